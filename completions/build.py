@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from idemrun.cli.commands import COMMANDS, Command
+from idemrun.cli.parse.commands import COMMANDS, Command
 from idemrun.options.table import Option
 
 HELP = Option("help", None, "Show the usage.", short="h")

@@ -15,7 +15,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from idemrun.batch import plan
-from idemrun.cli.commands import COMMANDS
+from idemrun.cli.parse.commands import COMMANDS
 from idemrun.core import decision
 from idemrun.core.errors import EXIT_STATUSES
 

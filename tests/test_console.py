@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from idemrun.cli.commands import COMMANDS
+from idemrun.cli.parse.commands import COMMANDS
 
 from support.sandbox import IDEMRUN
 from support.terminal import Terminal

@@ -69,7 +69,7 @@ def test_a_signal_reaches_the_command_once(box, send, name):
 # The second witness of a signal for the group cuts in at each such point in turn.
 CUTTING_IN = """
 import itertools, os, signal, sys, time
-from idemrun.system import signals
+from idemrun.command import signals
 reader, writer = os.pipe()
 inbox = signals.Inbox()
 inbox.listen(reader)

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from idemrun.cli.commands import COMMANDS
+from idemrun.cli.parse.commands import COMMANDS
 from idemrun.core.outcome import Status
 from idemrun.core.record import STATES
+from idemrun.engine.survey import Condition
 from idemrun.ledger import codec
-from idemrun.recovery.survey import Condition
 
 from support.programs import need
 from support.transcript import replay

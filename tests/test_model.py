@@ -22,16 +22,17 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from idemrun import attempt, inquiry
+from idemrun.command import recorder
 from idemrun.core.action import Action, Check
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused, WriteFailed
 from idemrun.core.outcome import Ending, Status
-from idemrun.ledger.local import LocalStore
-from idemrun.ledger.local_hold import LocalHold
-from idemrun.once import once
-from idemrun.recovery import rescue, resolve
-from idemrun.system import durable, recorder
+from idemrun.engine import attempt, inquiry, resolve
+from idemrun.engine.once import once
+from idemrun.ledger import rescue
+from idemrun.ledger.local.hold import LocalHold
+from idemrun.ledger.local.store import LocalStore
+from idemrun.system import durable
 from idemrun.system.capture import Capture
 
 STEPS = ("write", "begin", "finish")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from idemrun.ledger import yamltext as usual
+from idemrun.system import yamltext as usual
 
 texts = st.text() | st.text(" \t\r\n\0\x1b\x85\u2028\ufeff\"'\\#:?-{[&*!a0é🎉")
 

@@ -7,8 +7,9 @@ import pytest
 
 from idemrun.core.action import Action
 from idemrun.core.errors import Refused
-from idemrun.ledger.local import LocalStore
-from idemrun.recovery import rescue, resolve
+from idemrun.engine import resolve
+from idemrun.ledger import rescue
+from idemrun.ledger.local.store import LocalStore
 
 from support.programs import need
 

@@ -11,15 +11,22 @@ STANDARD = {
     *("annotationlib", "ast", "_ast", "_math_integer"),  # what those bring in newer Pythons
 }
 SKIP = {
-    "": "__main__ cli core inquiry ledger once options recovery system",
-    "cli": "commands dispatch quick report run streams",
+    "": "__main__ cli command core engine ledger options system",
+    "cli": "render commands commands.run dispatch parse parse.commands parse.quick",
+    "cli.render": "report streams",
+    "command": "recorder signals",
     "core": "action decision errors ids keys outcome quoting record units",
-    "ledger": "codec local store yamltext",
+    "engine": "inquiry once",
+    "ledger": "codec local local.store recall rescue store",
     "options": "build table",
-    "recovery": "recall rescue",
-    "system": "durable host lineage recorder signals stdio",
+    "system": "durable host lineage stdio yamltext",
 }
-RUN = {"": "attempt", "ledger": "local_hold", "system": "capture child locks tap"}
+RUN = {
+    "command": "child tap",
+    "engine": "attempt",
+    "ledger": "local.hold",
+    "system": "capture locks",
+}
 
 
 def ours(table):

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from idemrun.batch.steps import Step, id_variable
 from idemrun.checks.shell import syntax_error
 from idemrun.core.quoting import unexpanded
-from idemrun.ledger.yamltext import Fields, Malformed, Node, Sequence
 from idemrun.options import build, document, table
 from idemrun.options.table import Values
 from idemrun.system import host
+from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
 
 MAX_STEPS = 10_000
 OPTIONS = (*table.ACTION, table.LEDGER, *table.PACE, *table.OUTPUT)

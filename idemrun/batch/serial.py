@@ -5,16 +5,16 @@ import time
 
 from idemrun import ledger
 from idemrun.batch.steps import Step, id_variable
+from idemrun.command.signals import inbox
 from idemrun.core import ids
 from idemrun.core.action import Action
 from idemrun.core.errors import Interrupted, MissingId, Refused
 from idemrun.core.outcome import Notify, Outcome, Status
 from idemrun.core.record import CLEARED, DONE, FAILED
 from idemrun.core.units import span
+from idemrun.engine.once import once
+from idemrun.ledger.recall import recall
 from idemrun.ledger.store import Store
-from idemrun.once import once
-from idemrun.recovery.recall import recall
-from idemrun.system.signals import inbox
 
 FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.5, 30.0
 

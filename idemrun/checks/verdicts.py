@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator
 
 from idemrun.checks.shell import SIGPIPE, ShellRun
+from idemrun.command import signals
 from idemrun.core import ids
 from idemrun.core.action import Check
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
-from idemrun.system import signals
 from idemrun.system.capture import Capture
 
 _SIGNALS = range(129, 193)  # as a shell reports them

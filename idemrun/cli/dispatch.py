@@ -4,12 +4,13 @@ import gc
 from importlib import import_module
 
 from idemrun import __version__
-from idemrun.cli import quick, streams
-from idemrun.cli.commands import COMMANDS, RUN, Command, Request
+from idemrun.cli.parse import quick
+from idemrun.cli.parse.commands import COMMANDS, RUN, Command, Request
+from idemrun.cli.render import streams
+from idemrun.command.signals import inbox
 from idemrun.core.errors import Interrupted, Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.system import stdio
-from idemrun.system.signals import inbox
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -21,16 +22,16 @@ def dispatch(arguments: list[str]) -> int:
         try:
             return _serve(command, rest, arguments)
         except Refused as error:
-            from idemrun.cli.report import report_refusal
+            from idemrun.cli.render.report import report_refusal
 
             own = rest[: rest.index("--")] if "--" in rest else rest
             if command is RUN and "--github" in own:
-                from idemrun.cli import github
+                from idemrun.cli.render import github
 
                 github.publish(Outcome(Status.REFUSED, ""), [])
             return report_refusal(error, command.name in ("run", "batch") and "--json" in own)
     except Interrupted as stop:
-        from idemrun.system import recorder
+        from idemrun.command import recorder
 
         recorder.die_of(stop.signal)
 
@@ -39,7 +40,7 @@ def _serve(command: Command, rest: list[str], arguments: list[str]) -> int:
     if arguments[:1] in (["--version"], ["-V"]):
         return streams.show(f"idemrun {__version__}")
     if arguments[:1] == ["__keys"]:  # for the completions
-        return int(import_module("idemrun.cli.complete").main(arguments[1:]))
+        return int(import_module("idemrun.cli.commands.complete").main(arguments[1:]))
     if arguments[:1] == ["help"]:
         return _with_typer([*arguments[1:2], "--help"])
     if not command.quick:
@@ -49,13 +50,13 @@ def _serve(command: Command, rest: list[str], arguments: list[str]) -> int:
     except quick.HelpWanted:
         return _with_typer([*arguments[: len(arguments) - len(rest)], "--help"])
     except quick.UnknownOption as unknown:
-        from idemrun.cli import slips
+        from idemrun.cli.parse import suggestions
 
-        raise slips.unknown_option(command, unknown.name, unknown.words, arguments) from None
+        raise suggestions.unknown_option(command, unknown.name, unknown.words, arguments) from None
     if command.wraps and command.name != "batch" and request.words:
-        from idemrun.cli import slips
+        from idemrun.cli.parse import suggestions
 
-        raise slips.stray_words(request, arguments)
+        raise suggestions.stray_words(request, arguments)
     if not arguments:
         raise Refused(
             "nothing to do", f"usage: idemrun {RUN.usage[0]}", "For more, see: idemrun --help"
@@ -64,14 +65,14 @@ def _serve(command: Command, rest: list[str], arguments: list[str]) -> int:
 
 
 def _with_typer(arguments: list[str]) -> int:
-    from idemrun.cli import app
+    from idemrun.cli.parse import app
 
     parsed = app.parse(arguments)
     return _call(*parsed) if parsed else 0
 
 
 def _call(command: Command, request: Request) -> int:
-    module = import_module(f"idemrun.cli.{command.name}")
+    module = import_module(f"idemrun.cli.commands.{command.name}")
     gc.freeze()
     gc.enable()
     return int(module.main(request))

@@ -12,8 +12,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from idemrun.command import signals
 from idemrun.core.errors import Refused, reason
-from idemrun.system import locks, signals
+from idemrun.system import locks
 
 
 def hire(shims: Path) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.guard import rules, shell
 from idemrun.guard.rules import Rule
-from idemrun.ledger import yamltext
-from idemrun.ledger.yamltext import Fields, Malformed, Node
 from idemrun.options import document
+from idemrun.system import yamltext
+from idemrun.system.yamltext import Fields, Malformed, Node
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "built_in.yaml")
 # These say how one check is read, and would misread any other.

@@ -8,9 +8,9 @@ from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.guard import syntax
 from idemrun.guard.syntax import Call, Declared
-from idemrun.ledger.yamltext import Fields, Malformed, Text
 from idemrun.options import build, document, table
 from idemrun.options.table import Option, Values, not_blank
+from idemrun.system.yamltext import Fields, Malformed, Text
 
 OPERAND = "operand"
 _NEVER_EFFECTS = ("--help", "--dry-run")

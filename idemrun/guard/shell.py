@@ -9,8 +9,8 @@ from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.core.units import span
 from idemrun.guard.rules import Rule
-from idemrun.ledger.yamltext import Fields, Malformed
 from idemrun.system import host
+from idemrun.system.yamltext import Fields, Malformed
 
 _VARIABLE = re.compile(r"\$\{?#?(opt_\w+|arg[1-9]|identity)\b", re.ASCII)
 

@@ -4,7 +4,7 @@ import os
 
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
-from idemrun.ledger.local import LocalStore
+from idemrun.ledger.local.store import LocalStore
 from idemrun.ledger.store import Store
 from idemrun.system import host
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from idemrun.core.errors import Unreadable
 from idemrun.core.record import CLEARED, DONE, STATES, Record
-from idemrun.ledger import yamltext
-from idemrun.ledger.yamltext import Fields, Node, Sequence, Text
+from idemrun.system import yamltext
+from idemrun.system.yamltext import Fields, Node, Sequence, Text
 
 VERSION = 1
 SUFFIX = ".ledger.yaml"

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
-from idemrun.ledger import yamltext
-from idemrun.ledger.yamltext import Fields, Malformed, Node, Sequence, Text
 from idemrun.options.table import Option, Values
-from idemrun.system import files
+from idemrun.system import files, yamltext
+from idemrun.system.yamltext import Fields, Malformed, Node, Sequence, Text
 
 MAX_MIB = 8
 

@@ -1,0 +1,33 @@
+"""`idemrun __keys [PLACE]`: the ledger's keys, one a line, for the shell completions."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
+
+from idemrun import ledger
+from idemrun.cli.render import streams
+from idemrun.core.errors import Refused
+from idemrun.ledger.store import Store
+
+LIMIT = 20_000  # a Tab must come back
+
+
+def main(arguments: list[str]) -> int:
+    with suppress(Refused):
+        place, source = ledger.choose(arguments[0] if arguments else None)
+        if not place.startswith("/"):  # no Tab waits for a network
+            return 0
+        with closing(ledger.open_store(place, source)) as store:
+            names = sorted(filter(str.isprintable, islice(_keys(store), LIMIT)))
+        streams.write("".join(f"{name}\n" for name in names).encode())
+    return 0
+
+
+def _keys(store: Store) -> Iterator[str]:
+    for entry in store.scan(parse_settled=False):
+        if "@" not in entry.slug:  # a plain key is its own slug
+            yield entry.slug
+            continue
+        with suppress(Refused):  # a hashed slug is no key, so a damaged record offers nothing
+            if (record := entry.record or store.read(entry.slug)) and record.key:
+                yield record.key

@@ -1,0 +1,26 @@
+"""`idemrun contains`."""
+
+from idemrun.checks.readback import search
+from idemrun.cli.parse.commands import Request
+from idemrun.cli.render import streams
+from idemrun.core.decision import Answer
+from idemrun.core.errors import IN_DOUBT, Refused
+from idemrun.options import build
+from idemrun.system import files
+
+_STATUS = {Answer.THERE: 0, Answer.ABSENT: 1, Answer.UNKNOWN: IN_DOUBT}
+
+
+def main(request: Request) -> int:
+    path = request.values.get("file")
+    if len(request.words) + (path is not None) != 1:
+        raise Refused("give one text to look for, quoted as one argument, or --file FILE")
+    if path == "-":
+        raise Refused("--file cannot be stdin, which is what gets searched")
+    text = build.text_to_find(next(iter(request.words), None), path, "--file")
+    verdict, count = search(text or "", files.chunks("-", "stdin"))
+    if verdict.evidence:
+        streams.say(f"can't tell: {verdict.evidence[0]}", *(f"  {x}" for x in verdict.evidence[1:]))
+    if "count" in request.values and (failed := streams.show(str(count))):
+        return failed
+    return _STATUS[verdict.answer]

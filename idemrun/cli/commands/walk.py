@@ -1,0 +1,82 @@
+"""Bare `idemrun resolve`: one question for each key in doubt."""
+
+import os
+from contextlib import suppress
+
+from idemrun import paste
+from idemrun.cli.commands.resolve import given_id, settle
+from idemrun.cli.commands.show import show
+from idemrun.cli.render import streams
+from idemrun.core.action import Action, Check
+from idemrun.core.errors import IN_DOUBT, Refused
+from idemrun.engine.resolve import Ruling, by_check, declare
+from idemrun.engine.survey import Condition, Item, survey
+from idemrun.ledger.store import Store
+from idemrun.system import stdio
+
+_CHOICES = {"d": "done", "n": "not done", "c": "check", "l": "leave", "q": "quit"}
+
+
+def walk(store: Store, note: str | None) -> int:
+    if not (os.isatty(0) and os.isatty(1)):
+        raise Refused(
+            "resolve asks questions only on a terminal. Give KEY and --done, --not-done or --check",
+            "For the keys in doubt, and the lines that settle them:",
+            paste.idemrun("status", store.place),
+        )
+    attention = [x for x in survey(store, streams.notifier()).items if x.condition.needs_attention]
+    items, settled = [item for item in attention if item.record], 0
+    with suppress(EOFError):
+        for number, item in enumerate(items, 1):
+            streams.show("", f"--- {number} of {len(items)} ---")
+            show(item, store, advise=False)
+            settled += _settle(item, store, Action(item.name, note=note))
+    if left := len(attention) - settled:
+        summary = f"{settled} settled, {left} left. To see what is left:"
+        streams.show("", summary, paste.idemrun("status", store.place))
+        return IN_DOUBT
+    summary = f"{settled} settled; nothing" if settled else "Nothing"
+    return streams.show(f"{summary} is in doubt in {store.place}")
+
+
+def _ask(question: str) -> str:
+    stdio.try_write(1, question.encode())
+    if not (line := os.read(0, 65536)):  # a terminal gives one line a read
+        raise EOFError
+    return os.fsdecode(line).strip()
+
+
+def _choose() -> str:
+    while True:
+        answer = _ask("\nDid it happen? [d]one, [n]ot done, run a [c]heck, [l]eave, [q]uit: ")
+        for letter, word in _CHOICES.items():
+            if (answer.lower() or "leave") in (letter, word):
+                return word
+
+
+def _settle(item: Item, store: Store, action: Action) -> bool:
+    """Ask until the key is settled or left."""
+    while (choice := _choose()) != "leave":
+        if choice == "quit":
+            raise EOFError
+        if _apply(choice, item, store, action):
+            return True
+    return False
+
+
+def _apply(choice: str, item: Item, store: Store, action: Action) -> bool:
+    notify = streams.notifier(action.key)
+    if choice == "check":
+        if not (line := _ask("A shell line that reads from the target: ")):
+            return False
+        text = _ask("Text that it prints if it happened (Enter: go by its exit status): ")
+        asking = action._replace(check=Check(line, contains=text or None))
+        return settle(asking, store, lambda: by_check(store, asking, False, notify)) == 0
+    typed = ""
+    if choice == "done" and item.condition is not Condition.RESCUED:
+        typed = _ask("Its id (Enter: none, or the one shown): ")
+
+    def ruling() -> Ruling:
+        return Ruling(choice == "done", given_id(typed), about=item.record)
+
+    return settle(action, store, lambda: declare(store, action, ruling(), notify)) == 0

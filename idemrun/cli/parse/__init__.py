@@ -1,0 +1,1 @@
+"""From arguments to a request: the table of commands, its two parsers, and suggestions."""

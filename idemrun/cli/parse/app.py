@@ -1,0 +1,104 @@
+"""The Typer application, built from the table of commands: --help, and the operator's commands."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from idemrun.cli.parse import suggestions
+from idemrun.cli.parse.commands import COMMANDS, RUN, Command, Request
+from idemrun.cli.render import streams
+from idemrun.core.errors import EXIT_STATUSES, Refused
+from idemrun.options.table import Option, Values
+
+_WORDS = "words"
+
+
+def _write_lines(formatter: Any, title: str, lines: list[str]) -> None:
+    if lines:
+        with formatter.section(title):
+            formatter.write("".join(f"  {line}\n" for line in "\n".join(lines).splitlines()))
+
+
+def _write_help(formatter: Any, command: Command, summary: str) -> None:
+    _write_lines(formatter, "Usage", [f"idemrun {usage}" for usage in command.usage])
+    formatter.write_paragraph()
+    formatter.write_text(summary)
+    _write_lines(formatter, "Examples", list(command.examples))
+    for title, options in command.groups.items():
+        with formatter.section(title):
+            rows = [(f"{option.spelling:24}", option.help) for option in options]
+            formatter.write_dl(rows)
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        command = COMMANDS[str(self.name)]
+        _write_help(formatter, command, command.summary)
+
+
+class _Group(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _write_help(formatter, RUN, str(self.help))
+        with formatter.section("Commands (each has its own --help)"):
+            formatter.write_dl([(name, command.summary) for name, command in COMMANDS.items()])
+        with formatter.section("Exit status (or the command's own)"):
+            formatter.write_dl([(str(code), f"{row[0]}.") for code, row in EXIT_STATUSES.items()])
+        formatter.write_paragraph()
+        formatter.write_text("The manual: man idemrun. The version: idemrun --version.")
+
+
+def _parameter(name: str, annotation: object, default: object) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
+
+
+def _declaration(number: int, option: Option) -> inspect.Parameter:
+    names = [f"--{option.name}", *([f"-{option.short}"] if option.short else [])]
+    if option.value is None:
+        return _parameter(f"option{number}", bool, typer.Option(False, *names))
+    # As lists of text, so that Option.put judges them as it does for the quick parser.
+    return _parameter(f"option{number}", list[str], typer.Option([], *names))
+
+
+def _collector(command: Command) -> Callable[..., tuple[Command, Request]]:
+    def collect(**given: Any) -> tuple[Command, Request]:
+        values: Values = {}
+        for number, option in enumerate(command.options):
+            found = given[f"option{number}"]
+            for text in [""] if found is True else found or ():
+                option.put(values, text)
+        return command, Request(values, tuple(given[_WORDS] or ()))
+
+    parameters = [_declaration(*numbered) for numbered in enumerate(command.options)]
+    parameters.append(_parameter(_WORDS, list[str] | None, typer.Argument(None)))
+    collect.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    collect.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return collect
+
+
+def parse(arguments: list[str]) -> tuple[Command, Request] | None:
+    """None if the arguments asked for help, which has then been printed."""
+    app = typer.Typer(
+        cls=_Group,
+        help="Make any shell command safe to run twice. idemrun writes down its intent, runs the "
+        "command and records the result. A second run prints the same output and runs nothing. "
+        "After a crash it asks your --check, or stops and says how to go on.",
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(lambda: None)
+    if named := COMMANDS.get(arguments[0]):
+        app.command(named.name, cls=_Command)(_collector(named))
+    try:
+        with streams.capturing():
+            parsed = typer.main.get_command(app).main(arguments, "idemrun", standalone_mode=False)
+    except typer.TyperException as error:
+        if named and hasattr(error, "possibilities"):
+            name = error.option_name  # type: ignore[attr-defined]
+            raise suggestions.unknown_option(named, name, [], arguments) from None
+        raise Refused(str(error), "For the usage, see: idemrun --help") from None
+    return parsed if isinstance(parsed, tuple) else None

@@ -1,0 +1,1 @@
+"""Outcomes, records and reasons, turned into words."""

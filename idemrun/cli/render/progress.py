@@ -1,0 +1,69 @@
+"""A progress bar on the terminal's last line.
+
+Commands write to the terminal directly, so a bar among their lines would be garbled. This one sits
+below a scrolling region, where nothing else is printed.
+"""
+
+import os
+import signal
+from functools import cache
+
+from rich.cells import set_cell_size
+from rich.console import Console
+from rich.progress_bar import ProgressBar
+
+from idemrun.cli.commands import console
+from idemrun.core.quoting import printable
+from idemrun.system import stdio
+
+_WIDTH = 20
+_SAVE, _RESTORE, _ERASE = "\x1b7", "\x1b8", "\x1b[2K"
+_FREE_LINE = "\x1bD\x1bM"  # down and up again, which scrolls if we were on the last line
+
+
+@cache
+def _rendered(halves: int) -> str:
+    plain = console.plain()
+    screen = Console(force_terminal=True, color_system=None if plain else "standard", width=_WIDTH)
+    with screen.capture() as captured:
+        screen.print(ProgressBar(2 * _WIDTH, halves, _WIDTH), end="")
+    return captured.get().ljust(_WIDTH)  # without colours, Rich leaves the empty part out
+
+
+def _in_foreground() -> bool:
+    try:
+        return os.tcgetpgrp(2) == os.getpgrp()
+    except OSError:  # not our controlling terminal, so no shell shares it with us
+        return True
+
+
+class Bar:
+    def __init__(self) -> None:
+        self._row = 0  # where it is pinned
+        if signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
+            signal.signal(signal.SIGTSTP, self._suspend)
+
+    def draw(self, fraction: float, text: str) -> None:
+        try:
+            columns, rows = os.get_terminal_size(2)
+        except OSError:  # it hung up
+            return
+        if rows < 3 or columns < 2 * _WIDTH or not _in_foreground():
+            return
+        pin = "" if rows == self._row else f"{_FREE_LINE}{_SAVE}\x1b[1;{rows - 1}r{_RESTORE}"
+        self._row = rows
+        text = set_cell_size(printable(text), columns - _WIDTH - 2).rstrip()
+        line = f"{_rendered(int(2 * _WIDTH * fraction))} {text}"
+        stdio.try_write(2, f"{pin}{_SAVE}\x1b[{rows};1H{_ERASE}{line}{_RESTORE}".encode())
+
+    def close(self) -> None:
+        if self._row:
+            stdio.try_write(2, f"{_SAVE}\x1b[r\x1b[{self._row};1H{_ERASE}{_RESTORE}".encode())
+            self._row = 0
+
+    def _suspend(self, *_: object) -> None:
+        """On Ctrl-Z, the shell gets its whole screen back."""
+        self.close()
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        os.kill(os.getpid(), signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, self._suspend)

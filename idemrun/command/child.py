@@ -1,0 +1,154 @@
+"""Starting the command and seeing it to its end."""
+
+import errno
+import math
+import os
+import select
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from idemrun.command import signals
+from idemrun.command.signals import inbox
+from idemrun.command.tap import Tap
+from idemrun.core import errors
+from idemrun.core.action import Action
+from idemrun.core.outcome import Ending
+from idemrun.core.units import span
+
+if TYPE_CHECKING:
+    from idemrun.system.family import Family
+
+# A command that prints and exits within this time is recorded before anything is passed on.
+_PUMP_DELAY = 0.01
+
+
+def locate(action: Action) -> str | Ending:
+    """The file that would be started, or why none can be."""
+    import shutil
+
+    name = action.executable or action.command[0]
+    if found := shutil.which(name):
+        return os.path.abspath(found)
+    present = os.path.exists(name) if "/" in name else shutil.which(name, os.F_OK)
+    code = errno.EACCES if present else errno.ENOENT
+    return _not_started(OSError(code, os.strerror(code)))
+
+
+def _not_started(error: OSError) -> Ending:
+    if error.errno == errno.ENOENT:
+        return Ending(errors.NOT_FOUND, "was not found", started=False)
+    how = f"could not be started ({errors.reason(error)})"
+    return Ending(errors.CANNOT_EXECUTE, how, started=False)
+
+
+class Child:
+    """One run of a command. `mark` is in its environment, to find its orphans by."""
+
+    def __init__(self, action: Action, environment: dict[str, str], mark: str, keep: int) -> None:
+        self._action, self._environment, self._mark = action, environment, mark
+        self._family: Family | None = None
+        self._kill_at = math.inf
+        try:
+            self.tap = Tap(keep, action.stream)
+        except OSError as error:
+            raise errors.Refused(f"cannot make a pipe: {errors.reason(error)}") from None
+
+    @property
+    def timed_out(self) -> bool:
+        return self._family is not None
+
+    def run(self, lock: int | None) -> Ending:
+        """Returns as soon as the command has ended. It inherits the descriptor `lock`."""
+        try:
+            if number := inbox.asked_to_stop():
+                return signals.forestalled(number)
+            pid = self._spawn(lock)
+        except OSError as error:
+            return _not_started(error)
+        finally:
+            os.close(self.tap.writer)
+        if inbox.stop not in (0, signal.SIGKILL):  # came as it was starting, so it may have missed
+            with suppress(PermissionError):
+                os.kill(pid, inbox.stop)
+        code = self._wait(pid)
+        self.tap.freeze()
+        if self.timed_out:
+            return Ending(errors.TIMED_OUT, f"timed out after {span(self._action.timeout or 0)}")
+        if code < 0:
+            return Ending(128 - code, f"was killed by {signals.name(-code)}", -code)
+        return Ending(code, f"exited {code}", exited=True)
+
+    def _spawn(self, lock: int | None) -> int:
+        action = self._action
+        moves = [(os.POSIX_SPAWN_DUP2, self.tap.writer, 1)]
+        if action.stdin is not None:
+            moves.append((os.POSIX_SPAWN_DUP2, action.stdin, 0))
+
+        def spawn(program: str, *arguments: str) -> int:
+            return os.posix_spawnp(
+                program,
+                arguments,
+                self._environment,
+                file_actions=moves,
+                setsigmask=inbox.caller_mask,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores them for itself
+            )
+
+        if lock is not None:
+            os.set_inheritable(lock, True)
+        try:
+            return spawn(action.executable or action.command[0], *action.command)
+        except OSError as error:
+            # As execvp does, take a text file with no #! line for a shell script.
+            if error.errno != errno.ENOEXEC or not isinstance(path := locate(action), str):
+                raise
+            with open(path, "rb") as file:
+                if b"\0" in file.readline(256):
+                    raise
+            return spawn("/bin/sh", "sh", path, *action.command[1:])
+        finally:
+            if lock is not None:
+                with suppress(OSError):  # from here, an error would pass for "not started"
+                    os.set_inheritable(lock, False)
+
+    def _wait(self, pid: int) -> int:
+        poller = select.poll()
+        poller.register(inbox.wakeup, select.POLLIN)
+        poller.register(self.tap.reader, select.POLLIN)
+        term_at = time.monotonic() + (self._action.timeout or math.inf)
+        pump_at = math.inf
+        # The pid is reaped only here, so every kill below reaches the command and no stranger.
+        while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+            now = time.monotonic()
+            if now >= pump_at:
+                pump_at = math.inf
+                self.tap.start_pump()
+            if now >= term_at:
+                from idemrun.system.family import Family
+
+                term_at, self._kill_at = math.inf, now + self._action.kill_after
+                self._family = Family(pid, self._mark)
+                self._family.terminate()
+            if self._family and now >= self._kill_at:
+                self._kill_at = math.inf
+                self._family.kill()
+            due = min(pump_at, term_at, self._kill_at, inbox.next_due(), now + 3600)
+            for descriptor, events in poller.poll(max(due - time.monotonic(), 0) * 1000):
+                if descriptor == self.tap.reader:
+                    poller.unregister(descriptor)
+                    if events & select.POLLIN:
+                        pump_at = time.monotonic() + _PUMP_DELAY
+            with suppress(PermissionError, ProcessLookupError):  # as under sudo
+                for number in inbox.to_pass_on(pid):
+                    os.kill(pid, number)
+        return os.waitstatus_to_exitcode(ended[1])
+
+    def end_stragglers(self) -> None:
+        """After a time-out, descendants get the rest of --kill-after too, then KILL."""
+        if self._family:
+            while time.monotonic() < self._kill_at < math.inf and self._family.living():
+                self.tap.collect_late()
+                time.sleep(0.02)
+            self._family.kill()

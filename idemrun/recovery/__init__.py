@@ -1,1 +1,0 @@
-"""Getting back to a known state: rescue copies, resolving, surveying and pruning."""
