@@ -2,10 +2,15 @@ import signal
 
 import pytest
 
-from support import programs
+from support import forks, programs
 from support.api import Api
 from support.disk import Disk
 from support.sandbox import Sandbox
+
+MARKERS = (
+    "long: takes over five seconds, and so starts first",
+    "one_python: gives the same on every Python, so CI runs it on one",
+)
 
 
 def pytest_addoption(parser):
@@ -14,14 +19,40 @@ def pytest_addoption(parser):
         action="store_true",
         help="fail, instead of skipping, a test whose system program is missing",
     )
+    parser.addoption(
+        "--no-forks",
+        action="store_true",
+        help="start the installed program for every run, instead of forking one that is loaded",
+    )
+    parser.addoption(
+        "--full-size",
+        action="store_true",
+        help="run only the tests that take `scale`, at their full size",
+    )
 
 
 def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
     programs.required = config.getoption("--require-programs")
+    forks.enabled = not config.getoption("--no-forks")
+    config.add_cleanup(forks.close)
     # Under `nohup` or `&`, every child would ignore these too. A handler is not inherited.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--full-size"):
+        items[:] = [item for item in items if "scale" in item.fixturenames]
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
+@pytest.fixture
+def scale(request):
+    """`scale(4, full=16)` is 4 in the suite, and 16 in tests/bench/races.py."""
+    return lambda small, full: full if request.config.getoption("--full-size") else small
 
 
 @pytest.fixture

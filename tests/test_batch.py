@@ -40,13 +40,14 @@ def test_a_failed_write_stops_the_batch_and_the_same_command_finishes_it(box, di
 
 
 @pytest.mark.timeout(900)
-def test_a_flaky_api_and_random_kills_give_each_item_once(box, api):
+@pytest.mark.long
+def test_a_flaky_api_and_random_kills_give_each_item_once(box, api, scale):
     chance, lock = random.Random(5), threading.Lock()
     kill_now, finished = threading.Event(), threading.Event()
 
     def post(body, _key):
         with lock:
-            roll, kill = chance.random(), chance.random() < 0.06
+            roll, kill = chance.random(), chance.random() < scale(0.2, full=0.06)
         if kill:  # lands somewhere in this item or the next
             kill_now.set()
         if roll < 0.05:
@@ -55,7 +56,7 @@ def test_a_flaky_api_and_random_kills_give_each_item_once(box, api):
         return (502, "committed") if roll < 0.1 else (201, created)
 
     api.on_post = post
-    wanted = [f"entry {number}" for number in range(300)]
+    wanted = [f"entry {number}" for number in range(scale(40, full=300))]
     (box.work / "list").write_text("\n".join(wanted))
     check = ("--check", f"curl -fsS {api.url}", "--contains", "{item}", "--settle", "1")
     line = (*KEY, "--from", "list", "--tries", "9", "-q", "--no-replay", *check)

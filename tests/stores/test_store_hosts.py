@@ -16,11 +16,12 @@ HOUR = 3600
 
 @pytest.mark.timeout(1500)
 @on("git", "minio")
-def test_16_hosts_make_one_effect_in_each_of_30_rounds(box, ledger):
-    """Each host reads "no record" and waits in its check, so all 16 then write at once."""
+def test_racing_hosts_make_one_effect_in_each_round(box, ledger, scale):
+    """Each host reads "no record" and waits in its check, so all then write at once."""
     if ledger.proxy:
         box.env["AWS_ENDPOINT_URL"] = ledger.direct
-    hosts, rounds = [ledger.host(f"host{n}") for n in range(16)], [f"r{n}" for n in range(30)]
+    hosts = [ledger.host(f"host{n}") for n in range(scale(4, full=16))]
+    rounds = [f"r{n}" for n in range(scale(4, full=30))]
     gates = [box.gate() for _ in hosts]
     effect = ("--", "sh", "-c", 'echo "$IDEMRUN_KEY" >> "$TARGET"; echo "$HOME"')
     racers = [
@@ -37,14 +38,14 @@ def test_16_hosts_make_one_effect_in_each_of_30_rounds(box, ledger):
             gate.open()
     winners = {racer.finish().expect(0).stdout for racer in racers}
     assert box.lines() == rounds
-    assert [len(ids.split()) for ids in winners] == [30]  # all 16 agree on who won each round
+    assert [len(ids.split()) for ids in winners] == [len(rounds)]  # all agree on who won each round
 
 
 @on("http", "minio")
-def test_16_runs_started_together_make_one_effect(box, ledger):
-    hosts = [ledger.host(f"host{n}") for n in range(16)]
+def test_runs_started_together_make_one_effect(box, ledger, scale):
+    hosts = [ledger.host(f"host{n}") for n in range(scale(4, full=16))]
     racers = [host.start("-k", "k", "--wait", "5m", *box.effect()) for host in hosts]
-    assert [racer.finish().expect(0).stdout for racer in racers] == ["id-1\n"] * 16
+    assert [racer.finish().expect(0).stdout for racer in racers] == ["id-1\n"] * len(hosts)
     assert box.effects() == 1
     assert not [path for host in hosts for path in host.tmp.iterdir()]
 

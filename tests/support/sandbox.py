@@ -14,6 +14,7 @@ from typing import NamedTuple
 import psutil
 from ruamel.yaml import YAML
 
+from support import forks
 from support.gate import PATIENCE, Gate
 
 BIN = Path(sys.executable).parent
@@ -61,7 +62,7 @@ class Result(NamedTuple):
         return self
 
 
-class Process(subprocess.Popen):
+class Leader:
     """The leader of its own session, so that all of it can be killed."""
 
     def finish(self, input=None):
@@ -86,6 +87,12 @@ class Process(subprocess.Popen):
                     os.kill(pid, signal.SIGKILL)
         self.wait()
 
+
+class Fork(Leader, forks.Fork):
+    pass
+
+
+class Process(Leader, subprocess.Popen):
     def hear(self, text):
         """Read stderr up to the line that holds `text`."""
         heard = b""
@@ -109,7 +116,7 @@ class Sandbox:
             "PATH": f"{BIN}:{os.environ['PATH']}",
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
-            "LANG": "C.UTF-8",
+            "LANG": forks.LANG,
             "IDEMRUN_LEDGER": str(self.ledger),
             "TARGET": str(self.target),
             "AWS_EC2_METADATA_DISABLED": "true",
@@ -144,7 +151,7 @@ class Sandbox:
         self._hosts.append(other)
         return other
 
-    def spawn(self, *command, env=None, **options):
+    def spawn(self, *command, env=None, may_fork=False, **options):
         """Start any program. A value of None in `env` removes that variable."""
         merged = {**self.env, **(env or {})}
         options = {
@@ -156,20 +163,26 @@ class Sandbox:
             **options,
         }
         words = [word if isinstance(word, bytes) else str(word) for word in command]
-        self._processes.append(Process(words, start_new_session=True, **options))
-        return self._processes[-1]
+        if may_fork and words[0] == IDEMRUN and forks.suits(**options):
+            process = Fork(words, **options)
+        else:
+            process = Process(words, start_new_session=True, **options)
+        self._processes.append(process)
+        return process
 
     def call(self, *command, input=None, **options):
         """Run any program to its end."""
         if input is not None:
             options["stdin"] = subprocess.PIPE
         data = input.encode() if isinstance(input, str) else input
-        return self.spawn(*command, **options).finish(data)
+        return self.spawn(*command, may_fork=True, **options).finish(data)
 
     def start(self, *arguments, **options):
+        """The installed program, started afresh, for a test that signals it or races it."""
         return self.spawn(IDEMRUN, *arguments, **options)
 
     def run(self, *arguments, **options):
+        """idemrun to its end: a fork that is several times cheaper, where that is the same."""
         return self.call(IDEMRUN, *arguments, **options)
 
     def sh(self, line, shell="sh", **options):
