@@ -1,8 +1,10 @@
+import gc
 import signal
+import sys
 
 import pytest
 
-from support import forks, programs
+from support import fork_server, forks, programs
 from support.api import Api
 from support.disk import Disk
 from support.sandbox import Sandbox
@@ -41,6 +43,12 @@ def pytest_configure(config):
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_finish():
+    if "botocore" in sys.modules:
+        fork_server.remember_botocores_files()
+    gc.freeze()  # or every full collection would walk all the tests and their libraries
 
 
 def pytest_collection_modifyitems(config, items):

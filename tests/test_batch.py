@@ -42,7 +42,8 @@ def test_a_failed_write_stops_the_batch_and_the_same_command_finishes_it(box, di
 @pytest.mark.timeout(900)
 @pytest.mark.long
 def test_a_flaky_api_and_random_kills_give_each_item_once(box, api, scale):
-    chance, lock = random.Random(5), threading.Lock()
+    # The small size's seed gives both kinds of error, and eight kills that lie well apart.
+    chance, lock = random.Random(scale(44329, full=5)), threading.Lock()
     kill_now, finished = threading.Event(), threading.Event()
 
     def post(body, _key):

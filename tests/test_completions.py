@@ -10,6 +10,8 @@ from idemrun.cli.parse.commands import COMMANDS
 from support.sandbox import quote
 from support.shells import INSTALLED, ROOT, SHELLS, Shell, share_from_checkout
 
+pytestmark = pytest.mark.one_python
+
 LEFT = "\x02"  # Ctrl-B
 
 # By what is typed before the Tab.

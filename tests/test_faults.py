@@ -104,11 +104,11 @@ def test_force_frees_a_key_that_leftovers_hold(box):
 
 @pytest.mark.parametrize("check", [False, True])
 @pytest.mark.parametrize("wait", [False, True])
-def test_32_racers(box, check, wait):
+def test_racers_make_one_effect(box, check, wait, scale):
     options = (*(box.CHECK if check else ()), *(("--wait", "100") if wait else ()))
     start = box.gate()
     line = ("sh", "-c", f'{start.shell}; exec "$@"', "-", IDEMRUN, "-k", "k", "--json", *options)
-    racers = [box.spawn(*line, *box.effect()) for _ in range(32)]
+    racers = [box.spawn(*line, *box.effect()) for _ in range(scale(8, full=32))]
     for _ in racers:
         start.wait()
     for _ in racers:

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="strace is for L
 
 # A shell with no children, so that the processes in a trace are easy to tell apart.
 LINE = ("-k", "k", "--settle", "0", "--", "/bin/sh", "-c", 'echo effect >> "$TARGET"; echo the-id')
-SHARDS = 4
+SHARDS = 2
 
 # strace picks files by their exact names, so these must not be random. It also counts calls for
 # each process apart, so the forked one first counts past the calls that its parent made.
@@ -103,6 +103,8 @@ def ledger_calls(box, launcher):
     return only, found
 
 
+@pytest.mark.long
+@pytest.mark.one_python
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
@@ -112,7 +114,10 @@ def test_a_fault_at_every_call(box, fault, shard):
     only, calls = ledger_calls(box, launcher)
     for name, number in calls[shard::SHARDS]:
         start_afresh(box)
-        result, seen = traced(box, *only, f"--inject={name}:{fault}:when={number}", *launcher)
+        inject = [f"--inject={name}:{fault}:when={number}"]
+        if fault == "error=EIO":  # faster, as no other call stops; but it cannot send a signal
+            inject += ["--seccomp-bpf", f"--trace={name}"]
+        result, seen = traced(box, *only, *inject, *launcher)
         where = f"{name} #{number}: exit {result.status}, {seen[-1]}\n{result.stderr}"
         if fault == "signal=KILL":
             assert result.status == -signal.SIGKILL, where

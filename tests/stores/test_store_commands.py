@@ -1,6 +1,7 @@
 """The commands, the same on every store."""
 
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -48,23 +49,34 @@ def test_only_git_leaves_output_out_unless_asked(box, ledger):
     assert box.run("-k", "asked", *command).stdout == "private\n7\n"
 
 
-@pytest.mark.timeout(900)
-@on("git", "minio")
-def test_status_over_2000_records(box, ledger):
+def survey(box, ledger, count):
+    """`status` over `count` old records, 30 silent attempts and a damaged record."""
     silent = 'state: attempting\nattemptId: "a{}"\nlease: 1\n'
     unsettled = {f"silent-{n}{SUFFIX}": silent.format(n).encode() for n in range(30)}
-    ledger.plant({**old_records(2000), **unsettled, f"zz{SUFFIX}": b""})
-    if ledger.proxy:
-        box.env["AWS_ENDPOINT_URL"] = ledger.direct
-    calls = box.root / "calls"
-    calls.touch()
-    box.script("git", f'echo >> {calls}; exec {shutil.which("git")} "$@"')
+    ledger.plant({**old_records(count), **unsettled, f"zz{SUFFIX}": b""})
     found = box.run("status", "--all", "--json").expect(122).json
-    totals = {name: count for name, count in found["totals"].items() if count}
-    assert totals == {"done": 2000, "in_doubt": 30, "unreadable": 1}
+    totals = {name: number for name, number in found["totals"].items() if number}
+    assert totals == {"done": count, "in_doubt": 30, "unreadable": 1}
     ids = {record["slug"]: record.get("remoteId") for record in found["records"]}
-    assert all(ids[f"old-{n}"] == str(n) for n in range(2000))
-    assert len(calls.read_text()) < 20
+    assert all(ids[f"old-{n}"] == str(n) for n in range(count))
+
+
+@on("git")
+def test_status_over_2000_records_takes_few_calls_of_git(box, ledger):
+    calls = box.root / "calls"
+    box.script("git", f'echo >> {calls}; exec {shutil.which("git")} "$@"')
+    survey(box, ledger, 2000)
+    assert 0 < len(calls.read_text()) < 20
+
+
+@pytest.mark.timeout(900)
+@on("minio")
+def test_status_lists_page_by_page_and_reads_a_settled_record_once(box, ledger, scale):
+    count = scale(100, full=2000)
+    survey(box, ledger, count)
+    asked = Counter(request.path.rpartition("/")[2] for request in ledger.proxy.log)
+    assert [asked[name] for name in old_records(count)] == [1] * count
+    assert sum("list-type" in name for name in asked.elements()) == count // 1000 + 1
 
 
 @on("http")

@@ -69,6 +69,7 @@ def test_an_intent_that_landed_unseen_runs_nothing(box, ledger):
     assert box.effects() == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("repair", ["paste", "rescue copy"])
 def test_an_outage_after_the_command_is_120_and_can_be_repaired(box, ledger, repair):
     gate, other = box.gate(), ledger.host("other")

@@ -50,6 +50,7 @@ def test_runs_started_together_make_one_effect(box, ledger, scale):
     assert not [path for host in hosts for path in host.tmp.iterdir()]
 
 
+@pytest.mark.long
 @SHARED
 @pytest.mark.parametrize("clock", [-HOUR, HOUR])
 def test_a_renewed_lease_is_busy_whatever_the_clocks_say(box, ledger, clock):

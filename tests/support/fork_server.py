@@ -11,7 +11,6 @@ import time
 from contextlib import suppress
 from functools import cache
 
-
 # What idemrun imports only when it needs it. A name that is missing here only costs time.
 _LIBRARIES = (
     *("difflib", "html", "importlib.metadata", "jmespath", "json", "platformdirs", "zoneinfo"),
@@ -29,13 +28,17 @@ def import_idemrun():
                 importlib.import_module(name)
 
 
-def import_botocore():
-    """Most of a short run on S3 is botocore reading its descriptions of the service."""
-    import botocore.session
+def remember_botocores_files():
+    """Most of making a client is reading the descriptions of its service."""
     from botocore.loaders import JSONFileLoader
 
-    loader = JSONFileLoader()
-    JSONFileLoader.load_file = staticmethod(cache(loader.load_file))
+    JSONFileLoader.load_file = staticmethod(cache(JSONFileLoader().load_file))
+
+
+def import_botocore():
+    import botocore.session
+
+    remember_botocores_files()
     dummies = {"aws_access_key_id": "none", "aws_secret_access_key": "none"}
     botocore.session.Session().create_client("s3", endpoint_url="http://127.0.0.1:9", **dummies)
 

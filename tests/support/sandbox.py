@@ -24,10 +24,12 @@ IDEMRUN = str(BIN / "idemrun")
 def until(condition):
     """Poll for something that sends no word, such as the end of a process that is not ours."""
     deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.005)
-    return result
+    while True:
+        began = time.monotonic()
+        if result := condition():
+            return result
+        assert began < deadline, "the condition never came true"
+        time.sleep(min(0.005 + 4 * (time.monotonic() - began), 0.1))  # ask a costly one seldom
 
 
 def is_gone(pid):

@@ -53,13 +53,20 @@ def _command(box, kind, share, setup):
 
 
 class Shell:
-    """Its `idemrun` answers `__keys` as the real one, and otherwise only notes its arguments."""
+    """Its `idemrun` answers `__keys` as the real one, and otherwise only notes its arguments.
+
+    The real one is asked once for each ledger, so write the records before the first Tab.
+    """
 
     def __init__(self, box, kind, share, setup="", real=IDEMRUN):
         self._noted = box.root / "arguments"
         box.script(
             "idemrun",
-            f'[ "$1" = __keys ] && exec {quote(real)} "$@"\n'
+            'if [ "$1" = __keys ]; then\n'
+            f'  answer={quote(box.root)}/keys-$(echo "$PWD $IDEMRUN_LEDGER $# $*" | cksum)\n'
+            f'  [ -e "$answer" ] || {quote(real)} "$@" > "$answer" || exit\n'
+            '  exec cat "$answer"\n'
+            "fi\n"
             f"printf '%s\\0' \"$@\" > {quote(self._noted)}; echo arguments-noted",
         )
         env = {"XDG_DATA_DIRS": f"{share}:/usr/share", "fish_features": "no-query-term"}

@@ -15,9 +15,9 @@ class Terminal:
     def __init__(self, box, *command, columns=80, rows=24, env=None, **options):
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-        self.raw, self._seen = b"", 0
-        self.screen = pyte.HistoryScreen(columns, rows, history=10_000)
-        self._stream = pyte.ByteStream(self.screen)
+        self.raw, self._seen, self._drawn = b"", 0, 0
+        self._screen = pyte.HistoryScreen(columns, rows, history=10_000)
+        self._stream = pyte.ByteStream(self._screen)
         self.process = box.spawn(
             *command,
             env={"TERM": "xterm", **(env or {})},
@@ -26,6 +26,13 @@ class Terminal:
         )
         os.close(slave)
 
+    @property
+    def screen(self):
+        """Drawn only when it is looked at, since drawing is slow."""
+        self._stream.feed(self.raw[self._drawn :])
+        self._drawn = len(self.raw)
+        return self._screen
+
     def _read(self):
         assert select.select([self._master], [], [], PATIENCE)[0], f"stuck after {self.raw!r}"
         try:
@@ -33,7 +40,6 @@ class Terminal:
         except OSError:  # how Linux says that the other side has closed
             chunk = b""
         self.raw += chunk
-        self._stream.feed(chunk)
         return chunk
 
     def expect(self, text):
