@@ -1,8 +1,14 @@
 """What is particular to S3: servers that ignore conditions, credentials, buckets and botocore."""
 
+import os
+import re
 import sys
+from contextlib import closing
 
 import pytest
+
+from idemrun.ledger.shared import s3
+from idemrun.ledger.shared.backend import Blob, Fault
 
 from support.ledgers import SUFFIX, on
 from support.proxy import Reply, on_writes
@@ -108,6 +114,36 @@ def test_prefixes_are_separate_ledgers(box, ledger):
     for prefix in ("", "/ci/a b+é"):
         status = box.run("status", "--json", "--ledger", f"s3://{ledger.bucket}{prefix}")
         assert status.expect(0).json["totals"]["done"] == 1
+
+
+def test_over_https_a_write_is_plain_and_has_only_the_checksum_that_every_server_takes(monkeypatch):
+    settings = {
+        "AWS_ENDPOINT_URL": "https://127.0.0.1:1",
+        **dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull),
+        **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
+    }
+    monkeypatch.setattr(os, "environ", settings)
+    sent = []
+
+    def instead_of_sending(request, **_):
+        sent.append({name.lower() for name in request.headers})
+        raise OSError
+
+    with closing(s3.backend("s3://bucket/x")) as backend:
+        backend._client.meta.events.register("before-send", instead_of_sending)
+        for request in (lambda: backend.put({"k": Blob(None, b"x")}), lambda: backend.get(["k"])):
+            with pytest.raises(Fault):
+                request()
+    assert "content-md5" in sent[0]
+    assert not [name for name in sent[0] | sent[1] if re.search("checksum|trailer|encoding", name)]
+
+
+@on("s3")
+def test_a_profile_from_aws_login_gets_as_far_as_its_token(box, ledger):
+    (box.home / ".aws").mkdir()
+    (box.home / ".aws/config").write_text("[default]\nlogin_session = arn:aws:iam::1:user/x\n")
+    no_keys = dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+    assert "aws login" in box.run("status", env=no_keys).expect(125).stderr
 
 
 def test_without_botocore_the_extra_is_named(box):

@@ -3,9 +3,11 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
+from importlib.util import find_spec
 from typing import NamedTuple, TypeVar
 
 from idemrun.core.action import KEEP_OUTPUT
+from idemrun.core.errors import Refused
 
 T = TypeVar("T")
 
@@ -59,6 +61,18 @@ class Backend(ABC):
 
     def vet(self) -> None:  # noqa: B027
         """Make sure that conditions are honoured, where the protocol does not see to it."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of connections. Never raises, and a later request opens new ones."""
+
+
+def need_extra(extra: str, module: str) -> None:
+    """For a backend's module to call before it imports a library that may not be installed."""
+    if find_spec(module) is None:
+        raise Refused(
+            f"this kind of ledger needs {module}, which comes with the extra idemrun[{extra}]",
+            f"In your clone of idemrun, install it again with the extra: pip install '.[{extra}]'",
+        )
 
 
 def tries(seconds: float, at_most: int | None = None) -> Iterator[None]:

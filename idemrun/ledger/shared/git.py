@@ -8,13 +8,13 @@ import io
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from urllib.parse import unquote
 
 from idemrun.core.quoting import excerpt
-from idemrun.ledger.shared import git_program, git_remote
+from idemrun.ledger.shared import git_local, git_program, git_remote
 from idemrun.ledger.shared.backend import TIMEOUT, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.git_remote import ALIAS
 from idemrun.ledger.shared.redact import redacted
 
 FILE = "record.yaml"
@@ -29,6 +29,12 @@ _SETTINGS = (
 _GIT = [word for setting in _SETTINGS for word in ("-c", setting)]
 _MESSAGE = b"Record an action [skip ci]\n"  # for a prefix under refs/heads
 
+Env = Mapping[str, str]
+
+
+def backend(place: str) -> Backend:
+    return GitBackend(place)
+
 
 class GitBackend(Backend):
     keep_output = 0  # the repository may be public
@@ -37,14 +43,15 @@ class GitBackend(Backend):
         self._remote = remote = git_remote.resolve(place)
         self._ending = "" if remote.prefix == git_remote.PREFIX else f"#{remote.prefix}"
         self.place = f"git+{remote.shown}{self._ending}"
-        self._is_local = remote.shown.startswith("file://")
+        is_local = remote.shown.startswith("file://")
+        self._local = git_local.Repository(remote.shown) if is_local else None
+        self._fetching = [git_local.UPLOAD_PACK] if is_local else []
+        self._writes_show = False
 
     @property
     def identity(self) -> str:
-        url = self._remote.shown
-        if self._is_local:
-            url = os.path.realpath(unquote(url.removeprefix("file://")))
-        return f"git+{url.rstrip('/').removesuffix('.git')}{self._ending}"
+        url = self._remote.shown.rstrip("/").removesuffix(".git")
+        return f"git+{self._local.identity if self._local else url}{self._ending}"
 
     def _ref(self, name: str) -> str:
         """Two dots in a row are all that a record's name can hold and a ref cannot."""
@@ -69,49 +76,105 @@ class GitBackend(Backend):
                 text += " (git has no token here, or the server refused it)"
             raise Fault(text, fault.lasting) from None
 
-    def _fetch(self, patterns: list[str], timeout: float) -> dict[str, Blob]:
-        """By ref. To git, a pattern that matches nothing is no error, but a missing ref is."""
+    def _fetch(self, env: Env, refspecs: Iterable[str], depth: str, timeout: float) -> None:
+        """With no word on `depth`, git passes over the refs of a shallow mirror and exits 0."""
+        fetch = ("fetch", "--no-tags", "--no-write-fetch-head", "--quiet", "--stdin", depth)
+        lines = "".join(f"{refspec}\n" for refspec in refspecs).encode()
+        git_program.run([*_GIT, *fetch, *self._fetching, ALIAS], env, lines, timeout)
+
+    def _fetch_matching(self, env: Env, pattern: str, depth: str, timeout: float) -> dict[str, str]:
+        """To git, a pattern that matches nothing is no error, but a missing ref is."""
+        self._fetch(env, [f"+{pattern}:{pattern}"], depth, timeout)
+        return _commits(git_program.run(["for-each-ref", "--format=%(objectname) %(refname)"], env))
+
+    def _read_one(self, ref: str) -> dict[str, Blob]:
         with self._scratch() as env:
-            refspecs = [f"+{pattern}:{pattern}" for pattern in patterns]
-            fetch = ("fetch", "--no-tags", "--no-write-fetch-head", "--quiet")
-            git_program.run([*_GIT, *fetch, "--", self._remote.url, *refspecs], env, b"", timeout)
-            listing = git_program.run(["for-each-ref", "--format=%(objectname) %(refname)"], env)
-            refs = [line.split(" ") for line in os.fsdecode(listing).split("\n") if line]
-            if not refs:
-                return {}
-            wanted = "".join(f"{commit}:{FILE}\n" for commit, _ in refs).encode()
-            files = io.BytesIO(git_program.run(["cat-file", "--batch"], env, wanted, timeout))
-        return {ref: Blob(commit, _next_file(files)) for commit, ref in refs}
+            commits = self._fetch_matching(env, ref + "*", "--update-shallow", TIMEOUT)
+            return self._blobs(env, commits, TIMEOUT)
+
+    def _read_many(self, is_wanted: Callable[[str], bool], timeout: float) -> dict[str, Blob]:
+        """The server's own listing says what there is, and all of that must arrive.
+
+        Fetching by id makes no refs here, where a disk may take two names for one. Asking for a
+        depth turns away a plain web server, whose listing is a file that may be out of date.
+        """
+        pattern = self._ref("*")
+        with self._scratch() as env:
+            ask = [*_GIT, "ls-remote", "--refs", *self._fetching, ALIAS, pattern]
+            listed = _commits(git_program.run(ask, env, b"", timeout))
+            commits = {ref: commit for ref, commit in listed.items() if is_wanted(ref)}
+            try:
+                if commits:
+                    self._fetch(env, set(commits.values()), "--depth=1", timeout)
+            except Fault:  # git's older protocol will not send a commit that was replaced since
+                newer = self._fetch_matching(env, pattern, "--depth=1", timeout)
+                if missing := commits.keys() - newer.keys():
+                    raise Fault(f"{min(missing)} is listed, but git did not fetch it") from None
+                commits = {ref: newer[ref] for ref in commits}
+            return self._blobs(env, commits, timeout)
+
+    def _blobs(self, env: Env, commits: Mapping[str, str], timeout: float) -> dict[str, Blob]:
+        if self._local:
+            self._local.check_readable(self._remote.prefix)
+        if not commits:
+            return {}
+        wanted = "".join(f"{commit}:{FILE}\n" for commit in commits.values()).encode()
+        files = io.BytesIO(git_program.run(["cat-file", "--batch"], env, wanted, timeout))
+        return {ref: Blob(commit, _next_file(files)) for ref, commit in commits.items()}
 
     def get(self, names: Collection[str]) -> dict[str, Blob]:
-        found = self._fetch([self._ref(name) + "*" for name in names], _timeout(names))
-        return {name: found.get(self._ref(name), Blob()) for name in names}
+        refs = {self._ref(name): name for name in names}
+        if len(refs) == 1:
+            found = self._read_one(*refs)
+        else:
+            found = self._read_many(refs.__contains__, _timeout(names))
+        return {name: found.get(ref, Blob()) for ref, name in refs.items()}
 
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
-        found = patiently(lambda: self._fetch([self._ref("*" + suffix)], _BULK_TIMEOUT))
-        for ref, blob in found.items():
-            name = ref.removeprefix(self._remote.prefix + "/")
-            if "/" not in name:  # else it belongs to a ledger with a longer prefix
-                yield name.replace("%2E", "."), blob
+        def is_record(ref: str) -> bool:  # and not one of a ledger with a longer prefix
+            return ref.endswith(suffix) and ref.rpartition("/")[0] == self._remote.prefix
+
+        for ref, blob in patiently(lambda: self._read_many(is_record, _BULK_TIMEOUT)).items():
+            yield ref.rpartition("/")[2].replace("%2E", "."), blob
 
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
         files = {name: blob.data for name, blob in blobs.items() if blob.data is not None}
         with self._scratch() as env:
             stream = b"".join(map(_commit, files.values()))
             made = git_program.run([*_GIT, "fast-import", "--quiet"], env, stream, _timeout(blobs))
-            commits = dict(zip(files, made.decode().split(), strict=True))
+            objects = re.findall("[0-9a-f]{40}", made.decode())
+            commits = dict(zip(files, objects[::3], strict=True))
             push = ["push", "--quiet", "--no-verify"]
-            if self._is_local:  # by default git leaves it to the kernel to write a ref out
-                push.append("--receive-pack=git -c core.fsync=all receive-pack")
+            if self._local:
+                push.append(git_local.RECEIVE_PACK)
             # Never --force or a + refspec: either would override the lease without a word.
             push += (
                 f"--force-with-lease={self._ref(name)}:{blob.version or ''}"
                 for name, blob in blobs.items()
             )
-            push += ("--", self._remote.url)
-            push += (f"{commits.get(name, '')}:{self._ref(name)}" for name in blobs)
-            git_program.run([*_GIT, *push], env, b"", _timeout(blobs))
+            push += (ALIAS, *(f"{commits.get(name, '')}:{self._ref(name)}" for name in blobs))
+            try:
+                git_program.run([*_GIT, *push], env, b"", _timeout(blobs))
+            finally:  # a push that fails may have landed, and reading back will count it
+                if self._local:
+                    self._local.sync(objects, map(self._ref, blobs))
+        if not self._writes_show:
+            self._read_back(*next(iter(blobs.items())))
         return {name: Blob(commits.get(name), files.get(name)) for name in blobs}
+
+    def _read_back(self, name: str, replaced: Blob) -> None:
+        """A server may take a push and then hide the ref, drop it, or keep it somewhere else."""
+        if self.get([name])[name].version == replaced.version:
+            raise Fault("the server took a push, but a fetch does not show it (hideRefs? a hook?)")
+        self._writes_show = True
+
+
+def _commits(listing: bytes) -> dict[str, str]:
+    """By ref."""
+    return {
+        ref: commit
+        for commit, ref in (map(os.fsdecode, line.split()) for line in listing.splitlines())
+    }
 
 
 def _timeout(names: Collection[str]) -> float:
@@ -119,12 +182,13 @@ def _timeout(names: Collection[str]) -> float:
 
 
 def _commit(data: bytes) -> bytes:
-    """For git-fast-import(1), which needs no identity, index or work tree."""
+    """For git-fast-import(1), which needs no identity. It answers with the three objects' ids."""
     return (
         b"reset refs/made\ncommit refs/made\nmark :1\n"
         + b"committer idemrun <idemrun@idemrun.invalid> %d +0000\n" % time.time()
         + b"data %d\n%b" % (len(_MESSAGE), _MESSAGE)
         + b"M 100644 inline %b\ndata %d\n%b\n\nget-mark :1\n" % (FILE.encode(), len(data), data)
+        + b'ls :1 ""\nls :1 %b\n' % FILE.encode()
     )
 
 

@@ -18,16 +18,13 @@ _OF_THE_CHECKOUT = (
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
     *("GIT_SHALLOW_FILE", "GIT_GRAFT_FILE", "GIT_REPLACE_REF_BASE", "GIT_PREFIX"),
 )
+# Tracing would put headers in our messages. The others let a fetch pass over refs.
+_UNWANTED = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_REF_PARANOIA", "GIT_SMART_HTTP")
 _NOISE = ("hint:", "To ", "From ", "Done", "error: failed to push", "Please make sure", "and the")
 
 
 def environment() -> dict[str, str]:
-    """Without tracing, which would put headers in our messages."""
-    given = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("GIT_TRACE", "GIT_CURL_VERBOSE"))
-    }
+    given = {name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED)}
     # Under `guard`, a rule for `git push` could skip a record's write and call it a success.
     return {**given, "PATH": host.unshimmed_path(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 

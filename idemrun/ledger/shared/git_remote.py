@@ -13,10 +13,12 @@ from idemrun.ledger.shared.backend import Fault
 from idemrun.ledger.shared.redact import redacted
 
 PREFIX = "refs/idemrun"
+# What git is given for a URL. Only our own settings say where it leads, so the user's cannot.
+ALIAS = "idemrun-ledger:"
 _PREFIX_PART = r"/[A-Za-z0-9_][A-Za-z0-9_-]*"
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.:-]*://)(?:([^/]*)@)?([^/]*)(.*)", re.DOTALL)
 _FOR_TRANSPORT = (
-    *("http.", "credential.", "url.", "ssh.", "protocol."),
+    *("http.", "credential.", "ssh.", "protocol."),
     *("core.sshcommand", "core.askpass", "core.gitproxy"),
 )
 
@@ -24,10 +26,9 @@ Setting = tuple[str, str]
 
 
 class Remote(NamedTuple):
-    url: str  # for git, with any credentials
     shown: str  # for people and for pasting
     prefix: str
-    settings: list[Setting]  # those that a scratch repository would lack
+    settings: list[Setting]  # where ALIAS leads, and what a scratch repository would lack
     secrets: list[str]
 
 
@@ -58,15 +59,62 @@ def _resolve(given: str, prefix: str) -> Remote:
         variable = os.environ.get("IDEMRUN_LEDGER", "").removeprefix("git+").partition("#")[0]
         known = (variable, *(url for _, url in remotes))
         url = next((url for url in known if url != given == _without_credentials(url)), given)
-    expanded = _ask("ls-remote", "--get-url", "--", url)  # applies url.*.insteadOf
+    expanded = _expanded(url)
+    pushed = _for_pushing(url, settings)
     if _is_relative(expanded):
         top = _ask("rev-parse", "--show-cdup")
         url = expanded = os.path.abspath(os.path.join(top, os.path.expanduser(expanded)))
-    if (parts := _URL.fullmatch(expanded)) and not parts[2] and ":" in parts[3] and "@" in parts[4]:
+    shown, pushed = _shown(expanded), pushed or expanded
+    if not _is_one_repository(shown, _shown(pushed)):
+        raise Refused(
+            f"git would read {shown} but push to {_shown(pushed)} (url.*.pushInsteadOf)",
+            "Name the one that holds the records, by a URL that no pushInsteadOf setting matches.",
+        )
+    if url != expanded and (again := _shown(_expanded(shown))) != shown:
+        raise Refused(
+            f"git rewrites the URL to {shown}, and in a pasted line that to {again}",
+            "Name the ledger by a URL that no url.*.insteadOf setting matches.",
+        )
+    pins = [(f"url.{expanded}.insteadOf", ALIAS), (f"url.{pushed}.pushInsteadOf", ALIAS)]
+    secrets = [*_secrets((url, expanded, pushed), settings)]
+    return Remote(shown, prefix, _lacking(settings) + pins, secrets)
+
+
+def _expanded(url: str) -> str:
+    return _ask("ls-remote", "--get-url", "--", url)  # applies url.*.insteadOf
+
+
+def _for_pushing(url: str, settings: list[Setting]) -> str | None:
+    """The longest match wins, as git-config(1) has it."""
+    matches = [
+        (start, found[1])
+        for name, start in settings
+        if (found := re.fullmatch(r"url\.(.*)\.pushinsteadof", name)) and url.startswith(start)
+    ]
+    if not matches:
+        return None
+    start, base = max(matches, key=lambda match: len(match[0]))
+    return base + url.removeprefix(start)
+
+
+def _is_one_repository(read: str, written: str) -> bool:
+    """Many people fetch by HTTPS and push by ssh. Reading back the first write makes sure."""
+
+    def address(url: str) -> tuple[str, str, str]:
+        if parts := _URL.fullmatch(url):
+            scheme, host, path = parts[1], parts[3].partition(":")[0], parts[4]
+        else:
+            scheme, (host, _, path) = "ssh://", url.partition(":")
+        return scheme, host.rpartition("@")[2].lower(), path.strip("/").removesuffix(".git")
+
+    one, other = address(read), address(written)
+    return read == written or (one[0] != other[0] and one[1:] == other[1:])
+
+
+def _shown(url: str) -> str:
+    if (parts := _URL.fullmatch(url)) and not parts[2] and ":" in parts[3] and "@" in parts[4]:
         raise Refused("the git URL is ambiguous; write / in a password as %2F, @ in a path as %40")
-    shown = f"file://{quote(os.fsencode(expanded))}" if expanded.startswith("/") else expanded
-    secrets = [*_secrets((url, expanded), settings)]
-    return Remote(url, _without_credentials(shown), prefix, _lacking(settings), secrets)
+    return f"file://{quote(os.fsencode(url))}" if url.startswith("/") else _without_credentials(url)
 
 
 def _ask(*arguments: str) -> str:
