@@ -10,10 +10,11 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from idemrun.cli.parse.commands import COMMANDS, Command
-from idemrun.options.table import Option
+from idemrun.cli.parse.command import Command
+from idemrun.cli.parse.commands import COMMANDS
+from idemrun.options.values import Option, flag
 
-HELP = Option("help", None, "Show the usage.", short="h")
+HELP = flag("help", "Show the usage.", short="h")
 _BLOCK = re.compile(r"^# generated\n.*?^# end$", re.DOTALL | re.MULTILINE)
 _KINDS = {"KEY": "keys", "FILE": "files", "ITEM": "files", "PLACE": "places"}
 

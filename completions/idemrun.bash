@@ -9,30 +9,31 @@ _idemrun_table() {
     run)
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --check --contains --contains-file
-            --any-output --creates --absent-on --check-timeout --settle --verify --no-effect-on
-            --wait --timeout --kill-after --lease --ledger --id-regex --id-json --keep-output
-            --keep-command --note --strict --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
+            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
+            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
+            --no-replay --print-id --json --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --check:nothing --contains:nothing
             --contains-file:files --creates:files --absent-on:nothing --check-timeout:nothing
             --settle:nothing --no-effect-on:nothing --wait:nothing --timeout:nothing
-            --kill-after:nothing --lease:nothing --ledger:places --id-regex:nothing
+            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
             --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     batch)
         wraps=true operand=files
-        options=(--from --null --plan --tries --delay --keep-going --key --task --step --content
-            --input --per --tz --check --contains --contains-file --any-output --creates --absent-on
-            --check-timeout --settle --verify --no-effect-on --wait --timeout --kill-after --lease
-            --ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
-            --no-replay --print-id --json --dry-run --help)
-        valued=(--from:files --plan:files --tries:nothing --delay:nothing --key:keys -k:keys
-            --task:nothing --step:nothing --content:nothing --input:files --per:hour,day,week,month
-            --tz:nothing --check:nothing --contains:nothing --contains-file:files --creates:files
+        options=(--from --null --plan --delay --keep-going --key --task --step --content --input
+            --per --tz --check --contains --contains-file --exact --any-output --creates --absent-on
+            --check-timeout --settle --verify --http --need-id --no-effect-on --wait --timeout
+            --kill-after --lease --tries --ledger --need-ledger --id-regex --id-json --keep-output
+            --keep-command --note --strict --quiet --no-replay --print-id --json --dry-run --help)
+        valued=(--from:files --plan:files --delay:nothing --key:keys -k:keys --task:nothing
+            --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
+            --check:nothing --contains:nothing --contains-file:files --creates:files
             --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
-            --wait:nothing --timeout:nothing --kill-after:nothing --lease:nothing --ledger:places
-            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing)
+            --wait:nothing --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing
+            --ledger:places --id-regex:nothing --id-json:nothing --keep-output:nothing
+            --note:nothing)
         ;;
     guard)
         wraps=true operand=nothing
@@ -52,8 +53,8 @@ _idemrun_table() {
     resolve)
         wraps=false operand=keys
         options=(--key --ledger --done --id --not-done --force --note --check --contains
-            --contains-file --any-output --creates --absent-on --check-timeout --settle --id-regex
-            --id-json --help)
+            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
+            --id-regex --id-json --help)
         valued=(--key:keys -k:keys --ledger:places --id:nothing --note:nothing --check:nothing
             --contains:nothing --contains-file:files --creates:files --absent-on:nothing
             --check-timeout:nothing --settle:nothing --id-regex:nothing --id-json:nothing)
@@ -76,20 +77,20 @@ _idemrun_table() {
     key)
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --check --contains --contains-file
-            --any-output --creates --absent-on --check-timeout --settle --verify --no-effect-on
-            --wait --timeout --kill-after --lease --ledger --id-regex --id-json --keep-output
-            --keep-command --note --strict --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
+            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
+            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
+            --no-replay --print-id --json --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --check:nothing --contains:nothing
             --contains-file:files --creates:files --absent-on:nothing --check-timeout:nothing
             --settle:nothing --no-effect-on:nothing --wait:nothing --timeout:nothing
-            --kill-after:nothing --lease:nothing --ledger:places --id-regex:nothing
+            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
             --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     contains)
         wraps=false operand=nothing
-        options=(--count --file --help)
+        options=(--count --exact --file --help)
         valued=(--file:files)
         ;;
     esac

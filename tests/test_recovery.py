@@ -8,8 +8,10 @@ import pytest
 from idemrun.core.action import Action
 from idemrun.core.errors import Refused
 from idemrun.engine import resolve
-from idemrun.ledger import rescue
+from idemrun.ledger.door import Ledger
 from idemrun.ledger.local.store import LocalStore
+from idemrun.system.caller import Caller
+from idemrun.system.home import Home
 
 from support.programs import need
 
@@ -164,7 +166,7 @@ def test_resolve_needs_force_where_a_slip_would_do_harm(box):
     box.run("resolve", "typo", *box.CHECK).expect(125)
     assert not box.ledger.exists()
     box.run("resolve", "--key", "k", "--done", "--force", "--id", "7", "--note", "why").expect(0)
-    assert box.record("k")["history"][-1].keys() == {"when", "what", "host", "user", "note"}
+    assert box.record("k")["history"][-1].keys() == {"when", "what", "host", "user", "note", "id"}
     assert box.run("-k", "k", *box.effect()).expect(0).stdout == "7\n"
     box.run("resolve", "k", "--done", "--id", "8").expect(125)
     box.run("resolve", "k", "--not-done").expect(125)
@@ -281,15 +283,15 @@ def test_a_failure_after_the_key_was_settled_claims_no_doubt(box):
     assert box.record("k")["state"] == "done"
 
 
-def test_a_ruling_that_loses_a_race_does_not_clear_the_newer_attempt(box, monkeypatch):
+def test_a_ruling_that_loses_a_race_does_not_clear_the_newer_attempt(box):
     class Slow(LocalStore):
         def hold(self, *arguments):
             box.run("-k", "k", "--settle", "0", *box.CHECK, *box.effect("exit 28")).expect(28)
             return super().hold(*arguments)
 
-    monkeypatch.setattr(rescue, "_roots", tuple)
+    ledger = Ledger(Slow(str(box.ledger)), Home((), str(box.tmp)))
     box.run("-k", "k", "--", "false").expect(1)
     with pytest.raises(Refused, match="another attempt"):
-        resolve.declare(Slow(str(box.ledger)), Action("k"), resolve.Ruling(done=False), print)
+        resolve.declare(Action("k"), ledger, resolve.Ruling(done=False), Caller())
     box.run("-k", "k", *box.effect()).expect(122)
     assert box.effects() == 1

@@ -11,22 +11,19 @@ STANDARD = {
     *("annotationlib", "ast", "_ast", "_math_integer"),  # what those bring in newer Pythons
 }
 SKIP = {
-    "": "__main__ cli command core engine ledger options system",
-    "cli": "render commands commands.run dispatch parse parse.commands parse.quick",
+    "": "__main__ checks cli command core engine ledger options system",
+    "checks": "question",
+    "cli": "commands commands.ledgers commands.run dispatch parse render",
+    "cli.parse": "batching command commands guarding operating quick running spelling",
     "cli.render": "report streams",
-    "command": "recorder signals",
-    "core": "action decision errors ids keys outcome quoting record units",
-    "engine": "inquiry once",
-    "ledger": "codec local local.store recall rescue store",
-    "options": "build table",
-    "system": "durable host lineage stdio yamltext",
+    "command": "asking job once recorder signals",
+    "core": "action decision errors ids keys notices outcome quoting reconcile record units",
+    "engine": "attempt inquiry once",
+    "ledger": "codec door local local.directory local.store places rescue store",
+    "options": "batch build table values",
+    "system": "caller durable home host lineage signal_names stdio yamltext",
 }
-RUN = {
-    "command": "child tap",
-    "engine": "attempt",
-    "ledger": "local.hold",
-    "system": "capture locks",
-}
+RUN = {"command": "child effect tap", "ledger": "local.hold", "system": "capture locks"}
 
 
 def ours(table):

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from idemrun.batch.steps import PLACEHOLDER, Step, has_placeholder
 from idemrun.core.errors import Refused
-from idemrun.options import build
-from idemrun.options.table import Values
+from idemrun.options import batch, build, table
+from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
 MAX_MIB = 64
@@ -16,11 +16,11 @@ MAX_ITEM = 32 * 1024
 
 def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Iterator[Step]:
     _refuse_unfit(values)
-    if "from" in values:
+    if batch.FROM in values:
         if words:
             raise Refused("give the items as arguments or with --from, not both")
-        items = _read(values["from"], "null" in values)
-    elif "null" in values:
+        items = _read(values[batch.FROM], batch.NULL in values)
+    elif batch.NULL in values:
         raise Refused("--null needs --from")
     elif not words:
         raise Refused("no items: list them before --, or give --from FILE (- for stdin)")
@@ -38,13 +38,13 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
 
 def _refuse_unfit(values: Values) -> None:
     build.refuse_contradictions(values)
-    if "key" not in values and "step" not in values:
+    if table.KEY not in values and table.STEP not in values:
         raise Refused(f"no key: give one such as --key 'send-{PLACEHOLDER}', or --task and --step")
-    for name in ("key", "content"):
-        parts = (values.get(part, "") for part in (name, "task", "step"))
-        if name in values and not has_placeholder(parts):
-            raise Refused(f"--{name} must hold {PLACEHOLDER}, or all items would share one key")
-    if PLACEHOLDER in values.get("check", ""):
+    for option in (table.KEY, table.CONTENT):
+        parts = (values.get(part, "") for part in (option, table.TASK, table.STEP))
+        if option in values and not has_placeholder(parts):
+            raise BadOption(option, f" must hold {PLACEHOLDER}, or all items would share one key")
+    if PLACEHOLDER in values.get(table.CHECK, ""):
         raise Refused(
             f"--check is shell text, in which an item put for {PLACEHOLDER} could run as code; "
             'write "$IDEMRUN_ITEM"'

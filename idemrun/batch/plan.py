@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from idemrun.batch.steps import Step, id_variable
 from idemrun.checks.shell import syntax_error
 from idemrun.core.quoting import unexpanded
-from idemrun.options import build, document, table
-from idemrun.options.table import Values
+from idemrun.options import batch, build, document, table
+from idemrun.options.values import Values
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
 
 MAX_STEPS = 10_000
-OPTIONS = (*table.ACTION, table.LEDGER, *table.PACE, *table.OUTPUT)
+OPTIONS = (*table.ACTION, table.LEDGER, table.TRIES, batch.DELAY, batch.KEEP_GOING, *table.OUTPUT)
 _NAMES = [option.name for option in OPTIONS]
 # Not `${NAME:-other}`, whose author has thought of a missing id.
 _ID_READ = re.compile(r"\$(?:(IDEMRUN_ID_\w+)|\{(IDEMRUN_ID_\w+)\})")
@@ -23,7 +23,7 @@ def steps(path: str, given: Values) -> Iterator[Step]:
     """A step's own fields win over `given`, the command line, which wins over the defaults."""
     with document.reading(path, "the plan") as node:
         plan = document.fields(node, "the plan", ("defaults", "steps"))
-        defaults: Values = {}
+        defaults = Values()
         if plan.get("defaults"):
             mapping = document.fields(plan["defaults"], "defaults", _NAMES)
             defaults = document.values(mapping, OPTIONS)
@@ -45,7 +45,7 @@ def _step(where: str, mapping: Fields, inherited: Values, variables: set[str]) -
     command, executable = _command(mapping)
     _refuse_bad_shell(mapping, "check")
     needs = set()
-    for field, text in (("run", "\n".join(command)), ("check", values.get("check", ""))):
+    for field, text in (("run", "\n".join(command)), ("check", values.get(table.CHECK, ""))):
         for variable in map("".join, _ID_READ.findall(text)):
             if variable in variables:
                 needs.add(variable)

@@ -1,16 +1,20 @@
 """The steps of a batch, which are all checked before the first one runs."""
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from idemrun.command.job import Job
 from idemrun.core import keys
-from idemrun.core.action import Action
 from idemrun.core.errors import Refused
-from idemrun.options import build
-from idemrun.options.table import Values
+from idemrun.options import build, table
+from idemrun.options.values import Values
 
 PLACEHOLDER = "{item}"
-_FILLED = ("key", "task", "step", "content", "contains", "contains-file", "creates", "note")
+_FILLED = (
+    *(table.KEY, table.TASK, table.STEP, table.CONTENT),
+    *(table.CONTAINS, table.CONTAINS_FILE, table.CREATES, table.NOTE),
+)
 
 
 class Step(NamedTuple):
@@ -23,24 +27,27 @@ class Step(NamedTuple):
     executable: str | None = None
     name: str | None = None
     needs: frozenset[str] = frozenset()  # the id variables that its shell text reads
+    # Set once it is validated.
+    now: float | None = None  # one period for the whole batch
+    key: str = ""
 
     @property
     def labels(self) -> dict[str, object]:
         """What a batch adds to an action's JSON."""
         return {"name": self.name} if self.item is None else {"item": self.item}
 
-    def action(self) -> Action:
+    def job(self) -> Job:
         values, command, item = self.values, self.command, self.item
         if item is not None:
             values, command = _filled(values, item), _fill(command, item)
-        if "-" in (*values.get("input", ()), values.get("contains-file")):
+        if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
             raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
         if item is None:
-            return build.action(values, command)._replace(executable=self.executable)
+            return build.job(values, command, self.now)._replace(executable=self.executable)
         # A command that reads $IDEMRUN_ITEM has the same arguments for every item.
         identity = command if has_placeholder(self.command) else (*command, item)
-        action = build.action(values, identity)
-        return action._replace(command=command, environment={"IDEMRUN_ITEM": item})
+        job = build.job(values, command, self.now, identity)
+        return job._replace(environment={"IDEMRUN_ITEM": item})
 
 
 def id_variable(name: str) -> str:
@@ -55,34 +62,35 @@ def _fill(texts: Iterable[str], item: str) -> tuple[str, ...]:
     return tuple(text.replace(PLACEHOLDER, item) for text in texts)
 
 
-def _filled(values: Mapping[str, object], item: str) -> Values:
-    filled: Values = dict(values)
-    for name in filled.keys() & _FILLED:
-        filled[name] = filled[name].replace(PLACEHOLDER, item)
-    if "input" in filled:
-        filled["input"] = _fill(filled["input"], item)
-    return filled
+def _filled(values: Values, item: str) -> Values:
+    for option in _FILLED:
+        if PLACEHOLDER in (text := values.get(option, "")):
+            values = values.having(option, text.replace(PLACEHOLDER, item))
+    if table.INPUT in values:
+        values = values.having(table.INPUT, _fill(values[table.INPUT], item))
+    return values
 
 
 def validated(steps: Iterable[Step]) -> list[Step]:
     """The steps without repeats, once every one of them is known to be sound."""
     seen: dict[tuple[str | None, str], tuple[int, Step]] = {}
     made: dict[str, str] = {}  # the key that each --creates path is for
-    unique = []
+    unique, now = [], time.time()
     for step in steps:
         try:
-            action = step.action()
+            job = step._replace(now=now).job()
         except Refused as error:
             raise Refused(f"{step.where}: {error}", *error.advice) from None
-        work = int(keys.digest(keys.content((*action.command, step.item or ""))), 16)
-        first_work, first = seen.setdefault((step.values.get("ledger"), action.key), (work, step))
+        step = step._replace(now=now, key=job.key)
+        work = int(keys.digest(keys.content((*job.command, step.item or ""))), 16)
+        first_work, first = seen.setdefault((step.values.get(table.LEDGER), job.key), (work, step))
         if first_work != work:
             raise Refused(
-                f"{step.where}: the key {action.key!r} is also that of {first.where}, "
+                f"{step.where}: the key {job.key!r} is also that of {first.where}, "
                 "which has a different command"
             )
-        path = action.check and action.check.creates
-        if path and made.setdefault(path, action.key) != action.key:
+        path = job.question and job.question.creates
+        if path and made.setdefault(path, job.key) != job.key:
             raise Refused(
                 f"{step.where}: --creates {path} is also the file of the key {made[path]!r}, "
                 "so this one would be taken for done"

@@ -7,14 +7,15 @@ import os
 import re
 from collections.abc import Iterator
 
+from idemrun.checks.question import Question
 from idemrun.checks.shell import SIGPIPE, ShellRun
-from idemrun.command import signals
 from idemrun.core import ids
-from idemrun.core.action import Check
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import reason
 from idemrun.core.quoting import excerpt
+from idemrun.core.record import Record
 from idemrun.core.units import span
+from idemrun.system import signal_names
 from idemrun.system.capture import Capture
 
 _SIGNALS = range(129, 193)  # as a shell reports them
@@ -22,7 +23,10 @@ _SIGNALS = range(129, 193)  # as a shell reports them
 _NOTHING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|\[\s*+\]|\{\s*+\}|null)*+")
 
 
-def ask(check: Check, environment: dict[str, str], find_id: ids.Finder | None) -> Verdict:
+def ask(
+    check: Question, environment: dict[str, str], find_id: ids.Finder | None, earlier: Record | None
+) -> Verdict:
+    """`earlier` is what is known of the key so far."""
     if check.creates:
         return _look_up(check.creates)
     run, capture = ShellRun(check.shell, check.arguments, environment, check.timeout), Capture()
@@ -51,7 +55,7 @@ def _look_up(path: str) -> Verdict:
     return Verdict(Answer.THERE)
 
 
-def _read(check: Check, run: ShellRun, capture: Capture) -> Verdict:
+def _read(check: Question, run: ShellRun, capture: Capture) -> Verdict:
     """Run the check. Returns what its stdout says, which counts only if it exits 0."""
 
     def chunks() -> Iterator[bytes]:
@@ -69,7 +73,7 @@ def _read(check: Check, run: ShellRun, capture: Capture) -> Verdict:
     return Verdict(Answer.ABSENT if check.any_output and nothing else Answer.THERE)
 
 
-def _judge(check: Check, run: ShellRun, reading: Verdict) -> Verdict:
+def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:
     status, complained = run.status, bool(run.stderr.strip())
     if status is None:
         return _unknown(f"the check did not finish within {span(check.timeout)} (--check-timeout)")
@@ -77,7 +81,9 @@ def _judge(check: Check, run: ShellRun, reading: Verdict) -> Verdict:
         status = 0  # pipefail, and a reader that left early because it had its answer
     if status < 0 or status in _SIGNALS:
         number = -status if status < 0 else status - 128
-        return _unknown(f"the check was killed by {signals.name(number)} (status {128 + number})")
+        return _unknown(
+            f"the check was killed by {signal_names.name(number)} (status {128 + number})"
+        )
     if status == 0 and reading.answer is not Answer.ABSENT:
         # Other failures up the pipe do not undo a find: a reader that leaves early causes them.
         if check.contains is None and run.stages[:1] in ([126], [127]):
@@ -109,5 +115,5 @@ def _advice(status: int) -> str:
     return f'if that status proves "absent", add --absent-on {status}'
 
 
-def _unknown(*evidence: str) -> Verdict:
-    return Verdict(Answer.UNKNOWN, evidence)
+def _unknown(evidence: str, advice: str | None = None) -> Verdict:
+    return Verdict(Answer.UNKNOWN, (evidence,), advice=advice)

@@ -5,7 +5,9 @@ from importlib import import_module
 
 from idemrun import __version__
 from idemrun.cli.parse import quick
-from idemrun.cli.parse.commands import COMMANDS, RUN, Command, Request
+from idemrun.cli.parse.command import Command, Request
+from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.running import RUN
 from idemrun.cli.render import streams
 from idemrun.command.signals import inbox
 from idemrun.core.errors import Interrupted, Refused

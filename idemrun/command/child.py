@@ -10,12 +10,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from idemrun.command import signals
+from idemrun.command.job import Job
 from idemrun.command.signals import inbox
 from idemrun.command.tap import Tap
 from idemrun.core import errors
-from idemrun.core.action import Action
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
+from idemrun.system import signal_names
 
 if TYPE_CHECKING:
     from idemrun.system.family import Family
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 _PUMP_DELAY = 0.01
 
 
-def locate(action: Action) -> str | Ending:
+def locate(job: Job) -> str | Ending:
     """The file that would be started, or why none can be."""
     import shutil
 
-    name = action.executable or action.command[0]
+    name = job.executable or job.command[0]
     if found := shutil.which(name):
         return os.path.abspath(found)
     present = os.path.exists(name) if "/" in name else shutil.which(name, os.F_OK)
@@ -46,12 +47,12 @@ def _not_started(error: OSError) -> Ending:
 class Child:
     """One run of a command. `mark` is in its environment, to find its orphans by."""
 
-    def __init__(self, action: Action, environment: dict[str, str], mark: str, keep: int) -> None:
-        self._action, self._environment, self._mark = action, environment, mark
+    def __init__(self, job: Job, environment: dict[str, str], mark: str, keep: int) -> None:
+        self._job, self._environment, self._mark = job, environment, mark
         self._family: Family | None = None
         self._kill_at = math.inf
         try:
-            self.tap = Tap(keep, action.stream)
+            self.tap = Tap(keep, job.stream)
         except OSError as error:
             raise errors.Refused(f"cannot make a pipe: {errors.reason(error)}") from None
 
@@ -74,17 +75,18 @@ class Child:
                 os.kill(pid, inbox.stop)
         code = self._wait(pid)
         self.tap.freeze()
-        if self.timed_out:
-            return Ending(errors.TIMED_OUT, f"timed out after {span(self._action.timeout or 0)}")
+        if self._family:
+            self._end_stragglers(self._family)
+            return Ending(errors.TIMED_OUT, f"timed out after {span(self._job.timeout or 0)}")
         if code < 0:
-            return Ending(128 - code, f"was killed by {signals.name(-code)}", -code)
+            return Ending(128 - code, f"was killed by {signal_names.name(-code)}", -code)
         return Ending(code, f"exited {code}", exited=True)
 
     def _spawn(self, lock: int | None) -> int:
-        action = self._action
+        job = self._job
         moves = [(os.POSIX_SPAWN_DUP2, self.tap.writer, 1)]
-        if action.stdin is not None:
-            moves.append((os.POSIX_SPAWN_DUP2, action.stdin, 0))
+        if job.stdin is not None:
+            moves.append((os.POSIX_SPAWN_DUP2, job.stdin, 0))
 
         def spawn(program: str, *arguments: str) -> int:
             return os.posix_spawnp(
@@ -99,15 +101,15 @@ class Child:
         if lock is not None:
             os.set_inheritable(lock, True)
         try:
-            return spawn(action.executable or action.command[0], *action.command)
+            return spawn(job.executable or job.command[0], *job.command)
         except OSError as error:
             # As execvp does, take a text file with no #! line for a shell script.
-            if error.errno != errno.ENOEXEC or not isinstance(path := locate(action), str):
+            if error.errno != errno.ENOEXEC or not isinstance(path := locate(job), str):
                 raise
             with open(path, "rb") as file:
                 if b"\0" in file.readline(256):
                     raise
-            return spawn("/bin/sh", "sh", path, *action.command[1:])
+            return spawn("/bin/sh", "sh", path, *job.command[1:])
         finally:
             if lock is not None:
                 with suppress(OSError):  # from here, an error would pass for "not started"
@@ -117,7 +119,7 @@ class Child:
         poller = select.poll()
         poller.register(inbox.wakeup, select.POLLIN)
         poller.register(self.tap.reader, select.POLLIN)
-        term_at = time.monotonic() + (self._action.timeout or math.inf)
+        term_at = time.monotonic() + (self._job.timeout or math.inf)
         pump_at = math.inf
         # The pid is reaped only here, so every kill below reaches the command and no stranger.
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
@@ -128,7 +130,7 @@ class Child:
             if now >= term_at:
                 from idemrun.system.family import Family
 
-                term_at, self._kill_at = math.inf, now + self._action.kill_after
+                term_at, self._kill_at = math.inf, now + self._job.kill_after
                 self._family = Family(pid, self._mark)
                 self._family.terminate()
             if self._family and now >= self._kill_at:
@@ -145,10 +147,18 @@ class Child:
                     os.kill(pid, number)
         return os.waitstatus_to_exitcode(ended[1])
 
-    def end_stragglers(self) -> None:
-        """After a time-out, descendants get the rest of --kill-after too, then KILL."""
-        if self._family:
-            while time.monotonic() < self._kill_at < math.inf and self._family.living():
-                self.tap.collect_late()
-                time.sleep(0.02)
-            self._family.kill()
+    def _end_stragglers(self, family: "Family") -> None:
+        """Descendants get the rest of --kill-after too, then KILL.
+
+        This comes before the result, so that the key stays busy for every host meanwhile. After
+        a time-out, the intent says all that the result will.
+        """
+        family.unseen = None
+        self._outwait(family, self._kill_at if self._kill_at < math.inf else 0)
+        family.kill()
+        self._outwait(family, time.monotonic() + 1)
+
+    def _outwait(self, family: "Family", deadline: float) -> None:
+        while time.monotonic() < deadline and family.living():
+            self.tap.collect_late()
+            time.sleep(0.02)

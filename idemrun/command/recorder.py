@@ -11,15 +11,19 @@ from typing import NoReturn
 
 from idemrun.command import signals
 from idemrun.core.errors import Refused, reason
-from idemrun.system import stdio
+from idemrun.system import signal_names, stdio
 
 _last_words: int | None = None  # the recorder's pipe to the front
+
+
+def is_active() -> bool:
+    return _last_words is not None
 
 
 def take_over() -> None:
     """Go on as the recorder. The front never returns from this; a second call does nothing."""
     global _last_words
-    if _last_words is not None:
+    if is_active():
         return
     needed = {signal.SIGCHLD, signals.POKE}
     # Blocked across the fork, so that no signal finds either side without its handlers.
@@ -64,8 +68,8 @@ def _be_front(recorder: int, news: int, last_words: int, mask: set[int]) -> NoRe
         _die_of(words[0])
     if status < 0:
         text = (
-            f"idemrun: the recorder was killed by {signals.name(-status)}. The command may have "
-            "run, or still be running: `idemrun status` shows whether its key is in doubt.\n"
+            f"idemrun: the recorder was killed by {signal_names.name(-status)}. The command may "
+            "have run, or still be running: `idemrun status` shows whether its key is in doubt.\n"
         )
         stdio.try_write(2, text.encode())
         _die_of(-status)

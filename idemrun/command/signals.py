@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 
 from idemrun.core.errors import Interrupted
 from idemrun.core.outcome import Ending
+from idemrun.system.caller import Caller
+from idemrun.system.signal_names import name
 
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 POKE = signal.SIGURG  # from the front process: there is news in the pipe
@@ -28,13 +30,6 @@ def relayed() -> list[signal.Signals]:
     """The signals to handle. Those that the caller ignored stay ignored."""
     wanted = (*_STOPPING, signal.SIGUSR1, signal.SIGUSR2)
     return [number for number in wanted if signal.getsignal(number) != signal.SIG_IGN]
-
-
-def name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"
 
 
 def forestalled(number: int) -> Ending:
@@ -139,3 +134,20 @@ class Inbox:
 
 
 inbox = Inbox()
+
+
+class Interruptible(Caller):
+    """A caller that a signal stops, up to the moment of its intent."""
+
+    def sleep(self, seconds: float) -> None:
+        inbox.sleep(seconds)
+
+    @contextmanager
+    def intending(self) -> Iterator[None]:
+        inbox.defer()
+        try:
+            inbox.stop_if_asked()
+            yield
+        except BaseException:
+            inbox.resume()
+            raise

@@ -6,6 +6,7 @@ command are those where no earlier attempt can have had an effect, or where the 
 it had none. No cell looks at a clock.
 """
 
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -18,17 +19,20 @@ class Life(Enum):
 
     ALIVE = "alive"
     DEAD = "dead"
-    SILENT = "silent"  # its lease ran out, but its owner may only be cut off
+    SILENT = "silent"  # it gives no sign of life here, but may still be at work on its own host
+    UNSEEN = "unseen"  # not even its own host can tell whether it is still at work
     MOVED = "moved"  # the record changed while we looked
 
 
 class Standing(Enum):
-    FRESH = "none, or cleared"
-    ALIVE = "still alive"
+    FRESH = "no record, or cleared"
+    ALIVE = "an attempt is alive"
     DOUBT = "in doubt"
-    DOUBT_SILENT = "silent, no --settle"
-    DOUBT_FILE = "in doubt, --creates"
-    DOUBT_FILE_ASTRAY = "the same, exited 0 or silent"
+    DOUBT_SILENT = "in doubt, its host is silent, and no --settle is given"
+    DOUBT_UNSEEN = "in doubt, and its host could not keep track of its processes"
+    DOUBT_FILE = "in doubt, with --creates"
+    DOUBT_FILE_ASTRAY = "in doubt, with --creates, and it exited 0 or may still be at work"
+    DISPUTED = "not done, but a rescue copy holds a success"
     DONE = "done"
 
 
@@ -50,38 +54,51 @@ class Step(Enum):
 
 
 class Verdict(NamedTuple):
-    """A check's answer, and the evidence for it as lines to show."""
+    """A check's answer, and what goes with it."""
 
     answer: Answer
-    evidence: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()  # lines that show why
     remote_id: str | None = None
+    advice: str | None = None  # how the check could be made to tell, for whoever wrote it
+    warnings: tuple[str, ...] = ()
+    output: bytes | None = None  # with "there": what later skips give back
+    details: Mapping[str, str] = {}  # for the record that follows, be it an intent or a `done`
 
 
+Check = Callable[[Record | None], Verdict]  # it is shown what is known of the key so far
+
+_RUN, _LATER, _ADOPT, _STOP = Step.RUN, Step.RUN_SETTLED, Step.ADOPT, Step.IN_DOUBT
 # A row of one step does not ask the check. The columns of the others are in Answer's order.
 # fmt: off
 TABLE: dict[Standing, tuple[Step, ...]] = {
-    #                            no check       there          absent            can't tell
-    Standing.FRESH:             (Step.RUN,      Step.ADOPT,    Step.RUN,         Step.CANNOT_TELL),
+    #                            no check  there    absent   can't tell
+    Standing.FRESH:             (_RUN,     _ADOPT,  _RUN,    Step.CANNOT_TELL),
     Standing.ALIVE:             (Step.BUSY,),
-    Standing.DOUBT:             (Step.IN_DOUBT, Step.ADOPT,    Step.RUN_SETTLED, Step.IN_DOUBT),
-    Standing.DOUBT_SILENT:      (Step.IN_DOUBT, Step.ADOPT,    Step.IN_DOUBT,    Step.IN_DOUBT),
-    Standing.DOUBT_FILE:        (Step.IN_DOUBT, Step.IN_DOUBT, Step.RUN,         Step.IN_DOUBT),
-    Standing.DOUBT_FILE_ASTRAY: (Step.IN_DOUBT, Step.IN_DOUBT, Step.IN_DOUBT,    Step.IN_DOUBT),
+    Standing.DOUBT:             (_STOP,    _ADOPT,  _LATER,  _STOP),
+    Standing.DOUBT_SILENT:      (_STOP,    _ADOPT,  _STOP,   _STOP),
+    Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP),
+    Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP),
+    Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP),
+    Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP),
     Standing.DONE:              (Step.SKIP,),
 }
 # fmt: on
 
 
-def standing(record: Record | None, life: Life, action: Action) -> Standing:
+def standing(record: Record | None, life: Life, action: Action, disputed: bool) -> Standing:
     if record is None or record.settled:
         return Standing.DONE if record and record.state == DONE else Standing.FRESH
     if life in (Life.ALIVE, Life.MOVED):
         return Standing.ALIVE
-    # By giving --settle, the caller vouches that a silent owner is over by then.
-    silent = life is Life.SILENT and action.settle is None
-    if action.check and action.check.creates:
-        return Standing.DOUBT_FILE_ASTRAY if silent or record.exit == 0 else Standing.DOUBT_FILE
-    return Standing.DOUBT_SILENT if silent else Standing.DOUBT
+    if disputed:
+        return Standing.DISPUTED
+    # By giving a time to settle, the caller vouches that a silent owner is over by then.
+    over = life is Life.DEAD or (life is Life.SILENT and action.settle is not None)
+    if action.is_file:
+        return Standing.DOUBT_FILE if over and record.exit != 0 else Standing.DOUBT_FILE_ASTRAY
+    if over:
+        return Standing.DOUBT
+    return Standing.DOUBT_SILENT if life is Life.SILENT else Standing.DOUBT_UNSEEN
 
 
 def asks(row: Standing) -> bool:

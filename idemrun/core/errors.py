@@ -48,6 +48,47 @@ class Unreadable(Refused):
         super().__init__(f"the record {location} cannot be used: {problem}")
 
 
+class DamagedCopy(Refused):
+    """The same for a rescue copy. Not an Unreadable, whose mend replaces the ledger's record."""
+
+
+class NoLedger(Refused):
+    def __init__(self, place: str) -> None:
+        super().__init__(f"there is no ledger at {place}")
+        self.place = place
+
+
+class OtherArguments(Refused):
+    def __init__(self) -> None:
+        super().__init__("this key was done with different arguments")
+
+
+class NeedsForce(Refused):
+    """A ruling that may well be a slip."""
+
+
+class NoRecord(NeedsForce):
+    def __init__(self, place: str) -> None:
+        super().__init__(f"no record of this key in {place}")
+
+
+class AlreadyDone(NeedsForce):
+    def __init__(self) -> None:
+        super().__init__("it is recorded as done")
+
+
+class OtherId(NeedsForce):
+    def __init__(self, remote_id: str) -> None:
+        super().__init__(f"it is already done with the id {remote_id}")
+
+
+class Overtaken(Refused):
+    """A ruling on an attempt that is no longer the latest."""
+
+    def __init__(self) -> None:
+        super().__init__("another attempt has been made meanwhile; look at the key again")
+
+
 class Vanished(Refused):
     """A ledger directory that was in use is gone."""
 
@@ -72,6 +113,13 @@ class WriteFailed(Refused):
         self.reason = reason
 
 
+class TooLarge(WriteFailed):
+    """A record was not written, since it could not have been read again."""
+
+    def __init__(self, slug: str) -> None:
+        super().__init__(f"the record of {slug}", "it would grow past the limits of a record")
+
+
 class Taken(WriteFailed):
     """A result came too late: its key now belongs to another attempt."""
 
@@ -80,7 +128,7 @@ class Taken(WriteFailed):
 
 
 class Busy(Exception):
-    """Someone else has the key. The text says who."""
+    """Someone else has the key."""
 
 
 class Conflict(Exception):

@@ -52,8 +52,8 @@ def content(arguments: Iterable[str], input_digests: Iterable[str] = ()) -> byte
     return b"".join(parts + [b"i%b," % digest.encode() for digest in input_digests])
 
 
-def fingerprint(arguments: Iterable[str]) -> str:
-    return "sha256:" + digest(content(arguments))
+def fingerprint(arguments: Iterable[str], input_digests: Iterable[str] = ()) -> str:
+    return "sha256:" + digest(content(arguments, input_digests))
 
 
 def derived(task: str, step: str, identity: bytes) -> str:

@@ -1,14 +1,11 @@
 """What became of an action."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
-from idemrun.core import errors, keys
-from idemrun.core.action import Action
+from idemrun.core import errors
+from idemrun.core.decision import Answer, Standing, Verdict
 from idemrun.core.record import Record
-
-Notify = Callable[[str], None]  # tells the user about a wait, before it begins
 
 
 class Status(StrEnum):
@@ -48,9 +45,12 @@ class Outcome(NamedTuple):
     key: str
     record: Record | None = None
     ending: Ending | None = None  # only if this run tried the command
-    evidence: tuple[str, ...] = ()  # why it stopped, or what the check said
+    row: Standing | None = None  # of the decision table, if it came to that
+    verdict: Verdict = Verdict(Answer.NO_CHECK)
     error: errors.Refused | None = None
-    rescued: bool = False  # a rescue copy holds the success that the ledger lacks
+    rescued: bool = False  # a rescue copy holds what the ledger lacks
+    rivals: tuple[Record, ...] = ()  # the successes of other attempts, which rescue copies held
+    differs: bool = False  # the key was done with other arguments
     warnings: tuple[str, ...] = ()
 
     @property
@@ -73,15 +73,3 @@ class Outcome(NamedTuple):
 
     def warning(self, *lines: str) -> "Outcome":
         return self._replace(warnings=self.warnings + lines)
-
-
-def skip(action: Action, record: Record, rescued: bool) -> Outcome:
-    """The outcome for a key that is already done."""
-    outcome = Outcome(Status.SKIPPED, action.key, record, rescued=rescued)
-    if record.fingerprint in (None, keys.fingerprint(action.command)):
-        return outcome
-    other = "this key was done by a command with different arguments"
-    if action.strict:
-        error = errors.Refused(f"{other} (--strict); a new action needs a new key")
-        return Outcome(Status.REFUSED, action.key, record, error=error)
-    return outcome.warning(f"{other}; a new action needs a new key")

@@ -1,6 +1,6 @@
 """The record of one key, and the changes that it can go through."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from idemrun.core import keys
@@ -9,6 +9,9 @@ from idemrun.core.units import moment, timestamp
 
 ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared", "done")
 HISTORY = 50
+RETURNED = "returned"  # a detail: the output is a function's value, as JSON
+
+Event = Mapping[str, object]
 
 
 class Stamp(NamedTuple):
@@ -17,6 +20,19 @@ class Stamp(NamedTuple):
     time: float
     host: str
     user: str
+    origin: Mapping[str, str] = {}  # more about who: the user behind sudo, a CI run
+
+
+class Result(NamedTuple):
+    """How an attempt ended, as its caller saw it."""
+
+    state: str
+    how: str  # completes "the command ..."
+    exit: int | None = None
+    remote_id: str | None = None
+    output: bytes | None = None
+    output_dropped: bool | None = None
+    details: Mapping[str, str] = {}
 
 
 class Record(NamedTuple):
@@ -43,7 +59,8 @@ class Record(NamedTuple):
     verified: bool | None = None
     output_dropped: bool | None = None
     output: bytes | None = None
-    history: tuple[Mapping[str, object], ...] = ()
+    details: Mapping[str, str] = {}  # more about this attempt, and about no other
+    history: tuple[Event, ...] = ()
     extra: Mapping[str, object] = {}  # fields that a person added
 
     @property
@@ -59,11 +76,32 @@ class Record(NamedTuple):
         last = str(self.history[-1].get("when")) if self.history else None
         return moment(last) or moment(self.created_at)
 
-    def logged(self, what: str, stamp: Stamp, **details: object) -> "Record":
-        event = {"when": timestamp(stamp.time), "what": what, "host": stamp.host}
-        given = {name: value for name, value in details.items() if value is not None}
-        history = (*self.history, {**event, "user": stamp.user, **given})
+    def detailed(self, details: Mapping[str, str]) -> "Record":
+        return self._replace(details={**self.details, **details}) if details else self
+
+    def followed_by(self, *events: Event) -> "Record":
+        history = (*self.history, *events)
         return self._replace(history=history[:1] + history[1:][-HISTORY:])
+
+    def logged(self, what: str, stamp: Stamp, **facts: object) -> "Record":
+        event = {"when": timestamp(stamp.time), "what": what, "host": stamp.host}
+        rest = {"user": stamp.user, **stamp.origin, "attemptId": self.attempt_id, **facts}
+        return self.followed_by(
+            event | {name: f for name, f in rest.items() if f not in (None, "")}
+        )
+
+    def includes(self, other: "Record") -> bool:
+        """Whether all that happened to `other` is in our history. Numbers prove no such thing:
+        after a restore or a takeover, two different attempts have the same one."""
+        return bool(other.history) and other.history[-1] in self.history
+
+    def is_attempt_of(self, other: "Record") -> bool:
+        return self.attempt_id is not None and self.attempt_id == other.attempt_id
+
+    def has_ruling_on(self, other: "Record") -> bool:
+        """Whether a person ruled on that attempt when it was known to be over."""
+        named = (str(event.get("ruledOn", "")).split() for event in self.history)
+        return any(other.attempt_id in attempts for attempts in named)
 
 
 def _successor(previous: Record | None, key: str, state: str) -> Record:
@@ -77,14 +115,21 @@ def _successor(previous: Record | None, key: str, state: str) -> Record:
 
 
 def _describing(record: Record, action: Action) -> Record:
-    if not action.command:
+    if action.program is None:
         return record
     return record._replace(
-        program=action.command[0].rpartition("/")[2],
-        fingerprint=keys.fingerprint(action.command),
-        command=action.command if action.keep_command else None,
+        program=action.program,
+        fingerprint=action.fingerprint,
+        command=action.command,
         note=action.note or record.note,
     )
+
+
+def _former_id(previous: Record | None) -> str | None:
+    """The id that is about to be replaced, unless the history has it already."""
+    if previous is None or any(event.get("id") == previous.remote_id for event in previous.history):
+        return None
+    return previous.remote_id
 
 
 def intended(previous: Record | None, action: Action, attempt_id: str, stamp: Stamp) -> Record:
@@ -96,46 +141,76 @@ def intended(previous: Record | None, action: Action, attempt_id: str, stamp: St
         user=stamp.user,
         started_at=timestamp(stamp.time),
         settle=SETTLE if action.settle is None else action.settle,
-    ).logged("started", stamp)
+    ).logged("started", stamp, formerId=_former_id(previous))
 
 
-def ended(record: Record, state: str, how: str, exit: int | None, stamp: Stamp) -> Record:
-    return record._replace(
-        state=state,
-        ending=how,
-        exit=exit,
+def ended(intent: Record, result: Result, stamp: Stamp) -> Record:
+    remote_id = None if result.state == CLEARED else result.remote_id
+    return intent._replace(
+        state=result.state,
+        ending=result.how,
+        exit=result.exit,
+        remote_id=remote_id,
+        output=result.output,
+        output_dropped=result.output_dropped,
+        details={**intent.details, **result.details},
         ended_at=timestamp(stamp.time, "milliseconds"),
-        created_at=timestamp(stamp.time) if state == DONE else None,
-    ).logged(how, stamp, exit=exit)
+        created_at=timestamp(stamp.time) if result.state == DONE else None,
+    ).logged(result.how, stamp, exit=result.exit, id=remote_id)
 
 
 def found_done(
-    previous: Record | None, action: Action, remote_id: str | None, what: str, stamp: Stamp
+    previous: Record | None,
+    action: Action,
+    remote_id: str | None,
+    what: str,
+    stamp: Stamp,
+    ruled_on: Iterable[str] = (),
 ) -> Record:
     """A check or a person says that the effect exists."""
     record = previous or _successor(None, action.key, DONE)
     if record.fingerprint is None or record.state == CLEARED:
         record = _describing(record, action)
+    former = _former_id(previous) if remote_id not in (None, record.remote_id) else None
+    remote_id = remote_id or record.remote_id
     return record._replace(
         key=action.key,
         state=DONE,
-        remote_id=remote_id or record.remote_id,
+        remote_id=remote_id,
         created_at=timestamp(stamp.time),
         output=None,
         output_dropped=None,
-    ).logged(what, stamp, note=action.note)
+    ).logged(
+        what, stamp, note=action.note, id=remote_id, formerId=former, ruledOn=" ".join(ruled_on)
+    )
 
 
-def found_absent(previous: Record | None, action: Action, what: str, stamp: Stamp) -> Record:
+def found_absent(
+    previous: Record | None, action: Action, what: str, stamp: Stamp, ruled_on: Iterable[str] = ()
+) -> Record:
     """A check or a person says that there was no effect."""
     record = _successor(previous, action.key, CLEARED)
-    record = record._replace(attempt_id=previous and previous.attempt_id)
-    return record.logged(what, stamp, note=action.note)
+    return record._replace(attempt_id=previous and previous.attempt_id).logged(
+        what, stamp, note=action.note, formerId=_former_id(previous), ruledOn=" ".join(ruled_on)
+    )
 
 
-def may_complete(result: Record, current: Record | None) -> bool:
-    """Whether a late result may replace `current`: only its own attempt, and never a `done`."""
-    if current is None:
-        return True
-    own = current.attempt_id == result.attempt_id
-    return own and (result.state == DONE or current.state != DONE)
+def is_open(intent: Record, current: Record | None) -> bool:
+    """Whether `current` is still that attempt, with no result and no ruling."""
+    return current is not None and current.state == ATTEMPTING and current.is_attempt_of(intent)
+
+
+def completed(result: Record, current: Record | None) -> Record | None:
+    """What a late result makes of a record that has changed since its intent. None: it is too late.
+
+    It may complete only its own attempt, or a record from that attempt's past, as after a restore.
+    Whatever was written meanwhile stays in the history, and a `done` stands with its id.
+    """
+    if current is None or (result.state != CLEARED and result.includes(current)):
+        return result
+    if not result.is_attempt_of(current) or (current.state == DONE and result.state != DONE):
+        return None
+    if current.state == DONE and current.remote_id not in (None, "", result.remote_id):
+        result = current._replace(history=result.history)
+    merged = result._replace(history=current.history, extra=current.extra)
+    return merged if current.includes(result) else merged.followed_by(result.history[-1])

@@ -1,136 +1,109 @@
-"""Finding out where an action stands: is its attempt alive, and what does the check say?"""
+"""Where an action stands. This is the one place that reads the decision table."""
 
 import time
 from contextlib import suppress
-from typing import NamedTuple
 
-from idemrun.command.signals import inbox
-from idemrun.core import keys
 from idemrun.core.action import SETTLE, Action
-from idemrun.core.decision import Answer, Life, Standing, Step, Verdict, asks, decide, standing
-from idemrun.core.errors import Conflict, WriteFailed
-from idemrun.core.outcome import Notify, Outcome, Status
-from idemrun.core.record import ATTEMPTING, Record
-from idemrun.core.units import moment, span, timestamp
-from idemrun.ledger.store import Hold, Store
-from idemrun.system import host, lineage
+from idemrun.core.decision import Answer, Check, Life, Step, Verdict, asks, decide, standing
+from idemrun.core.errors import Conflict, OtherArguments, WriteFailed
+from idemrun.core.notices import Settling
+from idemrun.core.outcome import Outcome, Status
+from idemrun.core.reconcile import Known
+from idemrun.core.record import ATTEMPTING, Record, found_done
+from idemrun.core.units import moment, timestamp
+from idemrun.ledger.door import Held, Ledger
+from idemrun.system import host
+from idemrun.system.caller import Caller
 
-_STOPS = {
+_STATUS = {
+    Step.RUN: Status.WOULD_RUN,
+    Step.RUN_SETTLED: Status.WOULD_RUN,
+    Step.ADOPT: Status.ALREADY_EXISTED,
+    Step.SKIP: Status.SKIPPED,
     Step.BUSY: Status.BUSY,
     Step.CANNOT_TELL: Status.CANNOT_TELL,
     Step.IN_DOUBT: Status.IN_DOUBT,
 }
+_ENDED_UPTIME = "endedUptime"
 
 
-class Finding(NamedTuple):
-    record: Record | None
-    row: Standing
-    verdict: Verdict
-
-    @property
-    def step(self) -> Step:
-        return decide(self.row, self.verdict.answer)
-
-    def stop(self, action: Action) -> Outcome | None:
-        """The outcome, if the table says to stop here."""
-        if self.step not in _STOPS:
-            return None
-        evidence = self.verdict.evidence or self._objection(action)
-        return Outcome(_STOPS[self.step], action.key, self.record, evidence=evidence)
-
-    def _objection(self, action: Action) -> tuple[str, ...]:
-        """Why a clear answer was not enough."""
-        path = action.check and action.check.creates
-        if self.verdict.answer is Answer.NO_CHECK:
-            return ()
-        if self.verdict.answer is Answer.THERE:
-            return (f"{path} exists, but the attempt may have left it half written",)
-        if path and self.record and self.record.exit == 0:
-            return (f"{path} is missing, but the attempt may have put it somewhere else",)
-        return (
-            'the check says "absent", but the silent host may only be cut off and still at work',
-            'give --settle to say how long after the silence "absent" can be trusted',
-        )
-
-
-def key_mark(store: Store, key: str) -> str:
-    return lineage.key_mark(store.names[0], keys.slug(key))
-
-
-def is_nested(store: Store, key: str) -> bool:
-    """Whether we descend from a command or a check of this key."""
-    return key_mark(store, key) in lineage.inherited()
-
-
-def environment(action: Action, store: Store, attempt: int) -> dict[str, str]:
-    ours = {"IDEMRUN_KEY": action.key, "IDEMRUN_ATTEMPT": str(attempt)}
-    given = {**host.environment(), **action.environment, **ours}
-    return lineage.marking(given, key_mark(store, action.key))
-
-
-def ask(action: Action, store: Store, attempt: int) -> Verdict:
-    if action.check is None:
-        return Verdict(Answer.NO_CHECK)
-    from idemrun.checks import verdicts
-
-    verdict = verdicts.ask(action.check, environment(action, store, attempt), action.find_id)
-    secret = action.keep_output == 0 and action.find_id is None
-    return verdict._replace(remote_id=None) if secret else verdict
-
-
-def life(store: Store, record: Record | None, notify: Notify | None) -> Life:
-    if record is None or record.settled:
-        return Life.DEAD
-    # An ancestor's attempt needs no watching: it is alive, or we would not be here.
-    found = store.lives([record], None if is_nested(store, record.name) else notify)[0]
-    if found is Life.MOVED:
+def life(ledger: Ledger, key: str, known: Known, caller: Caller | None) -> Life:
+    """With no `caller`, nothing is waited for."""
+    if caller and known.stored and caller.is_inside(ledger.mark(key)):
+        caller = None  # an ancestor's attempt is alive, or we would not be here
+    if (found := ledger.lives([known], caller)[0]) is Life.MOVED:
         raise Conflict
     return found
 
 
-def look(action: Action, store: Store, record: Record | None, found: Life) -> Finding:
-    """Ask the check once, if the table wants its answer. Changes nothing and never waits."""
-    row = standing(record, found, action)
-    upcoming = record.attempt + 1 if record else 1
-    verdict = ask(action, store, upcoming) if asks(row) else Verdict(Answer.NO_CHECK)
-    return Finding(record, row, verdict)
-
-
 def inquire(
-    action: Action, store: Store, hold: Hold, record: Record | None, notify: Notify
-) -> Finding:
-    """What to do about `record`, whose key is held. An "absent" has outlasted --settle."""
-    found = life(store, record, notify)
-    if record is None or record.settled or found is Life.ALIVE:
-        return look(action, store, record, found)
-    record = _note_end(hold, record, found)
-    # Taken before asking: a slow check may have read the world before the time was up.
-    unsettled = _settle_left(action, store, record)
+    action: Action,
+    ledger: Ledger,
+    known: Known,
+    check: Check | None,
+    holder: tuple[Held, Caller] | None = None,
+) -> Outcome:
+    """What the table says to do. Its record is the one to go on from, or the `done` to write.
+
+    For the `holder` of the key, an "absent" has outlasted the time to settle. For anyone else,
+    nothing is written or waited for.
+    """
+    record, found = known.record, life(ledger, action.key, known, holder and holder[1])
+    unsettled = 0.0
+    if holder and record and not record.settled and found is not Life.ALIVE:
+        record = _with_end(record, found)
+        if record != known.stored:
+            with suppress(WriteFailed):
+                holder[0].write(record)
+        # Taken before asking: a slow check may have read the world before the time was up.
+        unsettled = _settle_left(action, record)
     settled_at = time.monotonic() + unsettled
-    finding = look(action, store, record, found)
-    if finding.step is Step.RUN_SETTLED and unsettled:
+    row = standing(record, found, action, disputed=bool(known.rivals))
+    verdict = check(record) if check and asks(row) else Verdict(Answer.NO_CHECK)
+    if holder and check and unsettled and decide(row, verdict.answer) is Step.RUN_SETTLED:
         if (left := settled_at - time.monotonic()) > 0:
-            notify(f'the check says "absent"; waiting {span(left)} for a late effect (--settle)')
-            inbox.sleep(left)
-        finding = look(action, store, record, found)
-    return finding
+            holder[1].tell(Settling(left))
+            holder[1].sleep(left)
+        verdict = check(record)
+    status = _STATUS[decide(row, verdict.answer)]
+    outcome = Outcome(status, action.key, record, row=row, verdict=verdict, rivals=known.rivals)
+    if status is Status.ALREADY_EXISTED:
+        done = found_done(record, action, verdict.remote_id, "found by check", host.stamp())
+        done = done._replace(output=verdict.output).detailed(verdict.details)
+        return outcome._replace(record=done)
+    if record and status is Status.SKIPPED:
+        return _compared(action, record, outcome._replace(rescued=known.rescued))
+    return outcome
 
 
-def _note_end(hold: Hold, record: Record, found: Life) -> Record:
-    """Write down when the attempt was found over, so that later runs need not wait again."""
-    if record.ended_at is None:
-        stamp = host.stamp()
-        record = record._replace(ended_at=timestamp(stamp.time, "milliseconds"))
-        if record.state == ATTEMPTING:
-            record = record.logged(f"found {found.value}", stamp)
-        with suppress(WriteFailed):
-            hold.write(record)
-    return record
+def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
+    if record.fingerprint in (None, action.fingerprint):
+        return skip
+    if action.strict:
+        return Outcome(Status.REFUSED, action.key, record, error=OtherArguments())
+    return skip._replace(differs=action.fingerprint is not None)
 
 
-def _settle_left(action: Action, store: Store, record: Record) -> float:
+def clocked(record: Record) -> Record:
+    """With its end on this host's own clock too. The wall clock may be stepped at any time."""
+    return record.detailed({_ENDED_UPTIME: f"{host.uptime():.2f} {host.stamp().host}"})
+
+
+def _with_end(record: Record, found: Life) -> Record:
+    """When the attempt was found over, so that later runs need not wait again."""
+    if record.ended_at is not None:
+        return record
+    stamp = host.stamp()
+    record = clocked(record._replace(ended_at=timestamp(stamp.time, "milliseconds")))
+    return record.logged(f"found {found.value}", stamp) if record.state == ATTEMPTING else record
+
+
+def _settle_left(action: Action, record: Record) -> float:
+    """Only time that has provably passed is taken off: by both clocks, and on this host."""
     settle = next(value for value in (action.settle, record.settle, SETTLE) if value is not None)
-    ended = moment(record.ended_at)
-    if store.shared or ended is None:  # another host's clock says nothing about ours
+    then, _, where = record.details.get(_ENDED_UPTIME, "").partition(" ")
+    stamp, now, ended = host.stamp(), host.uptime(), moment(record.ended_at)
+    if where != stamp.host or ended is None or not then.replace(".", "", 1).isdecimal():
         return settle
-    return min(max(ended + settle - time.time(), 0), settle)
+    passed = now - float(then) if now >= float(then) else now  # the second, after a restart
+    return settle - min(max(min(passed - 0.02, stamp.time - ended), 0), settle)

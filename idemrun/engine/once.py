@@ -1,82 +1,107 @@
-"""Hold, read, decide, intend, run, record.
+"""Hold, read, decide, intend. Every kind of effect comes through `begin`.
 
-A single run, a batch item and a guarded call all come through `once`.
+begun = begin(action, ledger, check, caller)
+if isinstance(begun, Attempt):
+    with begun:
+        outcome = begun.finish(make_the_effect())
 """
 
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TypeVar
 
-from idemrun.command import recorder, signals
-from idemrun.command.signals import inbox
-from idemrun.core import keys
 from idemrun.core.action import Action
-from idemrun.core.decision import Step
-from idemrun.core.errors import Busy, Conflict, Interrupted, Refused
-from idemrun.core.outcome import Notify, Outcome, Status, skip
-from idemrun.core.record import DONE, found_done
-from idemrun.core.units import span
-from idemrun.engine import inquiry
-from idemrun.ledger import rescue
-from idemrun.ledger.recall import complete, holding, recall
-from idemrun.ledger.store import Store
-from idemrun.system import host
+from idemrun.core.decision import Check
+from idemrun.core.errors import Busy, Conflict, Refused
+from idemrun.core.notices import Untracked, WaitingForKey
+from idemrun.core.outcome import Outcome, Status
+from idemrun.engine.attempt import Attempt
+from idemrun.engine.inquiry import inquire
+from idemrun.ledger.door import Held, Ledger
+from idemrun.system.caller import Caller
+
+T = TypeVar("T")
 
 
-def _turn(action: Action, store: Store, notify: Notify) -> Outcome:
-    record, rescued = recall(store, action.key)
-    if record and record.state == DONE:
-        return skip(action, record, rescued=rescued and not complete(store, action.key))
-    from idemrun.engine.attempt import Attempt
+def begin(action: Action, ledger: Ledger, check: Check | None, caller: Caller) -> Outcome | Attempt:
+    """An attempt whose intent is durable, or why there is to be none. No trouble is raised."""
 
-    recorder.take_over()
-    with holding(store, action.key) as hold:
-        record, _ = recall(store, action.key, hold)  # it may have changed before we had the key
-        finding = inquiry.inquire(action, store, hold, record, notify)
-        if finding.step is Step.SKIP:
-            raise Conflict
-        if outcome := finding.stop(action):
-            return outcome
-        if finding.step is Step.ADOPT:
-            remote_id = finding.verdict.remote_id
-            record = found_done(finding.record, action, remote_id, "found by check", host.stamp())
-            hold.write(record)
-            rescue.discard(store, record.slug)
-            return Outcome(Status.ALREADY_EXISTED, action.key, record)
-        inbox.defer()
-        inbox.stop_if_asked()
-        attempt = Attempt(action, store, hold, finding.record)
-        attempt.intend()
-        outcome = attempt.record(attempt.run())
-    return attempt.wind_up(outcome, notify)
+    def intend(held: Held, decided: Outcome, holding: ExitStack) -> Attempt:
+        if not held.tracks:
+            caller.tell(Untracked())
+        with caller.intending():
+            return Attempt(action, held, decided, holding)
 
-
-def _turn_or_busy(action: Action, store: Store, notify: Notify) -> Outcome:
-    while True:
-        try:
-            return _turn(action, store, notify)
-        except Conflict:  # someone else got further; what they wrote decides
-            inbox.resume()
-        except Busy:
-            record = store.read(keys.slug(action.key))
-            if record is None or record.state != DONE:
-                return Outcome(Status.BUSY, action.key, record)
-
-
-def once(action: Action, store: Store, notify: Notify) -> Outcome:
-    """Take `action` through the decision table. Every trouble comes back as an Outcome."""
     deadline = time.monotonic() + action.wait
     try:
-        outcome = _turn_or_busy(action, store, notify)
-        if outcome.status is Status.BUSY and action.wait:
-            if inquiry.is_nested(store, action.key):  # we would be waiting for ourselves
-                return outcome
-            notify(f"the key is busy; waiting up to {span(action.wait)}")
-            while outcome.status is Status.BUSY and (left := deadline - time.monotonic()) > 0:
-                inbox.sleep(min(left, 1.0 if store.shared else 0.05))
-                outcome = _turn_or_busy(action, store, notify)
-        return outcome
+        begun = decide(action, ledger, check, caller, intend)
+        # From inside the key's own attempt, we would be waiting for ourselves.
+        if _is_busy(begun) and action.wait and not caller.is_inside(ledger.mark(action.key)):
+            caller.tell(WaitingForKey(action.wait))
+            while _is_busy(begun) and (left := deadline - time.monotonic()) > 0:
+                caller.sleep(min(left, 1.0 if ledger.store.shared else 0.05))
+                begun = decide(action, ledger, check, caller, intend)
     except Refused as error:
         return Outcome(Status.REFUSED, action.key, error=error)
-    except Interrupted as stop:  # only raised before an intent
-        return Outcome(Status.FAILED, action.key, ending=signals.forestalled(stop.signal))
-    finally:
-        inbox.resume()
+    return begun
+
+
+def _is_busy(begun: Outcome | Attempt) -> bool:
+    return isinstance(begun, Outcome) and begun.status is Status.BUSY
+
+
+def skip(action: Action, ledger: Ledger) -> Outcome | None:
+    """The outcome if the key is done, found without holding it."""
+    known = ledger.recall(action.key, tidy=True)
+    if not known.done:
+        if action.need_ledger and known.record is None:
+            ledger.refuse_if_new()
+        return None
+    outcome = inquire(action, ledger, known, None)
+    return outcome._replace(rescued=known.rescued and not ledger.complete(action.key))
+
+
+def decide(
+    action: Action,
+    ledger: Ledger,
+    check: Check | None,
+    caller: Caller,
+    proceed: Callable[[Held, Outcome, ExitStack], T],
+) -> Outcome | T:
+    """Take `action` through the table. Where that says to run, `proceed`, with the key held."""
+    while True:
+        if done := skip(action, ledger):
+            return done
+        try:
+            with ExitStack() as holding:
+                held = holding.enter_context(ledger.hold(action.key))
+                # Read again: it may have changed before we had the key.
+                outcome = inquire(action, ledger, held.read(), check, (held, caller))
+                if outcome.status is Status.WOULD_RUN:
+                    return proceed(held, outcome, holding)
+                if outcome.record and outcome.status is Status.ALREADY_EXISTED:
+                    held.write(outcome.record)
+                if not outcome.rescued:
+                    return outcome
+        except Conflict:  # someone else got further; what they wrote decides
+            continue
+        except Busy:
+            if not (known := ledger.recall(action.key)).done:
+                return Outcome(Status.BUSY, action.key, known.record)
+
+
+def foresee(action: Action, ledger: Ledger, check: Check | None) -> Outcome:
+    """What `begin` would come to, found without taking the key, waiting or writing."""
+    while True:
+        try:
+            if not (known := ledger.recall(action.key)).done:
+                if action.need_ledger and known.record is None:
+                    ledger.refuse_if_new()
+                ledger.refuse_if_vanished()
+                ledger.store.foresee_refusal()
+            return inquire(action, ledger, known, check)
+        except Conflict:
+            continue
+        except Refused as error:
+            return Outcome(Status.REFUSED, action.key, error=error)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from idemrun.core.record import Record
-from idemrun.ledger import rescue
-from idemrun.ledger.store import Change, Store
+from idemrun.ledger.door import Ledger
+from idemrun.ledger.store import Change
 
 
 class Old(NamedTuple):
@@ -17,26 +17,27 @@ class Old(NamedTuple):
     state: str
 
 
-def find_old(store: Store, age: float) -> list[Old]:
-    """Oldest first. A record that gives no time is never old."""
+def find_old(ledger: Ledger, age: float) -> list[Old]:
+    """Oldest first. Never a record that gives no time, nor one that a rescue copy adds to."""
     limit = time.time() - age
     return sorted(
         Old(changed_at, record.slug, record.name, record.state)
-        for entry in store.scan(parse_settled=True)
-        if (record := entry.record) and record.settled
+        for entry in ledger.scan(parse_settled=True)
+        if entry.known and not entry.known.copies and (record := entry.known.record)
+        if record.settled
         if (changed_at := record.changed_at) is not None and changed_at <= limit
     )
 
 
-def remove(store: Store, found: list[Old]) -> Iterator[Old]:
+def remove(ledger: Ledger, found: list[Old]) -> Iterator[Old]:
     """Yields each record as it goes. A key that has come into use since it was listed stays."""
 
     def is_still(old: Old, record: Record | None) -> bool:
-        if record is None or (record.state, record.changed_at) != (old.state, old.changed_at):
-            return False
-        rescue.discard(store, old.slug)  # or a spent copy would count again
-        return True
+        return record is not None and (record.state, record.changed_at) == (
+            old.state,
+            old.changed_at,
+        )
 
     by_slug = {old.slug: old for old in found}
     changes = (Change(old.slug, None, partial(is_still, old)) for old in found)
-    return (by_slug[change.slug] for change in store.change_all(changes))
+    return (by_slug[change.slug] for change in ledger.change_all(changes))

@@ -1,25 +1,36 @@
-"""Settling a key on the word of an operator or of a check. No command is ever run from here."""
+"""Settling a key on the word of an operator or of a check. No effect is ever made from here."""
 
-from collections.abc import Callable
+from contextlib import ExitStack
 from typing import NamedTuple
 
+from idemrun.core import ids
 from idemrun.core.action import Action
-from idemrun.core.decision import Life, Standing, Step
-from idemrun.core.errors import Busy, Conflict, Refused, Unreadable
-from idemrun.core.outcome import Notify, Outcome, Status
-from idemrun.core.record import CLEARED, DONE, Record, found_absent, found_done
-from idemrun.engine import inquiry
-from idemrun.ledger import rescue
-from idemrun.ledger.recall import holding, recall, refuse_if_vanished
-from idemrun.ledger.store import Hold, Store
+from idemrun.core.decision import Check, Life, Standing
+from idemrun.core.errors import (
+    AlreadyDone,
+    Busy,
+    Conflict,
+    NoRecord,
+    OtherId,
+    Overtaken,
+    Refused,
+    Unreadable,
+)
+from idemrun.core.outcome import Outcome, Status
+from idemrun.core.reconcile import Known
+from idemrun.core.record import CLEARED, DONE, RETURNED, Record, found_absent, found_done
+from idemrun.engine import inquiry, once
+from idemrun.ledger.door import Held, Ledger
 from idemrun.system import host
+from idemrun.system.caller import Caller
 
 
 class Resolution(NamedTuple):
     record: Record | None
     changed: bool = False
     set_aside: str | None = None  # where the bytes of a damaged record went
-    undone: Record | None = None  # a `done` that was overruled
+    undone: Record | None = None  # a success that was overruled
+    unasked: bool = False  # there was a check, but the key was done already
 
 
 class Ruling(NamedTuple):
@@ -31,116 +42,132 @@ class Ruling(NamedTuple):
     about: Record | None = None  # the record that they were shown, if any
 
 
-def declare(store: Store, action: Action, ruling: Ruling, notify: Notify) -> Resolution | Outcome:
+def declare(action: Action, ledger: Ledger, ruling: Ruling, caller: Caller) -> Resolution | Outcome:
     """An Outcome means that the key is busy."""
-    refuse_if_vanished(store)
+    given = ruling.remote_id if (ruling.remote_id or "").strip() else None
+    if given and ids.usable(given) is None:
+        raise Refused(f"an id must be UTF-8 text of at most {ids.MAX_ID} characters")
+    ruling = ruling._replace(remote_id=given)
+    ledger.refuse_if_vanished()
     try:  # a look first, so that a typo makes no ledger and a repeat takes no key
-        record, rescued = recall(store, action.key)
-        if _ruled(store, action, ruling, record, rescued) is None:
-            return Resolution(record)
+        known = ledger.recall(action.key, tidy=True)
+        if _ruled(action, ledger, ruling, known, ()) is None:
+            return Resolution(known.record)
         # The ruling is on this attempt, never on one that starts before we have the key.
-        ruling = ruling._replace(about=ruling.about or record)
+        ruling = ruling._replace(about=ruling.about or known.record)
     except Unreadable:
         if not ruling.force:
             raise
-    return _retrying(store, action, lambda: _declare(store, action, ruling, notify))
-
-
-def by_check(store: Store, action: Action, force: bool, notify: Notify) -> Resolution | Outcome:
-    """An Outcome means that the key is busy, or that the check settled nothing."""
-    return _retrying(store, action, lambda: _by_check(store, action, force, notify))
-
-
-def _retrying(
-    store: Store, action: Action, turn: Callable[[], Resolution | Outcome]
-) -> Resolution | Outcome:
     while True:
         try:
-            return turn()
+            with ledger.hold(action.key, ruling.force) as held:
+                return _declare(action, ledger, held, ruling, caller)
         except Conflict:
             continue
         except Busy:
-            return Outcome(Status.BUSY, action.key, recall(store, action.key)[0])
+            return Outcome(Status.BUSY, action.key, ledger.recall(action.key).record)
 
 
-def _declare(store: Store, action: Action, ruling: Ruling, notify: Notify) -> Resolution:
-    with holding(store, action.key, ruling.force) as hold:
-        try:
-            record, rescued = recall(store, action.key, hold)
-        except Unreadable:
-            if not ruling.force:
-                raise
-            aside = hold.set_aside()
-            return _write(store, hold, _settled(action, ruling, None))._replace(set_aside=aside)
-        if (ruled := _ruled(store, action, ruling, record, rescued)) is None:
-            return Resolution(record)
-        if not ruling.force and inquiry.life(store, record, notify) is Life.ALIVE:
-            raise Busy
-        undone = record if record and record.state == DONE and not ruling.done else None
-        return _write(store, hold, ruled)._replace(undone=undone)
+def _declare(
+    action: Action, ledger: Ledger, held: Held, ruling: Ruling, caller: Caller
+) -> Resolution:
+    try:
+        known = held.read()
+    except Unreadable:
+        if not ruling.force:
+            raise
+        aside = held.set_aside()
+        held.write(record := _settled(action, ruling, None, ()))
+        return Resolution(record, True, aside)
+    if _ruled(action, ledger, ruling, known, ()) is None:
+        return Resolution(known.record)
+    life = inquiry.life(ledger, action.key, known, None if ruling.force else caller)
+    if life is Life.ALIVE and not ruling.force:
+        raise Busy
+    ruled = _ruled(action, ledger, ruling, known, _over(known, life))
+    assert ruled
+    held.write(ruled)
+    successes = (known.record,) if known.done else known.rivals
+    return Resolution(ruled, True, undone=None if ruling.done else next(iter(successes), None))
+
+
+def _over(known: Known, life: Life) -> tuple[str, ...]:
+    """The attempts that can have no more to say, so that the ruling is the last word on them."""
+    over = [copy.record for copy in known.copies]
+    if (stored := known.stored) and (stored.ending or (not stored.settled and life is Life.DEAD)):
+        over.append(stored)
+    return tuple(dict.fromkeys(record.attempt_id for record in over if record.attempt_id))
 
 
 def _ruled(
-    store: Store, action: Action, ruling: Ruling, record: Record | None, rescued: bool
+    action: Action, ledger: Ledger, ruling: Ruling, known: Known, over: tuple[str, ...]
 ) -> Record | None:
     """The record that the ruling calls for, or None if nothing needs to change."""
+    record = known.record
     if ruling.about and record and ruling.about.attempt_id != record.attempt_id:
-        raise Refused("another attempt has been made meanwhile; look at the key again")
+        raise Overtaken
     if record is None:
         if not ruling.force:
-            raise _no_record(store, "to record work that was done by hand" if ruling.done else "")
-        return _settled(action, ruling, None) if ruling.done else None
+            raise NoRecord(ledger.store.place)
+        return _settled(action, ruling, None, over) if ruling.done else None
     if record.state == DONE and ruling.done:
-        return _done_again(action, ruling, record, rescued)
+        return _done_again(action, ruling, record, known.rescued, over)
     if record.state == DONE and not ruling.force:
-        raise Refused("it is recorded as done; add --force to let its command run a second time")
+        raise AlreadyDone
     if record.state == CLEARED and not ruling.done:
+        return _noted(action, record, "resolved as not done")
+    if ruling.done and known.rivals and not ruling.remote_id:
+        ruling = ruling._replace(remote_id=known.rivals[0].remote_id)
+    return _settled(action, ruling, record, over)
+
+
+def _done_again(
+    action: Action, ruling: Ruling, record: Record, rescued: bool, over: tuple[str, ...]
+) -> Record | None:
+    new_id = ruling.remote_id if ruling.remote_id != record.remote_id else None
+    if new_id and record.remote_id and not ruling.force:
+        raise OtherId(record.remote_id)
+    if new_id and (record.remote_id or (RETURNED in record.details and record.output is None)):
+        return _settled(action, ruling, record, over)  # without the output, which holds the old id
+    if not rescued and not new_id:
+        return _noted(action, record, "resolved as done")
+    record = record._replace(remote_id=new_id or record.remote_id)
+    return record.logged("resolved as done", host.stamp(), note=action.note, id=new_id)
+
+
+def _noted(action: Action, record: Record, what: str) -> Record | None:
+    """The ruling changes nothing, but its note is not to be lost."""
+    if not action.note or (record.history and record.history[-1].get("note") == action.note):
         return None
-    return _settled(action, ruling, record)
+    return record.logged(what, host.stamp(), note=action.note)
 
 
-def _done_again(action: Action, ruling: Ruling, record: Record, rescued: bool) -> Record | None:
-    if ruling.remote_id and record.remote_id not in (None, "", ruling.remote_id):
-        if not ruling.force:
-            raise Refused(f"it is already done with the id {record.remote_id}; --force replaces it")
-        return _settled(action, ruling, record)  # without the output, which holds the old id
-    if rescued or (ruling.remote_id and not record.remote_id):
-        record = record._replace(remote_id=ruling.remote_id or record.remote_id)
-        return record.logged("resolved as done", host.stamp(), note=action.note)
-    return None
-
-
-def _settled(action: Action, ruling: Ruling, record: Record | None) -> Record:
+def _settled(
+    action: Action, ruling: Ruling, record: Record | None, over: tuple[str, ...]
+) -> Record:
     if ruling.done:
-        return found_done(record, action, ruling.remote_id, "resolved as done", host.stamp())
-    return found_absent(record, action, "resolved as not done", host.stamp())
+        return found_done(record, action, ruling.remote_id, "resolved as done", host.stamp(), over)
+    return found_absent(record, action, "resolved as not done", host.stamp(), over)
 
 
-def _by_check(store: Store, action: Action, force: bool, notify: Notify) -> Resolution | Outcome:
-    refuse_if_vanished(store)
-    if recall(store, action.key)[0] is None and not force:
-        raise _no_record(store, "to ask the check anyway")
-    with holding(store, action.key) as hold:
-        record, rescued = recall(store, action.key, hold)
-        finding = inquiry.inquire(action, store, hold, record, notify)
-        if stop := finding.stop(action):
-            return stop
-        record, remote_id, stamp = finding.record, finding.verdict.remote_id, host.stamp()
-        if finding.step is Step.ADOPT:
-            record = found_done(record, action, remote_id, "found by check", stamp)
-        elif finding.row not in (Standing.FRESH, Standing.DONE):
-            record = found_absent(record, action, "found absent by check", stamp)
-        else:
-            return Resolution(record, changed=rescued)
-        return _write(store, hold, record)
+def by_check(
+    action: Action, ledger: Ledger, check: Check, force: bool, caller: Caller
+) -> Resolution | Outcome:
+    """An Outcome means that the key is busy, or that the check settled nothing."""
 
+    def clear(held: Held, decided: Outcome, _: ExitStack) -> Resolution:
+        if decided.row is Standing.FRESH:
+            return Resolution(decided.record)
+        record = found_absent(decided.record, action, "found absent by check", host.stamp())
+        held.write(record)
+        return Resolution(record, True)
 
-def _no_record(store: Store, purpose: str) -> Refused:
-    way_on = f", or add --force {purpose}" if purpose else ""
-    return Refused(f"no record of this key in {store.place}; check the key and --ledger{way_on}")
-
-
-def _write(store: Store, hold: Hold, record: Record) -> Resolution:
-    hold.write(record)
-    rescue.discard(store, record.slug)
-    return Resolution(record, changed=True)
+    ledger.refuse_if_vanished()
+    before = ledger.recall(action.key)
+    if before.record is None and not force:
+        raise NoRecord(ledger.store.place)
+    found = once.decide(action, ledger, check, caller, clear)
+    if isinstance(found, Resolution) or not found.done:
+        return found
+    unasked = found.status is Status.SKIPPED
+    return Resolution(found.record, not unasked or before.rescued, unasked=unasked)

@@ -7,12 +7,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from idemrun.core.decision import Life
-from idemrun.core.errors import Unreadable
-from idemrun.core.outcome import Notify
-from idemrun.core.record import CLEARED, DONE, Record
+from idemrun.core.errors import Refused
+from idemrun.core.reconcile import Known
+from idemrun.core.record import Record
 from idemrun.core.units import moment
-from idemrun.ledger import rescue
-from idemrun.ledger.store import Store
+from idemrun.ledger.door import Ledger
+from idemrun.system.caller import Caller
 
 
 class Condition(StrEnum):
@@ -35,7 +35,8 @@ class Item(NamedTuple):
     slug: str
     condition: Condition
     record: Record | None = None
-    problem: str | None = None
+    problem: Refused | None = None
+    rivals: tuple[Record, ...] = ()
 
     @property
     def name(self) -> str:
@@ -60,61 +61,51 @@ class Survey(NamedTuple):
 
 
 def survey(
-    store: Store, notify: Notify, everything: bool = False, max_age: float | None = None
+    ledger: Ledger, caller: Caller | None, everything: bool = False, max_age: float | None = None
 ) -> Survey:
-    rescued = rescue.entries(store)
-    copies = {entry.slug: entry.record for entry in rescued if entry.record}
     counted: Counter[str | None] = Counter()
-    items = [Item(e.slug, Condition.UNREADABLE, problem=e.problem) for e in rescued if e.problem]
-    unsettled = []
-    for slug, state, record, problem in store.scan(parse_settled=everything):
-        if (copy := copies.pop(slug, None)) and not (record or problem):
-            record = store.read(slug)  # it was only counted, but may be older than the copy
+    items, listed = [], []
+    for slug, state, known, problem in ledger.scan(parse_settled=everything):
         if problem:
             items.append(Item(slug, Condition.UNREADABLE, problem=problem))
-        elif record and copy and rescue.counts(copy, record):
-            copies[slug] = copy
-        elif record and not record.settled:
-            unsettled.append(record)
-        elif record and everything:
-            items.append(Item(slug, Condition(record.state), record))
+        elif known and known.record and (everything or known.rescued or not known.record.settled):
+            listed.append(known)
         else:
             counted[state] += 1
-    items += map(from_copy, copies.values())
-    items += (_aged(item, max_age) for item in judge(store, unsettled, notify))
+    items += (_aged(item, max_age) for item in judge(ledger, listed, caller))
     totals = Counter(item.condition for item in items)
     totals.update({Condition(str(state)): count for state, count in counted.items()})
     if not everything:  # some may have been settled while we looked
         items = [item for item in items if item.condition not in ("done", "cleared")]
     order = list(Condition)
     items.sort(key=lambda item: (order.index(item.condition), item.since or 0, item.slug))
-    return Survey(totals, items, bool(rescued) and store.is_missing())
+    return Survey(totals, items, ledger.has_vanished())
 
 
-def from_copy(copy: Record) -> Item:
-    conditions = {DONE: Condition.RESCUED, CLEARED: Condition.CLEARED}
-    return Item(copy.slug, conditions.get(copy.state, Condition.IN_DOUBT), copy)
-
-
-def judge(store: Store, unsettled: list[Record], notify: Notify) -> Iterator[Item]:
-    """Which of these records are running, and which in doubt."""
-    while unsettled:
+def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterator[Item]:
+    """The condition of each. With no `caller`, one that must be watched counts as running."""
+    while listed:
         moved = []
-        for record, life in zip(unsettled, store.lives(unsettled, notify), strict=True):
+        for known, life in zip(listed, ledger.lives(listed, caller), strict=True):
+            if (record := known.record) is None:  # it was removed while we looked
+                continue
             if life is not Life.MOVED:
-                condition = Condition.RUNNING if life is Life.ALIVE else Condition.IN_DOUBT
-                yield Item(record.slug, condition, record)
+                yield Item(record.slug, _condition(known, life), record, rivals=known.rivals)
                 continue
             try:
-                newer = store.read(record.slug)
-            except Unreadable as error:
-                yield Item(record.slug, Condition.UNREADABLE, problem=str(error))
-                continue
-            if newer and newer.settled:
-                yield Item(newer.slug, Condition(newer.state), newer)
-            elif newer:
-                moved.append(newer)
-        unsettled = moved
+                moved.append(ledger.listed(record.slug))
+            except Refused as error:
+                yield Item(record.slug, Condition.UNREADABLE, problem=error)
+        listed = moved
+
+
+def _condition(known: Known, life: Life) -> Condition:
+    assert known.record
+    if known.done and known.rescued:
+        return Condition.RESCUED
+    if known.record.settled:
+        return Condition(known.record.state)
+    return Condition.RUNNING if life is Life.ALIVE else Condition.IN_DOUBT
 
 
 def _aged(item: Item, max_age: float | None) -> Item:

@@ -1,4 +1,4 @@
-"""From a call that a rule caught to its Action.
+"""From a call that a rule caught to its Job.
 
 The content is frozen, as in core/keys.py: encoding it another way would repeat finished actions.
 """
@@ -6,37 +6,41 @@ The content is frozen, as in core/keys.py: encoding it another way would repeat 
 import os
 from collections.abc import Sequence
 
+from idemrun.command.job import Job
 from idemrun.core import keys
-from idemrun.core.action import Action
 from idemrun.core.errors import Refused
 from idemrun.guard import inputs, shell
 from idemrun.guard.inputs import Inputs
-from idemrun.guard.rules import Rule
+from idemrun.guard.rules import FILTER, IDENTITY, Rule
 from idemrun.guard.syntax import Call, Given
-from idemrun.options import build
+from idemrun.options import build, table
 from idemrun.system import files
 
 
-def action(task: str, rule: Rule, call: Call, command: Sequence[str]) -> Action:
+def job(task: str, rule: Rule, call: Call, command: Sequence[str]) -> Job:
     read = Inputs(command[1:])
     options, digests = _read_files(rule, call, read)
     variables = {shell.variable(option.name): option.value for option in options}
     variables |= {f"arg{number}": word for number, word in enumerate(call.operands, 1)}
-    digests += [_read_input(rule, path, read, variables) for path in rule.values.get("input", ())]
-    if "identity" in rule.values:
+    digests += [
+        _read_input(rule, path, read, variables) for path in rule.values.get(table.INPUT, ())
+    ]
+    if IDENTITY in rule.values:
         identity = variables["identity"] = _identity(rule, read, variables)
         content = keys.content([identity], digests) if digests else os.fsencode(identity)
     else:
         content = keys.content(_plainly(command[0], rule, call, options), digests)
     read.rewind()
 
-    values = {name: value for name, value in rule.values.items() if name != "input"}
-    values["key"] = keys.derived(task, rule.name, content)
-    made = build.action(values, (command[0], *read.arguments))._replace(stdin=read.stdin)
-    if made.check is None or rule.given(call) & rule.no_check_with:
-        return made._replace(check=None, verify=False)
-    text, arguments = shell.bound(made.check.shell, variables, read.arguments)
-    return made._replace(check=made.check._replace(shell=text, arguments=arguments))
+    values = rule.values.without(table.INPUT)
+    values = values.having(table.KEY, keys.derived(task, rule.name, content))
+    if rule.given(call) & rule.no_check_with:
+        values = build.fitted(values.without(table.CHECK, table.CREATES), ())
+    made = build.job(values, (command[0], *read.arguments))._replace(stdin=read.stdin)
+    if made.question is None:
+        return made
+    text, arguments = shell.bound(made.question.shell, variables, read.arguments)
+    return made._replace(question=made.question._replace(shell=text, arguments=arguments))
 
 
 def _read_files(rule: Rule, call: Call, read: Inputs) -> tuple[list[Given], list[str]]:
@@ -59,16 +63,16 @@ def _read_files(rule: Rule, call: Call, read: Inputs) -> tuple[list[Given], list
 def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) -> str:
     if path != "-":
         return files.digest(path)
-    if "filter" not in rule.values:
+    if FILTER not in rule.values:
         return files.digest_of(files.chunks(read.stdin_path(), "stdin"))
-    text, arguments = shell.bound(rule.values["filter"], variables, read.arguments)
+    text, arguments = shell.bound(rule.values[FILTER], variables, read.arguments)
     text = f"exec <{read.stdin_path()}; {text}"
     return files.digest_of(shell.output(rule, "filter", text, arguments))
 
 
 def _identity(rule: Rule, read: Inputs, variables: dict[str, str]) -> str:
     read.rewind()
-    text, arguments = shell.bound(rule.values["identity"], variables, read.arguments)
+    text, arguments = shell.bound(rule.values[IDENTITY], variables, read.arguments)
     printed = b"".join(shell.output(rule, "identity", text, arguments))
     if not printed.strip():
         raise Refused("its identity printed nothing")

@@ -13,7 +13,7 @@ from idemrun.system.yamltext import Fields, Malformed, Node
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "built_in.yaml")
 # These say how one check is read, and would misread any other.
-_CHECK = ("check", "creates", "contains", "contains-file", "any-output", "absent-on")
+_CHECK = ("check", "creates", "contains", "contains-file", "exact", "any-output", "absent-on")
 _WITH_CHECK = (*_CHECK, "check-timeout", "verify")
 
 

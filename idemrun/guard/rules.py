@@ -9,21 +9,20 @@ from idemrun.core.quoting import excerpt
 from idemrun.guard import syntax
 from idemrun.guard.syntax import Call, Declared
 from idemrun.options import build, document, table
-from idemrun.options.table import Option, Values, not_blank
+from idemrun.options.values import BadOption, Option, Values, not_blank
 from idemrun.system.yamltext import Fields, Malformed, Text
 
 OPERAND = "operand"
 _NEVER_EFFECTS = ("--help", "--dry-run")
 _SPELLING = re.compile(r"--?\w[\w.-]*", re.ASCII)
 
-# The task and the rule's name stand in for the options that name a key.
-_ACTION = [row for row in table.ACTION if row.name not in ("key", "task", "step", "content")]
-OPTIONS = (
-    Option("identity", "SHELL", "Its output is the content, in place of the arguments.", not_blank),
-    Option("filter", "SHELL", "Stdin goes through it before it is hashed.", not_blank),
-    *_ACTION,
-    *(row for row in table.OUTPUT if row.name != "print-id"),  # the caller expects its own stdout
+IDENTITY = Option(
+    "identity", "SHELL", "Its output is the content, in place of the arguments.", not_blank
 )
+FILTER = Option("filter", "SHELL", "Stdin goes through it before it is hashed.", not_blank)
+# The task and the rule's name stand in for a key, and the caller expects its own stdout.
+_UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
+OPTIONS = (IDENTITY, FILTER, *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT))
 FIELDS = (
     *("name", "match", "options", "files", "when", "unless", "no-check-with"),
     *(option.name for option in OPTIONS),
@@ -150,13 +149,14 @@ def _values(fields: Fields) -> Values:
     values = document.values(fields, OPTIONS)
     try:
         build.refuse_contradictions(values)
-        if "filter" in values and "-" not in values.get("input", ()):
-            raise Refused('--filter needs input: "-"')
-        if values.get("contains-file") == "-":
-            raise Refused("--contains-file cannot be stdin in a rule")
-        if "contains-file" not in values:  # that file may not exist before the call
-            build.check(values)
+        if FILTER in values and "-" not in values.get(table.INPUT, ()):
+            raise BadOption(FILTER, ' needs input: "-"')
+        if values.get(table.CONTAINS_FILE) == "-":
+            raise BadOption(table.CONTAINS_FILE, " cannot be stdin in a rule")
+        if table.CONTAINS_FILE not in values:  # that file may not exist before the call
+            build.question(values)
+    except BadOption as error:
+        raise Malformed(fields.get(error.option.name, fields).line, error.spelt("")) from None
     except Refused as error:
-        blamed = fields.get(str(error).split()[0].removeprefix("--"), fields)
-        raise Malformed(blamed.line, re.sub(r"(?<!\S)--", "", str(error))) from None
+        raise Malformed(fields.line, str(error)) from None
     return values

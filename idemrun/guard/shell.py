@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from idemrun.checks.question import TIMEOUT
 from idemrun.checks.shell import SIGPIPE, ShellRun, syntax_error
-from idemrun.core.action import Check
 from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.core.units import span
-from idemrun.guard.rules import Rule
+from idemrun.guard.rules import FILTER, IDENTITY, Rule
+from idemrun.options import table
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed
 
@@ -22,10 +23,10 @@ def variable(option: str) -> str:
 def proofread(rule: Rule, fields: Fields) -> None:
     """A misspelt variable would be blank at every call, and so make all calls one action."""
     declared = {variable(option.name) for option in rule.spellings.values()}
-    for field in ("identity", "filter", "check"):
-        if (text := rule.values.get(field)) is None:
+    for option in (IDENTITY, FILTER, table.CHECK):
+        if (text := rule.values.get(option)) is None:
             continue
-        line = fields[field].line
+        field, line = option.name, fields[option.name].line
         for name in _VARIABLE.findall(text):
             if name.startswith("opt_") and name not in declared:
                 meant = nearest(name, declared, 0.8)
@@ -52,7 +53,7 @@ def bound(
 
 def output(rule: Rule, field: str, text: str, arguments: Sequence[str]) -> Iterator[bytes]:
     """The stdout of `text`. Part of an answer would make a wrong key, so any failure is refused."""
-    timeout = rule.values.get("check-timeout", Check().timeout)
+    timeout = rule.values.get(table.CHECK_TIMEOUT, TIMEOUT)
     run = ShellRun(text, arguments, host.environment(), timeout)
     try:
         yield from run.output()

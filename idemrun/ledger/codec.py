@@ -5,14 +5,15 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from idemrun.core.errors import Unreadable
-from idemrun.core.record import CLEARED, DONE, STATES, Record
+from idemrun.core.errors import TooLarge, Unreadable
+from idemrun.core.record import ATTEMPTING, CLEARED, DONE, STATES, Record
 from idemrun.system import yamltext
 from idemrun.system.yamltext import Fields, Node, Sequence, Text
 
 VERSION = 1
 SUFFIX = ".ledger.yaml"
 MAX_SIZE = 32 * 1024 * 1024
+_DETAILS = "attemptDetails"
 _LONG_OUTPUT = 256 * 1024  # as escaped text, output takes up to 60 times its size to parse
 
 
@@ -51,6 +52,12 @@ def _event(node: Node) -> Mapping[str, object]:
     return {str(name): (_number if name == "exit" else _text)(node[name]) for name in node}
 
 
+def _details(node: Node) -> Mapping[str, str]:
+    if not isinstance(node, Fields):
+        raise ValueError
+    return {str(name): _text(node[name]) for name in node}
+
+
 def _token(node: Node) -> str:
     if not (
         (text := _text(node)).isascii() and text.replace("-", "").isalnum() and len(text) <= 64
@@ -85,6 +92,7 @@ _FIELDS: dict[str, tuple[str, Callable[[Node], object]]] = {
     "outputDropped": ("output_dropped", _flag),
     "output": ("output", lambda node: _text(node).encode()),
     "outputBase64": ("output", lambda node: binascii.a2b_base64(_text(node), strict_mode=True)),
+    _DETAILS: ("details", _details),
     "history": ("history", _list(_event)),
 }
 # In a file that a person wrote, other fields are that person's own, whatever their names.
@@ -106,10 +114,16 @@ def fields(record: Record) -> dict[str, object]:
             found[name] = value or ""
         elif name == "output" and value is not None:
             found.update(_output_field(value))
+        elif name == _DETAILS:
+            if value:
+                found[name] = {"attemptId": record.attempt_id or "", **value}
         elif attribute != "output" and value is not None:
             found[name] = value
     for name, value in record.extra.items():
-        found[f"own-{name}" if name in _FIELDS else name] = value
+        if name in _FIELDS or name == "version":
+            while name in _FIELDS or name in record.extra:
+                name = f"own-{name}"
+        found[name] = value
     return found
 
 
@@ -118,9 +132,23 @@ def _seal(state: str, body: bytes | memoryview) -> bytes:
 
 
 def encode(record: Record) -> bytes:
+    """Raises TooLarge for what `decode` would refuse, and for an intent with no room to grow."""
+    found, share = fields(record), 2 if record.state == ATTEMPTING else 1
+    # Each is far less when idemrun wrote it all. Aliases in a person's fields are spelt out here.
+    if _nodes(record.extra) + 2 * sum(map(len, record.history)) > yamltext.MAX_NODES // 4 // share:
+        raise TooLarge(record.slug)
     # One emoji would make a reader hold every character of a long record in four bytes.
-    body = yamltext.dump(fields(record), only_ascii=len(record.output or b"") > _LONG_OUTPUT)
-    return body + _seal(record.state, body)
+    body = yamltext.dump(found, only_ascii=len(record.output or b"") > _LONG_OUTPUT)
+    data = body + _seal(record.state, body)
+    if len(data) > MAX_SIZE // share or len(record.command or ()) > yamltext.MAX_NODES // 2:
+        raise TooLarge(record.slug)
+    return data
+
+
+def _nodes(value: object) -> int:
+    if isinstance(value, Mapping):
+        return 1 + len(value) + sum(map(_nodes, value.values()))
+    return 1 + sum(map(_nodes, value)) if isinstance(value, list) else 1
 
 
 def sealed_state(data: bytes) -> str | None:
@@ -151,9 +179,9 @@ def _record(document: Node | None, slug: str) -> Record:
         raise ValueError("it is empty")
     if not isinstance(document, Fields):
         raise ValueError("it is not a list of `name: value` fields")
-    version = document.pop("version", None)
-    if "state" not in document and not str(version).isdigit():
-        version = None  # a person's own field, such as the version that was released
+    # Any other is a person's own field, such as the version that was released.
+    is_ours = "state" in document or str(document.get("version")).isdigit()
+    version = document.pop("version", None) if is_ours else None
     if version not in (None, str(VERSION)):
         raise ValueError(
             f"it has version {version}, and this idemrun reads version {VERSION}; "
@@ -174,5 +202,10 @@ def _record(document: Node | None, slug: str) -> Record:
         raise ValueError('it has no state and no remoteId (for done with no id, write "")')
     if values["slug"] != slug:  # so that the owner check sees a case-folded or copied file
         values.setdefault("key", values["slug"])
+    if isinstance(details := values.get("details"), dict):
+        # An older idemrun carries the field on into attempts that it says nothing about.
+        values["details"] = (
+            details if details.pop("attemptId", None) == values.get("attempt_id", "") else {}
+        )
     extra = {str(name): value for name, value in document.items() if name not in known}
     return Record(**{**values, "slug": slug, "extra": extra})  # type: ignore[arg-type]

@@ -1,97 +1,103 @@
 """Rescue copies: results that their ledger could not take, kept in a second per-user place.
 
-A success is always saved. Any other result is saved only if the ledger has vanished, since
-otherwise the intent stands in for it.
+The copies for one ledger lie on a shelf, a directory that is named after it. `core.reconcile` says
+what a copy means.
 """
 
 import os
-import stat
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 
 from idemrun.core import keys
-from idemrun.core.errors import Refused, Unreadable
+from idemrun.core.errors import DamagedCopy, Refused
 from idemrun.core.quoting import printable
-from idemrun.core.record import DONE, Record
-from idemrun.ledger import codec, state_directory
-from idemrun.ledger.local.store import LocalStore
-from idemrun.ledger.store import Entry, Store
+from idemrun.core.reconcile import Copy
+from idemrun.core.record import Record
+from idemrun.ledger import codec
+from idemrun.ledger.local.directory import read_bytes
+from idemrun.ledger.store import Store
 from idemrun.system import durable
+from idemrun.system.home import Home
 
-DAMAGED = "That is a rescue copy, so its command ran. Remove the file, then resolve its key."
-
-
-@cache
-def _roots() -> tuple[str, ...]:
-    # The second is for when the state directory shares the ledger's fate.
-    temporary = os.environ.get("TMPDIR", "")
-    temporary = temporary if temporary.startswith("/") else "/tmp"
-    roots = f"{state_directory()}/rescue", f"{temporary}/idemrun-{os.getuid()}"
-    return tuple(root for root in roots if root.startswith("/"))
+# A second copy of one key has its attempt's id at the end, so that it never replaces the first.
+_NAME = re.compile(r"([^.].*)\.ledger\.yaml(?:\.[0-9a-f]{32})?")
+_SAVED_FOR = "savedFor"
 
 
-def _is_ours(root: str) -> bool:
-    """A copy that someone else planted would skip a command."""
-    try:
-        found = os.lstat(root)
-    except OSError:
-        return False
-    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid()
+class Rescue:
+    def __init__(self, store: Store, home: Home) -> None:
+        self._store, self._home = store, home
+        self._shelves = [keys.digest(os.fsencode(name))[:16] for name in store.names]
 
-
-def _shelves(store: Store, root: str) -> list[LocalStore]:
-    # One for each name: a link that led to the ledger may be gone with it.
-    return [LocalStore(f"{root}/{keys.digest(os.fsencode(name))[:16]}") for name in store.names]
-
-
-def _existing(store: Store) -> Iterator[LocalStore]:
-    for root in filter(_is_ours, _roots()):
-        yield from _shelves(store, root)
-
-
-def save(store: Store, record: Record) -> bool:
-    label = f"# A rescue copy for the ledger {printable(store.place)}\n".encode()
-    for root in _roots():
-        with suppress(OSError):
-            durable.make_directory(root)
-            if _is_ours(root):
-                for shelf in _shelves(store, root):
-                    durable.make_directory(shelf.place)
-                    durable.replace(shelf.locate(record.slug), label + codec.encode(record))
+    def save(self, record: Record) -> bool:
+        """Also under the name of a link that led to the ledger, which may be gone with it."""
+        label = f"# A rescue copy for the ledger {printable(self._store.address)}\n".encode()
+        for root in self._home.made("rescue"):
+            with suppress(OSError, Refused):
+                for at, shelf in enumerate(self._shelves):
+                    copy = record.detailed({_SAVED_FOR: self._shelves[0]} if at else {})
+                    durable.make_directory(f"{root}/{shelf}")
+                    _put(f"{root}/{shelf}", copy, label + codec.encode(copy))
                 return True
-    return False
+        return False
+
+    def _files(self, shelves: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """The slug and the path of each copy."""
+        for shelf in (
+            f"{root}/{name}" for root in self._home.existing("rescue") for name in shelves
+        ):
+            try:
+                names = os.listdir(shelf)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                raise DamagedCopy(f"cannot read {shelf}: {error.strerror}") from None
+            for match in filter(None, map(_NAME.fullmatch, sorted(names))):
+                yield match[1], f"{shelf}/{match[0]}"
+
+    def slugs(self) -> set[str]:
+        return {slug for slug, _ in self._files(self._shelves[:1])}
+
+    def find(self, slug: str) -> list[Copy]:
+        """Only under the ledger's own name: a link may have led to another ledger at the time."""
+        found = []
+        for path in (path for name, path in self._files(self._shelves[:1]) if name == slug):
+            if record := _read(slug, path):
+                details = dict(record.details)
+                foreign = bool(details.pop(_SAVED_FOR, None)) and not self._store.is_missing()
+                found.append(Copy(record._replace(details=details), path, foreign))
+        return found
+
+    def discard(self, copy: Copy) -> None:
+        """With its twin under a link's name."""
+        paths = [copy.path]
+        with suppress(DamagedCopy):
+            for slug, path in self._files(self._shelves[1:]):
+                twin = slug == copy.record.slug and _read(slug, path)
+                paths += [path] if twin and twin.is_attempt_of(copy.record) else []
+        for path in paths:
+            durable.remove(path)
+            with suppress(OSError):
+                os.rmdir(os.path.dirname(path))
 
 
-def find(store: Store, slug: str) -> Record | None:
+def _read(slug: str, path: str) -> Record | None:
     try:
-        found = [copy for shelf in _existing(store) if (copy := shelf.read(slug))]
-    except Unreadable as error:  # not as Unreadable, whose mend replaces the ledger's record
-        raise Refused(str(error), DAMAGED) from None
-    return max(found, key=lambda copy: copy.attempt, default=None)
+        data = read_bytes(path)
+        return None if data is None else codec.decode(data, slug, path)
+    except Refused as error:
+        raise DamagedCopy(str(error)) from None
 
 
-def entries(store: Store) -> list[Entry]:
-    found = (entry for shelf in _existing(store) for entry in shelf.scan(parse_settled=True))
-    return list({entry.slug: entry for entry in found}.values())
-
-
-def every(store: Store) -> list[Record]:
-    found = entries(store)
-    if problem := next((entry.problem for entry in found if entry.problem), None):
-        raise Refused(problem, DAMAGED)
-    return [entry.record for entry in found if entry.record]
-
-
-def counts(copy: Record, current: Record | None) -> bool:
-    """Whether the copy knows more than the ledger."""
-    if current is None or (current.state != DONE and current.attempt < copy.attempt):
-        return True  # the second, when the ledger was restored from a backup
-    return copy.state == DONE and current.attempt_id == copy.attempt_id and not current.settled
-
-
-def discard(store: Store, slug: str) -> None:
-    for shelf in _existing(store):
-        durable.remove(shelf.locate(slug))
-        with suppress(OSError):
-            os.rmdir(shelf.place)
+def _put(shelf: str, copy: Record, data: bytes) -> None:
+    first = f"{shelf}/{copy.slug}{codec.SUFFIX}"
+    with suppress(DamagedCopy):
+        if (there := _read(copy.slug, first)) and there.is_attempt_of(copy):
+            return durable.replace(first, data)
+    own = f"{first}.{copy.attempt_id}"
+    durable.replace(own, data)
+    with suppress(OSError):  # unlike a rename, this fails if the name is taken
+        os.link(own, first)
+        durable.sync_directory(shelf)
+        os.unlink(own)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.decision import Life
-from idemrun.core.errors import Busy, Conflict, Unreadable
-from idemrun.core.outcome import Notify
+from idemrun.core.errors import Busy, Conflict, Refused, Unreadable
 from idemrun.core.record import Record
 from idemrun.ledger import codec
+from idemrun.system.caller import Caller
 
 
 class Entry(NamedTuple):
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     slug: str
     state: str | None = None
     record: Record | None = None
-    problem: str | None = None
+    problem: Refused | None = None
 
 
 def entry(data: bytes, slug: str, location: str, parse_settled: bool) -> Entry:
@@ -32,7 +32,7 @@ def entry(data: bytes, slug: str, location: str, parse_settled: bool) -> Entry:
     try:
         record = codec.decode(data, slug, location)
     except Unreadable as error:
-        return Entry(slug, problem=str(error))
+        return Entry(slug, problem=error)
     return Entry(slug, record.state, record)
 
 
@@ -52,6 +52,8 @@ class Hold(ABC):
     A change is durable when its method returns; WriteFailed means that it may not be.
     """
 
+    tracks = True  # whether this host will know if an attempt's processes are alive
+
     @abstractmethod
     def read(self) -> Record | None:
         """The record now. After Unreadable, the damaged record can still be replaced."""
@@ -62,14 +64,17 @@ class Hold(ABC):
 
     @abstractmethod
     def begin(self, intent: Record, lease: float) -> int | None:
-        """Write `intent`, and keep its attempt alive. Returns a descriptor for the command."""
+        """Write `intent`, and keep its attempt alive. Returns a descriptor for the command.
+
+        When this returns, the attempt is still the key's own, however long the write took.
+        """
 
     @abstractmethod
     def finish(self, result: Record) -> Record:
         """Write the result of `begin`'s attempt, with no import and no message on the way.
 
-        Returns what was written, which lacks the output if there was no room for it. Raises Taken,
-        never Conflict, unless `may_complete` allows the write.
+        Returns what was written: without the output if there was no room for it, and as `completed`
+        has it if the record has changed. Where that allows nothing it raises Taken, never Conflict.
         """
 
     @abstractmethod
@@ -91,6 +96,11 @@ class Store(ABC):
         """Every spelling of `place` that we know, the canonical one first."""
         return (self.place,)
 
+    @property
+    def address(self) -> str:
+        """The spelling for a line to paste, which must lead to this ledger later on too."""
+        return self.place
+
     @abstractmethod
     def locate(self, slug: str) -> str:
         """Where the record is or would be, for people. No I/O."""
@@ -99,16 +109,23 @@ class Store(ABC):
     def read(self, slug: str) -> Record | None:
         """One read and no write. None only when the store says that there is no record."""
 
+    def read_ahead(self, slugs: Iterable[str]) -> None:  # noqa: B027
+        """These are about to be glanced at, in this order."""
+
+    def glance(self, slug: str) -> Record | None:
+        """As `read`, but a `done` record may be one that was read ahead."""
+        return self.read(slug)
+
     @abstractmethod
     def hold(self, slug: str, force: bool = False) -> AbstractContextManager[Hold]:
         """Take the key, making the ledger on first use. `force` takes it from a holder."""
 
     @abstractmethod
-    def lives(self, records: Sequence[Record], notify: Notify | None) -> list[Life]:
+    def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
         """Whether each unsettled record's attempt is alive. Changes nothing.
 
-        A store that must watch to know tells `notify` first, and watches them all at once.
-        With no `notify` it must not wait, and calls what it cannot know ALIVE.
+        A store that must watch to know tells `caller` first, and watches them all at once.
+        With no `caller` it must not wait, and calls what it cannot know ALIVE.
         """
 
     @abstractmethod
@@ -117,7 +134,14 @@ class Store(ABC):
 
     @abstractmethod
     def prove(self) -> list[str]:
-        """Show that the store can keep its promises, leaving no record. Says what was shown."""
+        """Show that the store can keep its promises, and say what was shown.
+
+        It leaves a marker, and no record.
+        """
+
+    @abstractmethod
+    def has_marker(self) -> bool:
+        """Whether `prove` has been here."""
 
     def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
         """Yields each change once it is made. A busy key or an unreadable record is left alone."""

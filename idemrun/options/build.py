@@ -1,98 +1,101 @@
-"""From option values to a key, a Check and an Action. Contradictions are refused here."""
+"""From option values to a key, a Question and a Job. Contradictions are refused here."""
 
 import os
 import time
 from collections.abc import Collection
 from datetime import datetime
 
+from idemrun.checks.question import TIMEOUT, Question
+from idemrun.command.job import KILL_AFTER, Job
 from idemrun.core import keys
-from idemrun.core.action import Action, Check
+from idemrun.core.action import LEASE, Action
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
-from idemrun.options.table import Values
+from idemrun.options import table
+from idemrun.options.values import BadOption, Option, Values
 from idemrun.system import host
 
 MAX_TEXT_MIB = 1
-_STARTED = time.time()  # one period for a whole batch
 
-_EXCLUSIVE = (
-    ("key", "task"),
-    ("key", "step"),
-    ("key", "content"),
-    ("key", "input"),
-    ("content", "input"),
-    ("contains", "contains-file"),
-    ("contains", "any-output"),
-    ("contains-file", "any-output"),
-    ("check", "creates"),
-    ("id-regex", "id-json"),
+Pair = tuple[Option[object], Option[object]]
+
+_EXCLUSIVE: tuple[Pair, ...] = (
+    (table.KEY, table.TASK),
+    (table.KEY, table.STEP),
+    (table.KEY, table.CONTENT),
+    (table.KEY, table.INPUT),
+    (table.CONTENT, table.INPUT),
+    (table.CONTAINS, table.CONTAINS_FILE),
+    (table.CONTAINS, table.ANY_OUTPUT),
+    (table.CONTAINS_FILE, table.ANY_OUTPUT),
+    (table.CHECK, table.CREATES),
+    (table.ID_REGEX, table.ID_JSON),
 )
-_NEEDS = {
-    "tz": "per",
-    "contains": "check",
-    "contains-file": "check",
-    "any-output": "check",
-    "absent-on": "check",
-    "check-timeout": "check",
-    "kill-after": "timeout",
-}
-_AS_GIVEN = (
-    *("settle", "verify", "no-effect-on", "wait", "timeout", "kill-after", "lease"),
-    *("keep-output", "keep-command", "note", "strict"),
+# The first of each row is of use only with one of the others. A row may depend on those above it.
+_NEEDS: tuple[tuple[Option[object], ...], ...] = (
+    (table.TZ, table.PER),
+    (table.CONTAINS, table.CHECK),
+    (table.CONTAINS_FILE, table.CHECK),
+    (table.EXACT, table.CONTAINS, table.CONTAINS_FILE),
+    (table.ANY_OUTPUT, table.CHECK),
+    (table.ABSENT_ON, table.CHECK),
+    (table.CHECK_TIMEOUT, table.CHECK),
+    (table.VERIFY, table.CHECK, table.CREATES),
+    (table.NEED_ID, table.ID_JSON, table.ID_REGEX),
+    (table.KILL_AFTER, table.TIMEOUT),
 )
 
 
-def refuse_together(values: Values, *pairs: tuple[str, str]) -> None:
+def refuse_together(values: Values, *pairs: Pair) -> None:
     for one, other in pairs:
         if one in values and other in values:
-            raise Refused(f"--{one} and --{other} cannot be given together")
+            raise BadOption(one, " and ", other, " cannot be given together")
 
 
 def refuse_contradictions(values: Values) -> None:
     """The checks that need no file, no command and no key."""
     refuse_together(values, *_EXCLUSIVE)
-    for name, needed in _NEEDS.items():
-        if name in values and needed not in values:
-            raise Refused(f"--{name} needs --{needed}")
-    if "verify" in values and "check" not in values and "creates" not in values:
-        raise Refused("--verify needs --check")
-    if [*values.get("input", ()), values.get("contains-file")].count("-") > 1:
-        raise Refused("stdin can be read only once, but - is given twice")
+    for option, *needed in _NEEDS:
+        if option in values and not any(each in values for each in needed):
+            either: tuple[Option[object] | str, ...] = (" or ", needed[1]) if needed[1:] else ()
+            raise BadOption(option, " needs ", needed[0], *either)
+    if [*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)].count("-") > 1:
+        raise BadOption(table.INPUT, ": stdin can be read only once, but - is given twice")
 
 
 def fitted(values: Values, own: Collection[str]) -> Values:
     """`values` without the inherited ones that contradict the `own` ones or have lost their use."""
-    unfit = {one for pair in _EXCLUSIVE for one, other in (pair, pair[::-1]) if other in own}
-    kept = {name for name in values if name in own or name not in unfit}
-    unfit.update(name for name, needed in _NEEDS.items() if needed not in kept)
-    if kept.isdisjoint(("check", "creates")):
-        unfit.add("verify")
-    return {name: value for name, value in values.items() if name in own or name not in unfit}
+    pairs = (each for pair in _EXCLUSIVE for each in (pair, pair[::-1]))
+    values = values.without(*(a for a, b in pairs if b.name in own and a.name not in own))
+    for option, *needed in _NEEDS:
+        if option.name not in own and not any(each in values for each in needed):
+            values = values.without(option)
+    return values
 
 
-def key(values: Values, command: tuple[str, ...]) -> tuple[str, int | None]:
+def key(values: Values, command: tuple[str, ...], now: float) -> tuple[str, int | None]:
     """The key, and the descriptor that replaces stdin if `--input -` used it up."""
-    text, stdin = (values["key"], None) if "key" in values else _derived(values, command)
-    if "per" in values:
-        now = datetime.fromtimestamp(_STARTED, values.get("tz"))
-        text = keys.with_period(keys.checked(text), values["per"], now)
+    text, stdin = (values[table.KEY], None) if table.KEY in values else _derived(values, command)
+    if table.PER in values:
+        moment = datetime.fromtimestamp(now, values.get(table.TZ))
+        text = keys.with_period(keys.checked(text), values[table.PER], moment)
     return keys.checked(text), stdin
 
 
 def _derived(values: Values, command: tuple[str, ...]) -> tuple[str, int | None]:
-    task = values.get("task", os.environ.get("IDEMRUN_TASK"))
-    if "step" not in values:
-        if "task" in values:
-            raise Refused("--task needs --step")
+    task, step = values.get(table.TASK, os.environ.get("IDEMRUN_TASK")), values.get(table.STEP)
+    if step is None:
+        if table.TASK in values:
+            raise BadOption(table.TASK, " needs ", table.STEP)
         raise Refused("no key: name the action with --key KEY, or with --task and --step")
     if task is None:
-        raise Refused("--step needs --task, or IDEMRUN_TASK in the environment")
-    if "content" in values:
-        return keys.derived(task, values["step"], os.fsencode(values["content"])), None
-    if not command and "input" not in values:
+        raise BadOption(table.STEP, " needs ", table.TASK, ", or IDEMRUN_TASK in the environment")
+    if table.CONTENT in values:
+        return keys.derived(task, step, os.fsencode(values[table.CONTENT])), None
+    if not command and table.INPUT not in values:
         raise Refused("nothing to derive the key from: give the command after --, or --content")
     digests, stdin = [], None
-    for path in values.get("input", ()):
+    for path in values.get(table.INPUT, ()):
         from idemrun.system import files
 
         if path == "-":
@@ -100,7 +103,7 @@ def _derived(values: Values, command: tuple[str, ...]) -> tuple[str, int | None]
         else:
             digest = files.digest(path)
         digests.append(digest)
-    return keys.derived(task, values["step"], keys.content(command, digests)), stdin
+    return keys.derived(task, step, keys.content(command, digests)), stdin
 
 
 def text_to_find(given: str | None, path: str | None, option: str) -> str | None:
@@ -118,38 +121,65 @@ def text_to_find(given: str | None, path: str | None, option: str) -> str | None
     return given
 
 
-def check(values: Values) -> Check | None:
-    if path := values.get("creates"):
+def question(values: Values) -> Question | None:
+    if path := values.get(table.CREATES):
         if not path.startswith("/"):
             meant = os.path.join(host.working_directory(), path)
-            raise Refused(
-                f"--creates {path} is a relative path, which the command may resolve from "
-                f"another directory; use {shell_word(os.path.normpath(meant))}"
+            raise BadOption(
+                table.CREATES,
+                f" {path} is a relative path, which the command may resolve from "
+                f"another directory; use {shell_word(os.path.normpath(meant))}",
             )
-        return Check(creates=path)
-    if "check" not in values:
+        return Question(creates=path)
+    if table.CHECK not in values:
         return None
-    text = text_to_find(values.get("contains"), values.get("contains-file"), "--contains-file")
-    return Check(
-        values["check"],
-        contains=text,
-        any_output="any-output" in values,
-        absent_on=values.get("absent-on", frozenset()),
-        timeout=values.get("check-timeout", Check().timeout),
+    given, path = values.get(table.CONTAINS), values.get(table.CONTAINS_FILE)
+    return Question(
+        values[table.CHECK],
+        contains=text_to_find(given, path, "--contains-file"),
+        exact=table.EXACT in values,
+        any_output=table.ANY_OUTPUT in values,
+        absent_on=values.get(table.ABSENT_ON, frozenset[int]()),
+        timeout=values.get(table.CHECK_TIMEOUT, TIMEOUT),
     )
 
 
-def action(values: Values, command: tuple[str, ...]) -> Action:
+def job(
+    values: Values,
+    command: tuple[str, ...],
+    now: float | None = None,
+    identity: tuple[str, ...] | None = None,
+) -> Job:
+    """`now` names the period. A derived key is made of `identity`, or else of the command."""
     refuse_contradictions(values)
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
-    question = check(values)
-    name, stdin = key(values, command)
-    return Action(
+    asked = question(values)
+    name, stdin = key(values, identity or command, time.time() if now is None else now)
+    action = Action(
         name,
+        program=command[0].rpartition("/")[2] if command else None,
+        fingerprint=keys.fingerprint(command) if command else None,
+        command=command if table.KEEP_COMMAND in values else None,
+        note=values.get(table.NOTE),
+        is_file=table.CREATES in values,
+        settle=values.get(table.SETTLE),
+        wait=values.get(table.WAIT, 0.0),
+        lease=values.get(table.LEASE, LEASE),
+        strict=table.STRICT in values,
+        need_ledger=table.NEED_LEDGER in values,
+    )
+    return Job(
+        action,
         command,
         stdin=stdin,
-        check=question,
-        find_id=values.get("id-regex") or values.get("id-json"),
-        **{name.replace("-", "_"): values[name] for name in _AS_GIVEN if name in values},
+        question=asked,
+        verify=table.VERIFY in values,
+        http=table.HTTP in values,
+        need_id=table.NEED_ID in values,
+        no_effect_on=values.get(table.NO_EFFECT_ON, frozenset[int]()),
+        timeout=values.get(table.TIMEOUT),
+        kill_after=values.get(table.KILL_AFTER, KILL_AFTER),
+        find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
+        keep_output=values.get(table.KEEP_OUTPUT),
     )

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
-from idemrun.options.table import Option, Values
+from idemrun.options.values import BadOption, Option, Values
 from idemrun.system import files, yamltext
 from idemrun.system.yamltext import Fields, Malformed, Node, Sequence, Text
 
@@ -16,7 +16,7 @@ MAX_MIB = 8
 def reading(path: str, what: str) -> Iterator[Node]:
     """The document in `path`. Malformed, raised while it is in use, gets the file's name."""
     try:
-        document = yamltext.load(files.read_text(path, what, MAX_MIB))
+        document = yamltext.load(files.read_text(path, what, MAX_MIB), MAX_MIB << 20)
         if document is None:
             raise Malformed(1, f"{what} is empty")
         yield document
@@ -62,13 +62,15 @@ def flag(node: Node, what: str) -> bool:
     return word in ("true", "yes")
 
 
-def values(mapping: Fields, options: Iterable[Option], defaults: Values | None = None) -> Values:
+def values(
+    mapping: Fields, options: Iterable[Option[object]], defaults: Values | None = None
+) -> Values:
     """`defaults`, overridden by those of `options` that `mapping` gives."""
-    found = dict(defaults or {})
+    found = defaults or Values()
     for option in options:
         if (node := mapping.get(option.name)) is None:
             continue
-        found.pop(option.name, None)
+        found = found.without(option)
         if option.value is None:
             given = [""] if flag(node, option.name) else []
         elif option.value == "LIST":
@@ -77,7 +79,7 @@ def values(mapping: Fields, options: Iterable[Option], defaults: Values | None =
             given = texts(node, option.name) if option.many else [text(node, option.name)]
         try:
             for word in given:
-                option.put(found, word)
-        except Refused as error:
-            raise Malformed(node.line, str(error).removeprefix("--")) from None
+                found.put(option, word)
+        except BadOption as error:
+            raise Malformed(node.line, error.spelt("")) from None
     return found

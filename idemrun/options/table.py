@@ -1,54 +1,14 @@
 """The options that describe an action.
 
-Each is declared once, here. Both parsers, --help, the manual, the completions, plans and rules
-are made from these rows.
+Each is declared once. Both parsers, --help, the manual, the completions, plans and rules are made
+from these rows.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from datetime import tzinfo
 
 from idemrun.core import ids, keys, units
-from idemrun.core.errors import Refused
-from idemrun.core.quoting import excerpt, unexpanded
-
-Values = dict[str, Any]  # by option name, parsed; only those that were given
-
-
-class Option(NamedTuple):
-    name: str
-    value: str | None  # what --help calls its value; None for a flag
-    help: str
-    parse: Callable[[str], object] = str  # raises ValueError
-    short: str | None = None
-    many: bool = False
-    choices: tuple[str, ...] = ()
-
-    @property
-    def spelling(self) -> str:
-        short = f"-{self.short}, " if self.short else ""
-        return f"{short}--{self.name} {self.value or ''}".rstrip()
-
-    def put(self, values: Values, text: str) -> None:
-        """Parse `text` into `values`. A flag ignores it."""
-        if self.value is None:
-            values[self.name] = True
-            return
-        if self.name in values and not self.many:
-            raise Refused(f"--{self.name} is given twice")
-        try:
-            if self.choices and text not in self.choices:
-                raise ValueError(f"expected one of {', '.join(self.choices)}")
-            value = self.parse(text)
-        except ValueError as error:
-            shown = f" {excerpt(text, 60)}" if text.strip() else ""
-            raise Refused(f"--{self.name}{shown}: {error}") from None
-        values[self.name] = (*values.get(self.name, ()), value) if self.many else value
-
-
-def not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("it is blank (an unset variable?)")
-    return text
+from idemrun.core.quoting import unexpanded
+from idemrun.options.values import Option, flag, not_blank
 
 
 def _shell_text(text: str) -> str:
@@ -66,7 +26,7 @@ def _text_to_find(text: str) -> str:
     return not_blank(text)
 
 
-def _zone(text: str) -> object:
+def _zone(text: str) -> tzinfo:
     from zoneinfo import ZoneInfo
 
     try:
@@ -81,131 +41,134 @@ def _lease(text: str) -> float:
     return seconds
 
 
-KEY = Option("key", "KEY", "The action's identity.", short="k")
-TASK = Option("task", "TASK", "With --step, derive the key. Default: $IDEMRUN_TASK.")
-IDENTITY = (
-    KEY,
-    TASK,
-    Option("step", "STEP", "Derive the key from task, step and the command's arguments."),
-    Option("content", "TEXT", "Derive it from TEXT in place of the arguments.", not_blank),
-    Option(
-        "input",
-        "FILE",
-        "Derive it from this file's bytes too; - is stdin. May be repeated.",
-        not_blank,
-        many=True,
-    ),
-    Option(
-        "per",
-        "PERIOD",
-        "Append the current hour, day, week or month to the key.",
-        choices=tuple(keys.PERIODS),
-    ),
-    Option("tz", "ZONE", "The time zone for --per. Default: local time.", _zone),
+KEY = Option("key", "KEY", "The action's identity.", str, short="k")
+TASK = Option("task", "TASK", "With --step, derive the key. Default: $IDEMRUN_TASK.", str)
+STEP = Option("step", "STEP", "Derive the key from task, step and the command's arguments.", str)
+CONTENT = Option("content", "TEXT", "Derive it from TEXT in place of the arguments.", not_blank)
+INPUT = Option(
+    "input",
+    "FILE",
+    "This file's bytes count as an argument; - is stdin. May be repeated.",
+    lambda text: (not_blank(text),),
+    many=True,
+)
+PER = Option(
+    "per",
+    "PERIOD",
+    "Append the current hour, day, week or month to the key.",
+    str,
+    choices=tuple(keys.PERIODS),
+)
+TZ = Option("tz", "ZONE", "The time zone for --per. Default: local time.", _zone)
+IDENTITY = (KEY, TASK, STEP, CONTENT, INPUT, PER, TZ)
+
+CHECK = Option(
+    "check",
+    "SHELL",
+    "Ask whether the effect exists. Alone, exit 0 means there and a silent exit 1 absent.",
+    _shell_text,
+)
+CONTAINS = Option(
+    "contains", "TEXT", "The effect is there if the check prints this text.", _text_to_find
+)
+CONTAINS_FILE = Option("contains-file", "FILE", "The same, with the text from a file.", not_blank)
+EXACT = flag("exact", "The text must be a whole line, tab-separated cell or JSON string.")
+ANY_OUTPUT = flag("any-output", "The effect is there if the check prints anything.")
+CREATES = Option(
+    "creates", "FILE", "The effect is this file, given by its absolute path.", not_blank
+)
+ABSENT_ON = Option(
+    "absent-on",
+    "LIST",
+    'More exit statuses of the check that mean "absent", as 2 or 1,64-69.',
+    units.statuses,
+)
+CHECK_TIMEOUT = Option(
+    "check-timeout",
+    "DURATION",
+    "Give up on the check after this long. Default: 60s.",
+    units.positive_duration,
+)
+SETTLE = Option(
+    "settle",
+    "DURATION",
+    'Trust "absent" only this long after an attempt in doubt ended. Default: 5s.',
+    units.duration,
+)
+VERIFY = flag("verify", "After a success, warn if the check cannot see the effect.")
+CHECKING = (
+    *(CHECK, CONTAINS, CONTAINS_FILE, EXACT, ANY_OUTPUT),
+    *(CREATES, ABSENT_ON, CHECK_TIMEOUT, SETTLE),
 )
 
-CHECK = (
-    Option(
-        "check",
-        "SHELL",
-        "Ask whether the effect exists. Alone, exit 0 means there and a silent exit 1 absent.",
-        _shell_text,
-    ),
-    Option("contains", "TEXT", "The effect is there if the check prints this text.", _text_to_find),
-    Option("contains-file", "FILE", "The same, with the text from a file.", not_blank),
-    Option("any-output", None, "The effect is there if the check prints anything."),
-    Option("creates", "FILE", "The effect is this file, given by its absolute path.", not_blank),
-    Option(
-        "absent-on",
-        "LIST",
-        'More exit statuses of the check that mean "absent", as 2 or 1,64-69.',
-        units.statuses,
-    ),
-    Option(
-        "check-timeout",
-        "DURATION",
-        "Give up on the check after this long. Default: 60s.",
-        units.positive_duration,
-    ),
-    Option(
-        "settle",
-        "DURATION",
-        'Trust "absent" only this long after an attempt in doubt ended. Default: 5s.',
-        units.duration,
-    ),
+HTTP = flag("http", "The command is curl, making one request: judge it by the HTTP status.")
+NEED_ID = flag("need-id", "Exit 0 is a success only if --id-json or --id-regex finds an id.")
+NO_EFFECT_ON = Option(
+    "no-effect-on",
+    "LIST",
+    "Exit statuses of the command that prove that nothing happened, as 6,7.",
+    units.statuses,
 )
-VERIFY = Option("verify", None, "After a success, warn if the check cannot see the effect.")
-
-RUNNING = (
-    Option(
-        "no-effect-on",
-        "LIST",
-        "Exit statuses of the command that prove that nothing happened, as 6,7.",
-        units.statuses,
-    ),
-    Option("wait", "DURATION", "Wait this long for a busy key.", units.duration),
-    Option(
-        "timeout",
-        "DURATION",
-        "Send TERM to the command and its descendants after this long.",
-        units.positive_duration,
-    ),
-    Option(
-        "kill-after", "DURATION", "Send KILL this long after TERM. Default: 10s.", units.duration
-    ),
-    Option(
-        "lease",
-        "DURATION",
-        "On a shared ledger, the silence after which an attempt is in doubt. Default: 60s.",
-        _lease,
-    ),
+WAIT = Option("wait", "DURATION", "Wait this long for a busy key.", units.duration)
+TIMEOUT = Option(
+    "timeout",
+    "DURATION",
+    "Send TERM to the command and its descendants after this long.",
+    units.positive_duration,
+)
+KILL_AFTER = Option(
+    "kill-after", "DURATION", "Send KILL this long after TERM. Default: 10s.", units.duration
+)
+LEASE = Option(
+    "lease",
+    "DURATION",
+    "On a shared ledger, the silence after which an attempt is in doubt. Default: 60s.",
+    _lease,
+)
+RUNNING = (HTTP, NEED_ID, NO_EFFECT_ON, WAIT, TIMEOUT, KILL_AFTER, LEASE)
+TRIES = Option(
+    "tries",
+    "N",
+    "Decide about an action that is not done up to N times, with back-off.",
+    lambda text: units.whole_number(text, 1, 1000),
 )
 
-FIND_ID = (
-    Option(
-        "id-regex",
-        "RE",
-        "Take the id from stdout: the first group, else the match. Default: the last line.",
-        ids.by_regex,
-    ),
-    Option("id-json", "JMESPATH", "Take the id from JSON on stdout.", ids.by_json),
+ID_REGEX = Option(
+    "id-regex",
+    "RE",
+    "Take the id from stdout: the first group, else the match. Default: the last line.",
+    ids.by_regex,
 )
-NOTE = Option("note", "TEXT", "Stored, and shown to whoever has to recover.")
-RECORD = (
-    *FIND_ID,
-    Option(
-        "keep-output",
-        "SIZE",
-        "Keep stdout for replay if it fits: 64K, or up to 4M. Use 0 if it holds secrets.",
-        units.output_size,
-    ),
-    Option("keep-command", None, "Store the arguments, not only their fingerprint."),
-    NOTE,
-    Option("strict", None, "Refuse a key that was done with different arguments."),
+ID_JSON = Option("id-json", "JMESPATH", "Take the id from JSON on stdout.", ids.by_json)
+KEEP_OUTPUT = Option(
+    "keep-output",
+    "SIZE",
+    "Keep stdout for replay if it fits: 64K, or up to 4M. Use 0 if it holds secrets.",
+    units.output_size,
 )
+KEEP_COMMAND = flag("keep-command", "Store the arguments, not only their fingerprint.")
+NOTE = Option("note", "TEXT", "Stored, and shown to whoever has to recover.", str)
+STRICT = flag("strict", "Refuse a key that was done with different arguments.")
+NEED_LEDGER = flag("need-ledger", "Refuse a ledger that has no record and no mark from doctor.")
+RECORD = (NEED_LEDGER, ID_REGEX, ID_JSON, KEEP_OUTPUT, KEEP_COMMAND, NOTE, STRICT)
 
-ACTION = (*IDENTITY, *CHECK, VERIFY, *RUNNING, *RECORD)
+ACTION: tuple[Option[object], ...] = (*IDENTITY, *CHECKING, VERIFY, *RUNNING, *RECORD)
 
 LEDGER = Option(
     "ledger",
     "PLACE",
     "An absolute path, git+REMOTE or s3://BUCKET/PREFIX. "
     "Default: $IDEMRUN_LEDGER, else your state directory.",
+    str,
 )
 
-OUTPUT = (
-    Option("quiet", None, "No notices. Warnings and errors are still shown.", short="q"),
-    Option("no-replay", None, "Print no stdout on a skip."),
-    Option("print-id", None, "Print the id in place of the command's stdout."),
+QUIET = flag("quiet", "No notices. Warnings and errors are still shown.", short="q")
+NO_REPLAY = flag("no-replay", "Print no stdout on a skip.")
+PRINT_ID = flag("print-id", "Print the id in place of the command's stdout.")
+OUTPUT = (QUIET, NO_REPLAY, PRINT_ID)
+JSON = flag("json", "Print one JSON object in place of the command's stdout.")
+SKIP_EXIT = Option(
+    "skip-exit", "N", "Exit N, not 0, on a skip.", lambda text: units.whole_number(text, 0, 255)
 )
-
-PACE = (
-    Option(
-        "tries",
-        "N",
-        "Decide about an item that is not done up to N times, with back-off.",
-        lambda text: units.whole_number(text, 1, 1000),
-    ),
-    Option("delay", "DURATION", "Pause between items that ran.", units.duration),
-    Option("keep-going", None, "Go past items that failed with no effect."),
-)
+GITHUB = flag("github", "Write status and id to $GITHUB_OUTPUT; annotate trouble.")
+DRY_RUN = flag("dry-run", "Ask the check and show the decision; run nothing.", short="n")

@@ -1,11 +1,15 @@
 """Remembering the ends of an output of any length, and finding its id in bounded time."""
 
+import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 
 from idemrun.core import ids
+from idemrun.system.stdio import write_all
 
 ID_SECONDS = 0.1
+_SHORT = 2048  # in an output up to this size, a search heeds its alarm within milliseconds
 
 
 class Capture:
@@ -39,17 +43,51 @@ class Capture:
 
     def find(self, finder: ids.Finder) -> str | None:
         """No id is better than a record held up by a runaway pattern, or lost to its error."""
-
-        def give_up(*_: object) -> None:
-            raise TimeoutError
-
-        previous = signal.signal(signal.SIGALRM, give_up)
-        found = None
+        ends = self._ends()
         with suppress(Exception):
-            signal.setitimer(signal.ITIMER_REAL, ID_SECONDS)
-            try:
-                found = next(filter(None, map(finder, self._ends())), None)
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-        return found
+            if self.size <= _SHORT:
+                with suppress(ValueError):  # only the main thread can have a signal handler
+                    return _within_limit(finder, ends, _give_up)
+            return _apart(finder, ends)
+        return None
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def _within_limit(
+    finder: ids.Finder, ends: list[bytes], alarm: Callable[..., None] | signal.Handlers
+) -> str | None:
+    """The limit is on processor time, so that a busy machine loses no id."""
+    previous = signal.signal(signal.SIGPROF, alarm)
+    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGPROF})
+    found = None
+    with suppress(Exception):
+        signal.setitimer(signal.ITIMER_PROF, ID_SECONDS)
+        try:
+            found = next(filter(None, map(finder, ends)), None)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    signal.signal(signal.SIGPROF, previous)
+    return found
+
+
+def _apart(finder: ids.Finder, ends: list[bytes]) -> str | None:
+    """In a process that the kernel ends: on a long line, `re` heeds no signal for seconds."""
+    reader, writer = os.pipe()
+    with open(reader, "rb") as answer:
+        try:
+            if (pid := os.fork()) == 0:
+                try:
+                    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+                    found = _within_limit(finder, ends, signal.SIG_DFL)
+                    write_all(writer, (found or "").encode())
+                finally:
+                    os._exit(0)
+        finally:
+            os.close(writer)
+        os.waitpid(pid, 0)  # an id fits in a pipe
+        os.set_blocking(reader, False)
+        return (answer.read() or b"").decode() or None

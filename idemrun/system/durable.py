@@ -1,19 +1,27 @@
 """Files that are whole or missing after any crash."""
 
+import errno
 import fcntl
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 
 from idemrun.system import host
 from idemrun.system.stdio import write_all
 
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
+
 
 def sync(descriptor: int) -> None:
     if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync stops at the drive's cache
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-    else:
-        os.fsync(descriptor)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:  # as it is on SMB
+                raise
+    os.fsync(descriptor)
 
 
 def sync_directory(path: str) -> None:
@@ -59,20 +67,22 @@ def create(path: str, data: bytes = b"") -> int:
     return descriptor
 
 
-def _publish(descriptor: int, temporary: str, path: str) -> None:
+def _publish(descriptor: int, temporary: str, path: str, confirm: Callable[[], None]) -> None:
     try:
         sync(descriptor)
     finally:
         os.close(descriptor)
+    confirm()
     os.rename(temporary, path)
     sync_directory(os.path.dirname(path))
 
 
-def replace(path: str, data: bytes) -> None:
+def replace(path: str, data: bytes, confirm: Callable[[], None] = lambda: None) -> None:
+    """`confirm` may call it off by raising, after the slow part and just before the rename."""
     directory, name = os.path.split(path)
     temporary = f"{directory}/.{name}.{host.token()}.tmp"
     try:
-        _publish(create(temporary, data), temporary, path)
+        _publish(create(temporary, data), temporary, path, confirm)
     except BaseException:
         remove(temporary)
         raise
@@ -87,7 +97,7 @@ def replace_through(reserved: str, path: str, data: bytes) -> None:
     except BaseException:
         os.close(descriptor)
         raise
-    _publish(descriptor, reserved, path)
+    _publish(descriptor, reserved, path, lambda: None)
 
 
 def remove(path: str) -> None:

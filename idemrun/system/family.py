@@ -10,10 +10,17 @@ import psutil
 from idemrun.system.lineage import VARIABLE
 
 
+def _can_see() -> bool:
+    """A chroot or a sandbox may have no /proc."""
+    with suppress(psutil.Error, OSError):
+        return psutil.Process().is_running()
+    return False
+
+
 def marked(mark: str) -> list[psutil.Process]:
     """The live processes that inherited `mark`, oldest first, as far as we may look."""
     found = []
-    for process in psutil.process_iter():
+    for process in psutil.process_iter() if _can_see() else ():
         with suppress(psutil.Error, OSError):
             if mark in process.environ().get(VARIABLE, "").split():
                 found.append(process)
@@ -36,7 +43,8 @@ class Family:
 
     def __init__(self, pid: int | None, mark: str) -> None:
         self._mark = mark
-        self._members = {psutil.Process(pid)} if pid else set()
+        self._members = {psutil.Process(pid)} if pid and _can_see() else set()
+        self.unseen = None if self._members else pid  # to be set to None once it is reaped
 
     def living(self) -> set[psutil.Process]:
         found = set(_living({*self._members, *marked(self._mark)}))
@@ -47,6 +55,10 @@ class Family:
         return self._members
 
     def send(self, *numbers: int) -> None:
+        if self.unseen:
+            with suppress(OSError):
+                for number in numbers:
+                    os.kill(self.unseen, number)
         for process in sorted(self.living(), key=lambda process: process.pid):
             with suppress(psutil.Error):
                 for number in numbers:

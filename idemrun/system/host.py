@@ -7,6 +7,8 @@ from functools import cache
 from idemrun.core.record import Stamp
 
 SHIM_MARKER = ".idemrun-shims"  # a file in each directory of shims
+_CI = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "TF_BUILD", "JENKINS_URL")
+_CI_RUN = ("CI_JOB_URL", "BUILDKITE_BUILD_URL", "CIRCLE_BUILD_URL", "BUILD_URL")
 
 
 @cache
@@ -20,8 +22,34 @@ def _identity() -> tuple[str, str]:
     return os.uname().nodename, user
 
 
+def _ci_run() -> str | None:
+    github = [os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+    if all(github):
+        return "{}/{}/actions/runs/{}".format(*github)
+    return next(filter(None, map(os.environ.get, _CI_RUN)), None)
+
+
+@cache
+def _origin() -> dict[str, str]:
+    found = {"sudoUser": os.environ.get("SUDO_USER"), "ciRun": _ci_run()}
+    return {name: text[:500] for name, text in found.items() if text}
+
+
 def stamp() -> Stamp:
-    return Stamp(time.time(), *_identity())
+    return Stamp(time.time(), *_identity(), _origin())
+
+
+def uptime() -> float:
+    """A clock that nobody can set, and that all of this host's processes share."""
+    try:
+        with open("/proc/uptime", "rb") as file:
+            return float(file.read().split()[0])
+    except OSError:
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+
+
+def is_ci() -> bool:
+    return any(os.environ.get(name, "") not in ("", "false") for name in _CI)
 
 
 def token() -> str:

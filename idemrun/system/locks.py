@@ -58,22 +58,41 @@ class LockFile:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self.inherited = False  # we did not make it, so an earlier holder may not have finished
         self._descriptor: int | None = None
 
     def take(self) -> bool:
         while not self.is_ours():
             self.release()
-            with suppress(FileExistsError):
+            try:
                 os.close(durable.create(self.path))
+            except FileExistsError:
+                self.inherited = True
             try:
                 self._descriptor = _lock(self.path, fcntl.LOCK_EX)
             except FileNotFoundError:
                 if os.path.islink(self.path):
                     raise
                 continue  # its holder has just removed it
+            if self.inherited:
+                self._refuse_if_foreign()
             if self._descriptor is None:
                 return False
         return True
+
+    def _refuse_if_foreign(self) -> None:
+        """Ours are empty. Any other would be lost when we let go."""
+        with suppress(FileNotFoundError):
+            if os.lstat(self.path).st_size:
+                self._close()
+                raise FileExistsError(f"{self.path} is not a file of idemrun's; move it away")
+
+    def seize(self, spare: str) -> None:
+        """Take it from its holder. The name is never free, so whoever is next inherits it too."""
+        os.close(durable.create(spare))
+        self._descriptor = _lock(spare, fcntl.LOCK_EX)
+        os.rename(spare, self.path)
+        self.inherited = True
 
     def is_ours(self) -> bool:
         """A lock on a file that has since lost the name keeps nobody out."""
@@ -85,10 +104,13 @@ class LockFile:
             return False
 
     def release(self) -> None:
+        with suppress(OSError):
+            if self.is_ours():
+                os.unlink(self.path)
+        self._close()
+
+    def _close(self) -> None:
         if self._descriptor is not None:
-            with suppress(OSError):
-                if self.is_ours():
-                    os.unlink(self.path)
             with suppress(OSError):
                 os.close(self._descriptor)
             self._descriptor = None

@@ -26,7 +26,8 @@ except ImportError:  # the C half has no wheel for this Python
     CParser = None
 
 MAX_DEPTH = 20
-MAX_NODES = 1_000_000  # an alias counts as all that it stands for
+MAX_NODES = 1_000_000
+MAX_CHARACTERS = 32 * 1024 * 1024
 
 
 class Malformed(ValueError):
@@ -76,38 +77,56 @@ def _pure_events(text: str) -> Iterator[Any]:
 
 
 class _Builder:
-    def __init__(self, text: str) -> None:
+    """In every limit, an alias counts as all that it stands for."""
+
+    def __init__(self, text: str, characters: int) -> None:
         self.events = _events(text)
-        self.anchors: dict[str, tuple[Node, int]] = {}
-        self.count = 0
+        self._anchors: dict[str, tuple[Node, int, int, int]] = {}
+        self._limit = characters
+        self._nodes = self._characters = self._deepest = 0
 
     def node(self, event: Any, depth: int) -> Node:
-        line, before = event.start_mark.line + 1, self.count
+        line = event.start_mark.line + 1
         if isinstance(event, events.AliasEvent):
-            if event.anchor not in self.anchors:
+            if event.anchor not in self._anchors:
                 raise Malformed(line, f"the alias *{event.anchor} has no anchor before it")
-            node, size = self.anchors[event.anchor]
-            self._spend(size, line)
+            node, nodes, characters, levels = self._anchors[event.anchor]
+            self._spend(nodes, characters, depth + levels, line)
             return node
-        self._spend(1, line)
+        if not event.anchor:
+            return self._new(event, depth, line)
+        nodes, characters, deepest = self._nodes, self._characters, self._deepest
+        self._deepest = depth
+        node = self._new(event, depth, line)
+        size = self._nodes - nodes, self._characters - characters, self._deepest - depth
+        self._anchors[event.anchor], self._deepest = (node, *size), max(deepest, self._deepest)
+        return node
+
+    def _new(self, event: Any, depth: int, line: int) -> Node:
+        node: Node
         if isinstance(event, events.ScalarEvent):
             node = Text(event.value)
             node.quoted = bool(event.style)
-        elif depth >= MAX_DEPTH:
-            raise Malformed(line, f"nested deeper than the limit of {MAX_DEPTH}")
-        elif isinstance(event, events.SequenceStartEvent):
-            node = Sequence(self._children(depth + 1))
+            self._spend(1, len(node), depth, line)
         else:
-            node = _fields(self._children(depth + 1))
+            self._spend(1, 0, depth + 1, line)
+            children = self._children(depth + 1)
+            is_list = isinstance(event, events.SequenceStartEvent)
+            node = Sequence(children) if is_list else _fields(children)
         node.line = line
-        if event.anchor:
-            self.anchors[event.anchor] = node, self.count - before
         return node
 
-    def _spend(self, nodes: int, line: int) -> None:
-        self.count += nodes
-        if self.count > MAX_NODES:
+    def _spend(self, nodes: int, characters: int, depth: int, line: int) -> None:
+        self._nodes += nodes
+        self._characters += characters
+        if depth > self._deepest:
+            self._deepest = depth
+            if depth > MAX_DEPTH:
+                raise Malformed(line, f"nested deeper than the limit of {MAX_DEPTH}")
+        if self._nodes > MAX_NODES:
             raise Malformed(line, f"more than the limit of {MAX_NODES} values, aliases expanded")
+        if self._characters > self._limit:
+            raise Malformed(line, f"past the limit of {self._limit >> 20} MiB, aliases expanded")
 
     def _children(self, depth: int) -> Iterator[Node]:
         for event in self.events:
@@ -132,9 +151,9 @@ def _fields(children: Iterator[Node]) -> Fields:
     return fields
 
 
-def load(text: str) -> Node | None:
+def load(text: str, characters: int = MAX_CHARACTERS) -> Node | None:
     """The one document in `text`, or None if there is none."""
-    builder, document = _Builder(text), None
+    builder, document = _Builder(text, characters), None
     try:
         for event in builder.events:
             if isinstance(event, events.ScalarEvent) and not (event.value or event.style):

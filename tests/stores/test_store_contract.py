@@ -1,5 +1,6 @@
 """The comments in idemrun/ledger/store.py, held against every store."""
 
+import fcntl
 import os
 import tempfile
 from contextlib import closing, suppress
@@ -9,16 +10,27 @@ import pytest
 from idemrun.core import keys
 from idemrun.core.action import Action
 from idemrun.core.decision import Life
-from idemrun.core.errors import Busy, Conflict, Taken, Unreadable
-from idemrun.core.record import DONE, FAILED, Record, ended, found_absent, found_done, intended
-from idemrun.ledger import open_store
+from idemrun.core.errors import Busy, Conflict, Refused, Taken, Unreadable
+from idemrun.core.record import (
+    DONE,
+    FAILED,
+    Record,
+    Result,
+    ended,
+    found_absent,
+    found_done,
+    intended,
+)
+from idemrun.ledger.places import open_ledger
+from idemrun.ledger.shared.backend import Blob
 from idemrun.ledger.store import Change
 from idemrun.system import host
+from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
 pytestmark = on("local", "git", "http", "s3", "moto")
-ACTION = Action("k", ("publish",))
+ACTION = Action("k", "publish")
 
 
 @pytest.fixture
@@ -30,8 +42,8 @@ def store(box, ledger, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(tempfile, "tempdir", str(box.tmp))
     monkeypatch.chdir(box.work)
-    with closing(open_store(ledger.given, "--ledger")) as opened:
-        yield opened
+    with closing(open_ledger(ledger.given)) as opened:
+        yield opened.store
     assert not list(box.tmp.iterdir())
 
 
@@ -56,7 +68,7 @@ def begin(hold, lease=60):
 
 
 def result(intent, state=DONE):
-    return ended(intent, state, "exited", 0 if state == DONE else 1, host.stamp())
+    return ended(intent, Result(state, "exited", 0 if state == DONE else 1), host.stamp())
 
 
 def test_what_is_written_is_read_under_its_own_name_only(store, ledger):
@@ -103,7 +115,7 @@ def test_an_abandoned_attempt_is_not_alive_and_looking_changes_nothing(store, le
         begin(hold, lease=1)
     before = ledger.files()
     expected = Life.SILENT if store.shared else Life.DEAD
-    assert store.lives([store.read("k")], lambda _: None) == [expected]
+    assert store.lives([store.read("k")], Caller()) == [expected]
     assert ledger.files() == before
 
 
@@ -112,7 +124,7 @@ def test_a_record_that_changed_under_a_look_has_moved(store):
         intent = begin(hold)
         stale = store.read("k")
         hold.finish(result(intent))
-    assert store.lives([stale], lambda _: None) == [Life.MOVED]
+    assert store.lives([stale], Caller()) == [Life.MOVED]
 
 
 def test_a_write_may_follow_the_result(store):
@@ -151,7 +163,7 @@ def test_a_damaged_record_is_never_no_record_and_its_bytes_are_kept(store, ledge
     ledger.plant({f"k{SUFFIX}": damage})
     with pytest.raises(Unreadable):
         store.read("k")
-    assert [store.locate("k") in entry.problem for entry in store.scan(False)] == [True]
+    assert [store.locate("k") in str(entry.problem) for entry in store.scan(False)] == [True]
     with store.hold("k") as hold:
         with suppress(Unreadable):
             hold.read()
@@ -199,6 +211,33 @@ def test_the_largest_record(store):
     assert plain(store.read(record.slug)) == record
 
 
-def test_the_proof_leaves_no_record(store):
-    assert len(store.prove()) == 2
-    assert list(store.scan(True)) == []
+def test_the_proof_leaves_a_marker_and_no_record(store):
+    assert not store.has_marker()
+    for _ in range(2):
+        store.prove()
+        assert (store.has_marker(), list(store.scan(True))) == (True, [])
+
+
+def test_the_proof_fails_on_a_store_that_keeps_no_rival_out(store, monkeypatch):
+    if store.shared:
+        put, get = store.backend.put, store.backend.get
+
+        def whatever_the_version(blobs):
+            now = get(list(blobs))
+            return put({name: now[name]._replace(data=blob.data) for name, blob in blobs.items()})
+
+        monkeypatch.setattr(store.backend, "put", whatever_the_version)
+    else:
+        monkeypatch.setattr(fcntl, "flock", lambda *_: None)
+    with pytest.raises(Refused, match=r"had lost a race|does not enforce locks"):
+        store.prove()
+    assert not store.has_marker()
+
+
+def test_the_proof_fails_on_a_store_that_does_not_give_back_what_it_took(store, monkeypatch):
+    if store.shared:
+        monkeypatch.setattr(store.backend, "get", lambda names: dict.fromkeys(names, Blob()))
+    else:
+        monkeypatch.setattr(os, "rename", lambda old, _: os.unlink(old))
+    with pytest.raises(Refused):
+        store.prove()

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
-from idemrun import ledger
 from idemrun.cli.render import streams
 from idemrun.core.errors import Refused
+from idemrun.ledger import places
 from idemrun.ledger.store import Store
 
 LIMIT = 20_000  # a Tab must come back
@@ -14,11 +14,10 @@ LIMIT = 20_000  # a Tab must come back
 
 def main(arguments: list[str]) -> int:
     with suppress(Refused):
-        place, source = ledger.choose(arguments[0] if arguments else None)
-        if not place.startswith("/"):  # no Tab waits for a network
-            return 0
-        with closing(ledger.open_store(place, source)) as store:
-            names = sorted(filter(str.isprintable, islice(_keys(store), LIMIT)))
+        if places.is_shared(given := arguments[0] if arguments else None):
+            return 0  # no Tab waits for a network
+        with closing(places.open_ledger(given)) as ledger:
+            names = sorted(filter(str.isprintable, islice(_keys(ledger.store), LIMIT)))
         streams.write("".join(f"{name}\n" for name in names).encode())
     return 0
 

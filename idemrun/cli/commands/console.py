@@ -1,34 +1,40 @@
-"""What the operator's commands share: finding the ledger and the key, and tables."""
+"""What the operator's commands share: finding the ledger and the key."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from idemrun import ledger
-from idemrun.cli.parse.commands import Request
-from idemrun.cli.render import streams
+from idemrun.cli.parse.command import Request
 from idemrun.core import keys
 from idemrun.core.errors import Refused
-from idemrun.core.quoting import excerpt, printable
-from idemrun.ledger import rescue
-from idemrun.ledger.store import Store
+from idemrun.core.quoting import excerpt
+from idemrun.ledger import places
+from idemrun.ledger.door import Ledger
+from idemrun.options.table import KEY, LEDGER
 
-Cell = str | tuple[str, str]  # text, or text and its style
+
+def source(request: Request) -> str | None:
+    """What named the ledger. None if it is the default one."""
+    if LEDGER in request.values:
+        return "--ledger"
+    return None if places.named(None) is None else places.VARIABLE
 
 
 @contextmanager
-def opened(request: Request, must_exist: bool = False) -> Iterator[Store]:
+def opened(request: Request, must_exist: bool = False) -> Iterator[Ledger]:
     """With `must_exist`, a ledger that was named but is missing is refused as a likely typo."""
-    place, source = ledger.choose(request.values.get("ledger"))
-    with closing(ledger.open_store(place, source)) as store:
-        named = source != ledger.DEFAULT
-        if must_exist and named and store.is_missing() and not rescue.entries(store):
-            raise Refused(f"there is no ledger at {store.place} (from {source})")
-        yield store
+    with closing(places.open_ledger(request.values.get(LEDGER))) as ledger:
+        if must_exist and (named_by := source(request)):
+            refuse_if_missing(ledger, named_by)
+        yield ledger
+
+
+def refuse_if_missing(ledger: Ledger, named_by: str) -> None:
+    if ledger.store.is_missing() and not ledger.has_vanished():
+        raise Refused(f"there is no ledger at {ledger.store.place} (from {named_by})")
 
 
 def key(request: Request) -> str | None:
-    given = [*request.words, *([request.values["key"]] if "key" in request.values else [])]
+    given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
     if len(given) > 1:
         raise Refused(f"give one key, not {len(given)}; quote a key that holds spaces")
     return keys.checked(given[0]) if given else None
@@ -37,50 +43,3 @@ def key(request: Request) -> str | None:
 def refuse_words(request: Request) -> None:
     if request.words:
         raise Refused(f"unexpected argument {excerpt(request.words[0], 60)!r}")
-
-
-def _text(cell: Cell) -> str:
-    return printable(cell if isinstance(cell, str) else cell[0])
-
-
-def _style(cell: Cell) -> str:
-    return "" if isinstance(cell, str) else cell[1]
-
-
-def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    """Fitted to a terminal; otherwise one unwrapped line a row, with tabs between the cells."""
-    if not os.isatty(1):
-        lines = ("\t".join(_text(cell) or "-" for cell in row) + "\n" for row in rows)
-        streams.write("".join(lines).encode())
-        return
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console(force_terminal=True, color_system=None if plain() else "standard")
-    widths = {
-        at: max(len(heading), *(cell_len(_text(row[at])) for row in rows)) + 2
-        for at, heading in enumerate(headings)
-        if any(_text(row[at]) for row in rows)
-    }
-    # Columns that do not fit go below their row: a key or a URL folded in a cell cannot be copied.
-    across = list(widths)
-    while len(across) > 2 and sum(widths[at] for at in across) > console.width:
-        across.pop()
-    drawn = Table(*(headings[at] for at in across), box=None, pad_edge=False, header_style="dim")
-    for row in rows:
-        drawn.add_row(*(Text(_text(row[at]), _style(row[at])) for at in across))
-    console.width = sum(widths.values())  # so that each row is one line
-    with console.capture() as captured:
-        console.print(drawn)
-    heading, *drawn_rows = captured.get().splitlines()
-    shown = [heading]
-    for row, line in zip(rows, drawn_rows, strict=True):
-        below = (at for at in widths if at not in across and _text(row[at]))
-        shown += [line.rstrip(), *(f"  {headings[at].lower()}: {_text(row[at])}" for at in below)]
-    streams.write("".join(f"{line}\n" for line in shown).encode())
-
-
-def plain() -> bool:
-    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"

@@ -1,7 +1,8 @@
 """`idemrun contains`."""
 
 from idemrun.checks.readback import search
-from idemrun.cli.parse.commands import Request
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.running import COUNT, FILE
 from idemrun.cli.render import streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import IN_DOUBT, Refused
@@ -12,7 +13,7 @@ _STATUS = {Answer.THERE: 0, Answer.ABSENT: 1, Answer.UNKNOWN: IN_DOUBT}
 
 
 def main(request: Request) -> int:
-    path = request.values.get("file")
+    path = request.values.get(FILE)
     if len(request.words) + (path is not None) != 1:
         raise Refused("give one text to look for, quoted as one argument, or --file FILE")
     if path == "-":
@@ -21,6 +22,6 @@ def main(request: Request) -> int:
     verdict, count = search(text or "", files.chunks("-", "stdin"))
     if verdict.evidence:
         streams.say(f"can't tell: {verdict.evidence[0]}", *(f"  {x}" for x in verdict.evidence[1:]))
-    if "count" in request.values and (failed := streams.show(str(count))):
+    if COUNT in request.values and (failed := streams.show(str(count))):
         return failed
     return _STATUS[verdict.answer]

@@ -2,43 +2,65 @@
 
 from contextlib import closing
 
-from idemrun import ledger, paste
+from idemrun import paste
 from idemrun.cli.commands import console
-from idemrun.cli.parse.commands import Request
-from idemrun.cli.render import streams
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.operating import FROM, TO
+from idemrun.cli.render import refusals, streams, tables
 from idemrun.core.errors import IN_DOUBT, Refused
-from idemrun.engine.copy import Copy, Fate
-from idemrun.ledger import rescue
+from idemrun.core.record import Record
+from idemrun.engine.copy import Copy, Fate, Hitch, Item
+from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
+
+_HITCHES = {
+    Hitch.STRAY: "no key has a record of that name",
+    Hitch.BLOCKED: "its key is busy there, or its record there cannot be read",
+    Hitch.CUT_SHORT: "the copy was cut short",
+}
 
 
 def main(request: Request) -> int:
     console.refuse_words(request)
     values = request.values
-    if "from" not in values or "to" not in values:
+    if FROM not in values or TO not in values:
         raise Refused(
             "copy needs both ledgers, as in: idemrun copy --from /srv/ledger --to git+origin"
         )
     with (
-        closing(ledger.open_store(values["from"], "--from")) as source,
-        closing(ledger.open_store(values["to"], "--to")) as target,
+        closing(open_ledger(values[FROM], "--from")) as source,
+        closing(open_ledger(values[TO], "--to")) as target,
     ):
-        if source.is_missing() and not rescue.every(source):
-            raise Refused(f"there is no ledger at {source.place} (from --from)")
+        console.refuse_if_missing(source, "--from")
+        if set(source.store.names) & set(target.store.names):
+            raise Refused(f"--from and --to are the same ledger, {source.store.place}")
         copy = Copy(source, target)
         try:
             copy.run()
         except Refused as error:
             progress = f"Copied so far: {copy.totals[Fate.COPIED]}. It is safe to copy again."
-            raise Refused(str(error), *error.advice, progress) from None
-        return _report(copy, source, target)
+            raise Refused(*refusals.refusal(error), progress) from None
+        return _report(copy, source.store, target.store)
+
+
+def _summary(record: Record) -> str:
+    named = f" (id {record.remote_id})" if record.remote_id else ""
+    when = record.created_at or record.started_at
+    return f"{record.state}{named}{f' at {when}' if when else ''}"
+
+
+def _why(item: Item) -> str:
+    if isinstance(item.why, tuple):
+        return "{} in --from, {} in --to".format(*map(_summary, item.why))
+    return _HITCHES[item.why] if isinstance(item.why, Hitch) else str(item.why)
 
 
 def _report(copy: Copy, source: Store, target: Store) -> int:
     totals = copy.totals
-    left = sorted(item for item in copy.items.values() if item.fate in (Fate.DIFFERS, Fate.FAILED))
+    left = [item for item in copy.items.values() if item.fate in (Fate.DIFFERS, Fate.FAILED)]
+    left.sort(key=lambda item: item.name)
     if left:
-        console.table(("STATUS", "KEY", "WHY"), [[it.fate, it.name, it.detail] for it in left])
+        tables.table(("STATUS", "KEY", "WHY"), [[it.fate, it.name, _why(it)] for it in left])
     counts = ", ".join(f"{totals[fate]} {fate}" for fate in Fate if totals[fate]) or "no records"
     lines = [f"From {source.place} to {target.place}: {counts}"]
     if copy.outputs_left_out:
@@ -53,6 +75,6 @@ def _report(copy: Copy, source: Store, target: Store) -> int:
         )
     if copy.unsettled:
         lines.append("Keys that were running or in doubt are in doubt there. To list them:")
-        lines.append(paste.idemrun("status", target.place))
+        lines.append(paste.idemrun("status", target.address))
     failed = streams.show(*lines)
     return IN_DOUBT if left else failed

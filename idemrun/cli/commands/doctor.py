@@ -3,43 +3,50 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
-from idemrun import ledger, paste
+from idemrun import paste
 from idemrun.cli.commands import console
-from idemrun.cli.parse.commands import Request
-from idemrun.cli.render import streams
+from idemrun.cli.commands.ledgers import THROWN_AWAY
+from idemrun.cli.parse.command import Request
+from idemrun.cli.render import notices, streams
 from idemrun.core.quoting import shell_word
-from idemrun.ledger import rescue
-from idemrun.ledger.recall import refuse_if_vanished
-from idemrun.ledger.store import Store
+from idemrun.ledger import places
+from idemrun.ledger.door import Ledger
 from idemrun.system import host
 
 _IN_MEMORY = ("tmpfs", "ramfs")
-_CI = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "TF_BUILD", "JENKINS_URL")
+_DEFAULT = "the default, as neither --ledger nor IDEMRUN_LEDGER is given"
 
 
 def main(request: Request) -> int:
     console.refuse_words(request)
-    source = ledger.choose(request.values.get("ledger"))[1]
-    with console.opened(request) as store:
-        streams.show(f"ledger:  {store.place}", f"from:    {source}")
-        refuse_if_vanished(store)
+    source = console.source(request)
+    with console.opened(request) as ledger:
+        store = ledger.store
+        streams.show(f"ledger:  {store.place}", f"from:    {source or _DEFAULT}")
+        ledger.refuse_if_vanished()
         made = ["the ledger was missing, and has been made"] if store.is_missing() else []
         proofs = [f"ok:      {proof}" for proof in (*made, *store.prove())]
-        return streams.show(*proofs, *(f"warning: {text}" for text in _warnings(store, source)))
+        return streams.show(*proofs, *(f"warning: {text}" for text in _warnings(ledger, source)))
 
 
 def _file_system(path: str) -> str:
     import psutil
 
-    mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+    mounts = {}
+    with suppress(OSError):  # there is no /proc
+        mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
     path = os.path.realpath(path)
     while path not in mounts and path != "/":
         path = os.path.dirname(path)
     return mounts.get(path, "")
 
 
-def _warnings(store: Store, source: str) -> Iterator[str]:
+def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
+    store = ledger.store
+    if store.shared and not any(os.access(path, os.W_OK) for path in ledger.home.made("live")):
+        yield notices.UNTRACKED
     if not store.shared:
         kind = _file_system(store.place)
         if kind in _IN_MEMORY:
@@ -48,20 +55,20 @@ def _warnings(store: Store, source: str) -> Iterator[str]:
             yield "it is in a container's own file system, which goes with the container"
         elif kind.startswith(("nfs", "cifs", "smb", "fuse")):
             yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
-        if any(os.environ.get(name, "") not in ("", "false") for name in _CI):
-            yield "this looks like CI, whose disk is thrown away; use git+origin or s3://"
+        if host.is_ci():
+            yield f"{THROWN_AWAY}; use git+origin or s3://"
     pin = f"give cron --ledger {shell_word(store.place)}"
-    if source == ledger.DEFAULT and os.environ.get("XDG_STATE_HOME") and _moves_default():
+    if source is None and os.environ.get("XDG_STATE_HOME") and _is_moved(store.place):
         yield f"cron will not have your XDG_STATE_HOME, so it would use another ledger; {pin}"
-    if source == "IDEMRUN_LEDGER":
+    if source == places.VARIABLE:
         yield f"cron will not have your IDEMRUN_LEDGER unless the crontab sets it; or {pin}"
-    if copies := len(rescue.entries(store)):
-        listing = paste.idemrun("status", store.place)
+    if copies := len(ledger.rescued_slugs()):
+        listing = paste.idemrun("status", store.address)
         yield f"it lacks {copies} rescued record(s); see {listing}"
     if not host.shell().endswith("bash"):
         yield "there is no bash on PATH, so a pipe in a check can hide a failed read"
 
 
-def _moves_default() -> bool:
+def _is_moved(default: str) -> bool:
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return ledger.state_directory() != os.path.expanduser(f"{usual}/idemrun")
+    return default != os.path.expanduser(f"{usual}/idemrun/ledger")

@@ -5,13 +5,16 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from idemrun import ledger, paste
-from idemrun.cli.parse.commands import Request
-from idemrun.cli.render import streams
+from idemrun.cli.commands import ledgers
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.guarding import LIST, RULES
+from idemrun.cli.render import advice, streams
 from idemrun.core import errors, keys
 from idemrun.core.errors import Refused
 from idemrun.guard import handover, janitor, rulebook, shims
 from idemrun.guard.rulebook import Entry
+from idemrun.ledger import places
+from idemrun.options import table
 from idemrun.system import host
 
 _MAX_TASK = 900  # leaves room in a key for a rule's name, a digest and a period
@@ -19,17 +22,18 @@ _MAX_TASK = 900  # leaves room in a key for a rule's name, a digest and a period
 
 def main(request: Request) -> int:
     values, command = request.values, request.wrapped
-    if "list" in values:
+    if LIST in values:
         if command:
             raise Refused("--list runs nothing; leave out either --list or the program")
-        return _show(rulebook.load(values.get("rules")))
-    task = _task(values.get("task", os.environ.get("IDEMRUN_TASK")))
+        return _show(rulebook.load(values.get(RULES)))
+    task = _task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
     if not command:
         raise Refused("no program: put it after --, as in idemrun guard --task TASK -- PROGRAM")
     if not command[0]:
         raise Refused("the program's name is empty (an unset variable?)")
-    entries = rulebook.load(values.get("rules"))
-    place = _place(values.get("ledger"))
+    entries = rulebook.load(values.get(RULES))
+    place = _place(values.get(table.LEDGER))
+    ledgers.warn_of_place(values)
     for entry in entries:
         if entry.source and (missing := _missing(entry)):
             streams.say(f"{entry.source}: warning: {missing}, so it is not guarded")
@@ -37,7 +41,7 @@ def main(request: Request) -> int:
         entries, "idemrun.cli.commands.shim", task, place, host.working_directory()
     )
     janitor.hire(directory)
-    ours = {"PATH": f"{directory}:{host.search_path()}", paste.GUARDED: task}
+    ours = {"PATH": f"{directory}:{host.search_path()}", advice.GUARDED: task}
     return become(command[0], command, {**host.environment(), **ours})
 
 
@@ -60,10 +64,10 @@ def _task(given: str | None) -> str:
 
 def _place(option: str | None) -> str:
     """The ledger, spelled so that every descendant finds the same one."""
-    given, source = ledger.choose(option)
-    with closing(ledger.open_store(given, source)) as store:
-        store.foresee_refusal()
-        return given if "://" in given else store.place  # which would lack a URL's credentials
+    with closing(places.open_ledger(option)) as ledger:
+        ledger.store.foresee_refusal()
+        given = places.named(option) or ""
+        return given if "://" in given else ledger.store.place  # which lacks a URL's credentials
 
 
 def _missing(entry: Entry) -> str:
@@ -73,18 +77,20 @@ def _missing(entry: Entry) -> str:
 
 
 def _show(entries: Sequence[Entry]) -> int:
-    from idemrun.cli.commands import console
+    from idemrun.cli.render import tables
 
     rows = [
         (
             entry.rule.name,
             ", ".join(map(" ".join, entry.rule.matches)),
-            "check" if entry.rule.values.keys() & {"check", "creates"} else "operator",
+            "check"
+            if table.CHECK in entry.rule.values or table.CREATES in entry.rule.values
+            else "operator",
             entry.source or "built in",
             (_missing(entry), "yellow"),
         )
         for entry in entries
     ]
     if rows:
-        console.table(("RULE", "MATCHES", "DOUBT GOES TO", "FROM", "NOTE"), rows)
+        tables.table(("RULE", "MATCHES", "DOUBT GOES TO", "FROM", "NOTE"), rows)
     return 0

@@ -1,6 +1,8 @@
 """`idemrun key`."""
 
-from idemrun.cli.parse.commands import Request
+import time
+
+from idemrun.cli.parse.command import Request
 from idemrun.cli.render import streams
 from idemrun.core.errors import REFUSED
 from idemrun.options import build
@@ -8,5 +10,5 @@ from idemrun.options import build
 
 def main(request: Request) -> int:
     build.refuse_contradictions(request.values)
-    key, _ = build.key(request.values, request.wrapped or ())
+    key, _ = build.key(request.values, request.wrapped or (), time.time())
     return 0 if streams.write(f"{key}\n".encode()) else REFUSED

@@ -1,27 +1,29 @@
 """`idemrun prune`."""
 
 from idemrun.cli.commands import console
-from idemrun.cli.parse.commands import Request
-from idemrun.cli.render import describe, streams
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.operating import APPLY, OLDER_THAN
+from idemrun.cli.render import describe, streams, tables
 from idemrun.core.errors import Refused
 from idemrun.engine import prune
 
 
 def main(request: Request) -> int:
     console.refuse_words(request)
-    if "older-than" not in request.values:
+    if OLDER_THAN not in request.values:
         raise Refused("prune needs --older-than, as in: idemrun prune --older-than 90d")
-    apply = "apply" in request.values
-    with console.opened(request, must_exist=True) as store:
-        found, listed = prune.find_old(store, request.values["older-than"]), []
+    apply = APPLY in request.values
+    with console.opened(request, must_exist=True) as ledger:
+        store = ledger.store
+        debris = store.sweep(apply)  # first: a record is the proof that its lock file is ours
+        found, listed = prune.find_old(ledger, request.values[OLDER_THAN]), []
         try:
-            for old in prune.remove(store, found) if apply else found:
+            for old in prune.remove(ledger, found) if apply else found:
                 listed.append(old)
         finally:  # if the store failed half way, what went must still be named
-            if listed:
-                rows = [[old.state, old.name, describe.age(old.changed_at)] for old in listed]
-                console.table(("STATUS", "KEY", "AGE"), rows)
-        debris = store.sweep(apply)
+            rows = [[old.state, old.name, describe.age(old.changed_at)] for old in listed]
+            if rows := rows + [["stale file", path, ""] for path in debris]:
+                tables.table(("STATUS", "KEY", "AGE"), rows)
     if not listed and not debris:
         return streams.show(f"Nothing to remove in {store.place}")
     counts = f"{_count(len(listed), 'record')} and {_count(len(debris), 'stale file')}"

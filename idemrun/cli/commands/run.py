@@ -2,37 +2,40 @@
 
 from contextlib import closing
 
-from idemrun import ledger
-from idemrun.cli.parse.commands import Request
+from idemrun.cli.commands import ledgers
+from idemrun.cli.parse.command import Request
 from idemrun.cli.render import report, streams
 from idemrun.command import recorder
-from idemrun.core.action import Action
+from idemrun.command.job import Job
+from idemrun.command.once import once, preview
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
-from idemrun.engine.once import once
-from idemrun.options import build
-from idemrun.options.table import Values
+from idemrun.options import build, table
+from idemrun.options.values import Values
 
 
 def main(request: Request) -> int:
     values = request.values
     if not request.wrapped:
         raise Refused("no command: put it after --, as in idemrun --key KEY -- COMMAND")
-    action = build.action(values, request.wrapped)
-    warn_unexpanded(action.command)
-    return perform(action._replace(stream=report.streams_through(values)), values)
+    job = build.job(values, request.wrapped)
+    warn_unexpanded(job.command)
+    ledgers.warn_of_place(values)
+    return perform(job._replace(stream=report.streams_through(values)), values)
 
 
-def perform(action: Action, values: Values) -> int:
-    """Run and report one action. Dies of the signal that the command died of."""
-    with closing(ledger.open_store(*ledger.choose(values.get("ledger")))) as store:
-        if "dry-run" in values:
-            from idemrun.cli.render.dry_run import dry_run
+def perform(job: Job, values: Values) -> int:
+    """Run and report one job. Dies of the signal that the command died of."""
+    with closing(ledgers.open_ledger(values)) as ledger:
+        if table.DRY_RUN in values:
+            from idemrun.cli.render import dry_run
 
-            return dry_run(action, store, values)
-        outcome = once(action, store, streams.notifier(action.key, "quiet" in values))
-        lines = report.report(outcome, action, store, values)
-    if "github" in values:
+            outcome, executable = preview(job, ledger)
+            dry_run.show(outcome, executable, job, ledger, values)
+            return outcome.exit
+        outcome = once(job, ledger, streams.notifier(job.key, table.QUIET in values))
+        lines = report.report(outcome, job, ledger, values)
+    if table.GITHUB in values:
         from idemrun.cli.render import github
 
         github.publish(outcome, lines)

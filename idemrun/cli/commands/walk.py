@@ -4,36 +4,40 @@ import os
 from contextlib import suppress
 
 from idemrun import paste
-from idemrun.cli.commands.resolve import given_id, settle
-from idemrun.cli.commands.show import show
-from idemrun.cli.render import streams
-from idemrun.core.action import Action, Check
+from idemrun.checks.question import Question
+from idemrun.cli.commands.settling import settle
+from idemrun.cli.render import records, streams
+from idemrun.command.job import Job
+from idemrun.core.action import Action
 from idemrun.core.errors import IN_DOUBT, Refused
-from idemrun.engine.resolve import Ruling, by_check, declare
+from idemrun.engine.resolve import Ruling
 from idemrun.engine.survey import Condition, Item, survey
-from idemrun.ledger.store import Store
+from idemrun.ledger.door import Ledger
 from idemrun.system import stdio
+from idemrun.system.caller import Caller
 
 _CHOICES = {"d": "done", "n": "not done", "c": "check", "l": "leave", "q": "quit"}
 
 
-def walk(store: Store, note: str | None) -> int:
+def walk(ledger: Ledger, note: str | None) -> int:
+    store = ledger.store
     if not (os.isatty(0) and os.isatty(1)):
         raise Refused(
             "resolve asks questions only on a terminal. Give KEY and --done, --not-done or --check",
             "For the keys in doubt, and the lines that settle them:",
-            paste.idemrun("status", store.place),
+            paste.idemrun("status", store.address),
         )
-    attention = [x for x in survey(store, streams.notifier()).items if x.condition.needs_attention]
+    found = survey(ledger, Caller(streams.notifier()))
+    attention = [item for item in found.items if item.condition.needs_attention]
     items, settled = [item for item in attention if item.record], 0
     with suppress(EOFError):
         for number, item in enumerate(items, 1):
             streams.show("", f"--- {number} of {len(items)} ---")
-            show(item, store, advise=False)
-            settled += _settle(item, store, Action(item.name, note=note))
+            records.show(item, store, advise=False)
+            settled += _settle(item, ledger, Job(Action(item.name, note=note)))
     if left := len(attention) - settled:
         summary = f"{settled} settled, {left} left. To see what is left:"
-        streams.show("", summary, paste.idemrun("status", store.place))
+        streams.show("", summary, paste.idemrun("status", store.address))
         return IN_DOUBT
     summary = f"{settled} settled; nothing" if settled else "Nothing"
     return streams.show(f"{summary} is in doubt in {store.place}")
@@ -54,29 +58,24 @@ def _choose() -> str:
                 return word
 
 
-def _settle(item: Item, store: Store, action: Action) -> bool:
+def _settle(item: Item, ledger: Ledger, job: Job) -> bool:
     """Ask until the key is settled or left."""
     while (choice := _choose()) != "leave":
         if choice == "quit":
             raise EOFError
-        if _apply(choice, item, store, action):
+        if _apply(choice, item, ledger, job):
             return True
     return False
 
 
-def _apply(choice: str, item: Item, store: Store, action: Action) -> bool:
-    notify = streams.notifier(action.key)
+def _apply(choice: str, item: Item, ledger: Ledger, job: Job) -> bool:
     if choice == "check":
         if not (line := _ask("A shell line that reads from the target: ")):
             return False
         text = _ask("Text that it prints if it happened (Enter: go by its exit status): ")
-        asking = action._replace(check=Check(line, contains=text or None))
-        return settle(asking, store, lambda: by_check(store, asking, False, notify)) == 0
+        asking = job._replace(question=Question(line, contains=text or None))
+        return settle(asking, ledger, Ruling(False)) == 0
     typed = ""
     if choice == "done" and item.condition is not Condition.RESCUED:
         typed = _ask("Its id (Enter: none, or the one shown): ")
-
-    def ruling() -> Ruling:
-        return Ruling(choice == "done", given_id(typed), about=item.record)
-
-    return settle(action, store, lambda: declare(store, action, ruling(), notify)) == 0
+    return settle(job, ledger, Ruling(choice == "done", typed, about=item.record)) == 0

@@ -7,11 +7,13 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from idemrun.cli.parse import suggestions
-from idemrun.cli.parse.commands import COMMANDS, RUN, Command, Request
+from idemrun.cli.parse import spelling, suggestions
+from idemrun.cli.parse.command import Command, Request
+from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.running import RUN
 from idemrun.cli.render import streams
 from idemrun.core.errors import EXIT_STATUSES, Refused
-from idemrun.options.table import Option, Values
+from idemrun.options.values import Option, Values
 
 _WORDS = "words"
 
@@ -55,21 +57,21 @@ def _parameter(name: str, annotation: object, default: object) -> inspect.Parame
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
-def _declaration(number: int, option: Option) -> inspect.Parameter:
+def _declaration(number: int, option: Option[object]) -> inspect.Parameter:
     names = [f"--{option.name}", *([f"-{option.short}"] if option.short else [])]
     if option.value is None:
         return _parameter(f"option{number}", bool, typer.Option(False, *names))
-    # As lists of text, so that Option.put judges them as it does for the quick parser.
+    # As lists of text, so that Values.put judges them as it does for the quick parser.
     return _parameter(f"option{number}", list[str], typer.Option([], *names))
 
 
 def _collector(command: Command) -> Callable[..., tuple[Command, Request]]:
     def collect(**given: Any) -> tuple[Command, Request]:
-        values: Values = {}
+        values = Values()
         for number, option in enumerate(command.options):
             found = given[f"option{number}"]
             for text in [""] if found is True else found or ():
-                option.put(values, text)
+                values.put(option, text)
         return command, Request(values, tuple(given[_WORDS] or ()))
 
     parameters = [_declaration(*numbered) for numbered in enumerate(command.options)]
@@ -91,7 +93,10 @@ def parse(arguments: list[str]) -> tuple[Command, Request] | None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(lambda: None)
+    after = None
     if named := COMMANDS.get(arguments[0]):
+        _refuse_slips(named, arguments)
+        arguments, after = spelling.cut(arguments)
         app.command(named.name, cls=_Command)(_collector(named))
     try:
         with streams.capturing():
@@ -101,4 +106,18 @@ def parse(arguments: list[str]) -> tuple[Command, Request] | None:
             name = error.option_name  # type: ignore[attr-defined]
             raise suggestions.unknown_option(named, name, [], arguments) from None
         raise Refused(str(error), "For the usage, see: idemrun --help") from None
-    return parsed if isinstance(parsed, tuple) else None
+    if not isinstance(parsed, tuple):
+        return None
+    command, request = parsed
+    if command.wraps:
+        return command, request._replace(wrapped=after)
+    return command, request._replace(words=(*request.words, *(after or ())))
+
+
+def _refuse_slips(command: Command, arguments: list[str]) -> None:
+    """Those that Typer would take for something else."""
+    spellings = spelling.of(command)
+    spelling.refuse_lost_values(spellings, arguments[1:])
+    for argument in spelling.not_values(spellings, arguments[1:]):
+        if spelling.lacks_a_dash(spellings, argument):
+            raise suggestions.unknown_option(command, argument, [], arguments)

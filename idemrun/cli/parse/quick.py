@@ -4,9 +4,10 @@ getopt and argparse are no cheaper way: they accept abbreviations, which a later
 make ambiguous, and argparse refuses a value that starts with a dash.
 """
 
-from idemrun.cli.parse.commands import Command, Request
+from idemrun.cli.parse import spelling
+from idemrun.cli.parse.command import Command, Request
 from idemrun.core.errors import Refused
-from idemrun.options.table import Option, Values
+from idemrun.options.values import Values
 
 
 class HelpWanted(Exception):
@@ -21,13 +22,10 @@ class UnknownOption(Exception):
 
 
 def parse(command: Command, arguments: list[str]) -> Request:
-    spellings: dict[str, Option] = {f"--{option.name}": option for option in command.options}
-    spellings.update({f"-{option.short}": option for option in command.options if option.short})
-    cut = arguments.index("--") if "--" in arguments else len(arguments)
-    after = tuple(arguments[cut + 1 :]) if cut < len(arguments) else None
-    pending = arguments[:cut][::-1]
-    values: Values = {}
-    words: list[str] = []
+    spellings = spelling.of(command)
+    spelling.refuse_lost_values(spellings, arguments)
+    own, after = spelling.cut(arguments)
+    pending, values, words = own[::-1], Values(), []
     while pending:
         argument = pending.pop()
         if not argument.startswith("-") or argument == "-":
@@ -35,22 +33,24 @@ def parse(command: Command, arguments: list[str]) -> Request:
             continue
         long = argument.startswith("--")
         name, equals, text = argument.partition("=") if long else (argument[:2], "", argument[2:])
-        if argument in ("--help", "-h") and not words:
+        # After a word, in a line that lacks its `--`, it is probably the wrapped command's own.
+        if argument in spelling.HELP and not (words and command.wraps and after is None):
             raise HelpWanted
         option = spellings.get(name)
-        if option is None or f"-{argument}" in spellings:  # -key is a slip, not the key "ey"
+        if option is None or spelling.lacks_a_dash(spellings, argument):
             raise UnknownOption(name if long else argument, words)
         if option.value is None:
             if equals:
                 raise Refused(f"{name} takes no value")
+            if text.startswith("-"):
+                raise UnknownOption(argument, words)
             if text:  # as in -qn
                 pending.append(f"-{text}")
         elif not equals and not text:
-            # An unquoted, unset variable leaves the next option where the value should be.
-            if not pending or pending[-1] in spellings:
-                raise Refused(f"{name} needs a value (an unset variable?)")
+            if not pending:
+                raise spelling.no_value(name)
             text = pending.pop()
-        option.put(values, text)
+        values.put(option, text)
     if command.wraps:
         return Request(values, tuple(words), after)
     return Request(values, (*words, *(after or ())))

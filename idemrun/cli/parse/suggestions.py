@@ -1,16 +1,18 @@
 """Usual slips on the command line, and their mends."""
 
 from idemrun import paste
-from idemrun.cli.parse.commands import COMMANDS, Command, Request
+from idemrun.cli.parse.command import Command, Request
+from idemrun.cli.parse.commands import COMMANDS
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import Paste, excerpt, nearest, shell_line
+from idemrun.options.values import Values
 
 
 def unknown_option(command: Command, name: str, words: list[str], arguments: list[str]) -> Refused:
     if words and command.wraps and "--" not in arguments:  # probably the wrapped command's own
         if command.name == "batch":
             return Refused(f"unknown option {name}; a command goes after --, behind the items")
-        return stray_words(Request({}, tuple(words)), arguments)
+        return stray_words(Request(Values(), tuple(words)), arguments)
     typed = "--" + name.lstrip("-")
     takers = [c.name for c in COMMANDS.values() if typed[2:] in (o.name for o in c.options)]
     if takers and command.name not in takers:

@@ -1,6 +1,7 @@
 """A record in words."""
 
 import time
+from collections.abc import Iterable
 
 from idemrun.core.quoting import excerpt, shell_line
 from idemrun.core.record import ATTEMPTING, Record
@@ -28,6 +29,15 @@ def ending(record: Record, alive: bool = False) -> str:
 
 def labelled(*pairs: tuple[str, object]) -> list[str]:
     return [f"  {label + ':':8} {value}" for label, value in pairs if value]
+
+
+def success(record: Record) -> str:
+    named = f" (id {record.remote_id})" if record.remote_id else ""
+    return f"an attempt succeeded {when(record.created_at)}{named}, but could not be recorded"
+
+
+def rivals(successes: Iterable[Record]) -> list[str]:
+    return labelled(*(("rescued", success(record)) for record in successes))
 
 
 def attempt(record: Record, alive: bool = False) -> list[str]:

@@ -1,14 +1,14 @@
 """--dry-run: everything that a run would go by, and what it would do."""
 
 from idemrun.cli.render import describe, report, streams
+from idemrun.command.job import Job
 from idemrun.core import keys
-from idemrun.core.action import Action
-from idemrun.core.decision import Answer, Standing, Step, asks
-from idemrun.core.outcome import Status
+from idemrun.core.decision import Answer, Standing
+from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import excerpt, shell_line
-from idemrun.engine.preview import Preview, preview
-from idemrun.ledger.store import Store
-from idemrun.options.table import Values
+from idemrun.ledger.door import Ledger
+from idemrun.options import table
+from idemrun.options.values import Values
 from idemrun.system import host
 
 _DECISIONS = {
@@ -23,31 +23,31 @@ _DECISIONS = {
 }
 
 
-def decision(seen: Preview) -> str:
-    text, status = _DECISIONS[seen.outcome.status], seen.outcome.exit
-    if status:
-        return f"{text} (exit {status})"
-    settled = seen.finding and seen.finding.step is Step.RUN_SETTLED
+def decision(outcome: Outcome) -> str:
+    text = _DECISIONS[outcome.status]
+    if outcome.exit:
+        return f"{text} (exit {outcome.exit})"
+    settled = outcome.status is Status.WOULD_RUN and outcome.row not in (None, Standing.FRESH)
     return f'{text}, if the check still says "absent" after --settle' if settled else text
 
 
-def as_json(seen: Preview, action: Action, store: Store, lines: list[str]) -> dict[str, object]:
-    return report.as_json(seen.outcome, store, seen.outcome.exit, lines) | {
-        "executable": seen.executable,
+def as_json(
+    outcome: Outcome, executable: str | None, job: Job, ledger: Ledger, lines: list[str]
+) -> dict[str, object]:
+    return report.as_json(outcome, ledger, outcome.exit, lines) | {
+        "executable": executable,
         "directory": host.working_directory(),
-        "check": _answer(seen, action),
+        "check": _answer(outcome, job),
     }
 
 
-def _answer(seen: Preview, action: Action) -> str:
-    if action.check is None:
-        return Answer.NO_CHECK.value
-    asked = seen.finding and asks(seen.finding.row)
-    return seen.finding.verdict.answer.value if seen.finding and asked else "not asked"
+def _answer(outcome: Outcome, job: Job) -> str:
+    answer = outcome.verdict.answer
+    return "not asked" if job.question and answer is Answer.NO_CHECK else answer.value
 
 
-def _question(action: Action) -> str | None:
-    if not (check := action.check):
+def _question(job: Job) -> str | None:
+    if not (check := job.question):
         return None
     if check.creates:
         return f"does {check.creates} exist?"
@@ -57,36 +57,37 @@ def _question(action: Action) -> str | None:
     return f"whether `{excerpt(check.shell)}`{reading}"
 
 
-def _state(seen: Preview) -> str:
-    if seen.finding is None:
-        return "unknown"
-    record, row = seen.finding.record, seen.finding.row
+def _state(outcome: Outcome) -> str:
+    record, row = outcome.record, outcome.row
+    if outcome.status is Status.ALREADY_EXISTED:  # its record is the one that a run would write
+        return "not done" if row is Standing.FRESH else "in doubt"
     if record is None or record.settled:
-        return record.state if record else "no record"
+        return record.state if record else "no record" if row else "unknown"
     return f"attempt {record.attempt} {describe.ending(record, row is Standing.ALIVE)}"
 
 
-def dry_run(action: Action, store: Store, values: Values) -> int:
-    seen = preview(action, store)
-    lines = report.explain(seen.outcome, action, store, values)
-    if "json" in values:
-        streams.show_json(as_json(seen, action, store, lines))
+def show(
+    outcome: Outcome, executable: str | None, job: Job, ledger: Ledger, values: Values
+) -> None:
+    lines = report.explain(outcome, job, ledger, values)
+    if table.JSON in values:
+        streams.show_json(as_json(outcome, executable, job, ledger, lines))
     else:
         facts = {
-            "key": action.key,
-            "period": "per" in values and f"a run in the next {values['per']} is a new action",
-            "record": store.locate(keys.slug(action.key)),
-            "state": _state(seen),
-            "command": shell_line(action.command),
-            "executable": seen.executable or "none",
+            "key": job.key,
+            "period": table.PER in values
+            and f"a run in the next {values[table.PER]} is a new action",
+            "record": ledger.store.locate(keys.slug(job.key)),
+            "state": _state(outcome),
+            "command": shell_line(job.command),
+            "executable": executable or "none",
             "directory": host.working_directory(),
-            "question": _question(action),
-            "check": _answer(seen, action),
-            "id": seen.outcome.done and seen.outcome.remote_id,
-            "decision": decision(seen),
+            "question": _question(job),
+            "check": _answer(outcome, job),
+            "id": outcome.done and outcome.remote_id,
+            "decision": decision(outcome),
         }
         streams.show(*(f"{name + ':':11} {fact}" for name, fact in facts.items() if fact))
     if lines:
-        streams.say(f"{action.key}: {lines[0]}", *lines[1:])
-    report.warn(seen.outcome, store)
-    return seen.outcome.exit
+        streams.say(f"{job.key}: {lines[0]}", *lines[1:])
+    report.warn(outcome, ledger)

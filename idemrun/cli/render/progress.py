@@ -12,7 +12,7 @@ from rich.cells import set_cell_size
 from rich.console import Console
 from rich.progress_bar import ProgressBar
 
-from idemrun.cli.commands import console
+from idemrun.cli.render import tables
 from idemrun.core.quoting import printable
 from idemrun.system import stdio
 
@@ -23,7 +23,7 @@ _FREE_LINE = "\x1bD\x1bM"  # down and up again, which scrolls if we were on the 
 
 @cache
 def _rendered(halves: int) -> str:
-    plain = console.plain()
+    plain = tables.plain()
     screen = Console(force_terminal=True, color_system=None if plain else "standard", width=_WIDTH)
     with screen.capture() as captured:
         screen.print(ProgressBar(2 * _WIDTH, halves, _WIDTH), end="")

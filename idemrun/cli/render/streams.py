@@ -2,11 +2,11 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 
 from idemrun.core.errors import REFUSED
-from idemrun.core.outcome import Notify
+from idemrun.core.notices import Notice, Untracked
 from idemrun.core.quoting import Paste, printable
 from idemrun.system import stdio
 
@@ -30,8 +30,14 @@ def say(headline: str, *more: str) -> None:
     stdio.try_write(2, block([f"idemrun: {headline}", *more]).encode())
 
 
-def notifier(subject: str | None = None, quiet: bool = False) -> Notify:
-    return lambda text: None if quiet else say(f"{subject}: {text}" if subject else text)
+def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notice], None]:
+    def tell(notice: Notice) -> None:
+        from idemrun.cli.render.notices import words
+
+        if not quiet or isinstance(notice, Untracked):
+            say(f"{subject}: {words(notice)}" if subject else words(notice))
+
+    return tell
 
 
 def write(data: bytes) -> bool:

@@ -1,40 +1,59 @@
-"""Changing a record in a directory. `local` explains the files."""
+"""Changing a record in a directory. `directory` explains the files.
+
+A forced ruling takes the key from a holder whose write may be on its way, for as long as a slow
+disk likes. Every write is the rename of a file that was made beforehand, so the new holder removes
+those files, and only then trusts what it reads. The old one looks at its lock after making each.
+"""
 
 import errno
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
-from idemrun.core.errors import Busy, Conflict, Refused, Taken, WriteFailed, reason
-from idemrun.core.record import FAILED, Record, may_complete
+from idemrun.core.errors import Busy, Conflict, Refused, Taken, TooLarge, WriteFailed, reason
+from idemrun.core.record import FAILED, Record, completed
 from idemrun.ledger import codec
+from idemrun.ledger.local.directory import Directory
 from idemrun.ledger.store import Hold
 from idemrun.system import durable, host, locks
 
-if TYPE_CHECKING:
-    from idemrun.ledger.local.store import LocalStore
-
-_RESULT_ROOM = 12 * 1024  # beyond the intent: the longest id, fully escaped, and the ending
+_RESULT_ROOM = 22 * 1024  # beyond the intent: the longest id, fully escaped, twice, and the ending
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+@contextmanager
+def holding(files: Directory, slug: str, force: bool = False) -> Iterator[Hold]:
+    hold = LocalHold(files, slug)
+    try:
+        with files.using():
+            if files.is_missing():
+                durable.make_directory(files.place)  # not where a link to nothing points
+            if not hold.take(force):
+                raise Busy
+        yield hold
+    finally:
+        hold.release()
+
+
 class LocalHold(Hold):
-    def __init__(self, store: "LocalStore", slug: str) -> None:
-        self._store, self._slug, self._path = store, slug, store.locate(slug)
-        self._key = locks.LockFile(f"{store.place}/.{slug}.lock")
+    def __init__(self, files: Directory, slug: str) -> None:
+        self._files, self._slug, self._path = files, slug, files.record(slug)
+        self._key = locks.LockFile(files.lock(slug))
         self._life: int | None = None
         self._current: Record | None = None
 
-    def take(self, force: bool) -> None:
-        with self._store.using():
-            durable.make_directory(self._store.place)
-            while not self._key.take():
-                if not force:
-                    raise Busy("another idemrun holds the key")
+    def take(self, force: bool) -> bool:
+        prefix = f".{self._slug}{codec.SUFFIX}."
+        if not self._key.take():
+            if not force:
+                return False
+            self._key.seize(f"{self._files.real}/{prefix}{host.token()}.tmp")
+        for name in self._files.names() if self._key.inherited else ():
+            if name.startswith(prefix) and name.endswith(".tmp") and len(name) == len(prefix) + 36:
                 with suppress(FileNotFoundError):
-                    os.unlink(self._key.path)
+                    os.unlink(f"{self._files.real}/{name}")
+        return True
 
     def _drop_life(self) -> None:
         if self._life is not None:
@@ -46,38 +65,50 @@ class LocalHold(Hold):
         self._drop_life()
         self._key.release()
 
+    def _keep_key(self) -> None:
+        if not self._key.is_ours():
+            raise Conflict
+
     @contextmanager
     def _changing(self) -> Iterator[None]:
         try:
-            if not self._key.is_ours():  # `resolve --force` took it
-                raise Conflict
-            yield
+            try:
+                yield
+            except FileNotFoundError:
+                if self._files.is_missing():
+                    raise
+                raise Conflict from None  # a new holder has removed our file
+            self._keep_key()
         except OSError as error:
             raise WriteFailed(self._path, reason(error)) from None
 
-    def _end_attempt(self) -> None:
-        if self._current and self._current.attempt_id:
-            durable.remove(self._store.live_file(self._current))
+    def _confirm(self) -> None:
+        """Just before a rename: no other write can land any more, and none has."""
+        self._keep_key()
+        if self._current and not self._current.settled:
+            with suppress(FileNotFoundError):
+                os.unlink(self._files.live(self._current))
+            if self._files.read(self._slug) not in (self._current, None):
+                raise Conflict
 
     def read(self) -> Record | None:
-        self._current = self._store.read(self._slug)
+        self._current = None
+        self._current = self._files.read(self._slug)
         return self._current
 
     def write(self, record: Record) -> None:
         with self._changing():
-            durable.replace(self._path, codec.encode(record))
-        self._end_attempt()
+            durable.replace(self._path, codec.encode(record), self._confirm)
         self._current = record
 
     def begin(self, intent: Record, lease: float) -> int:
-        data, live = codec.encode(intent), self._store.live_file(intent)
+        data, live = codec.encode(intent), self._files.live(intent)
         try:
             with self._changing():
-                self._end_attempt()
                 os.close(durable.create(live, bytes(len(data) + _RESULT_ROOM)))
                 self._life = locks.take_inheritable(live)
-                durable.replace(self._path, data)
-        except WriteFailed:
+                durable.replace(self._path, data, self._confirm)
+        except (WriteFailed, Conflict):
             durable.remove(live)
             raise
         self._current = intent
@@ -86,37 +117,42 @@ class LocalHold(Hold):
     def finish(self, result: Record) -> Record:
         try:
             return self._finish(result)
-        except OSError as error:
-            if error.errno in _NO_ROOM and result.output is not None:
+        except (OSError, TooLarge) as error:
+            no_room = not isinstance(error, OSError) or error.errno in _NO_ROOM
+            if no_room and result.output is not None:
                 return self.finish(result._replace(output=None, output_dropped=True))
-            gone = self._store.is_missing()
+            if not isinstance(error, OSError):
+                raise
+            gone = self._files.is_missing()
             cause = "the ledger directory is gone" if gone else reason(error)
             raise WriteFailed(self._path, cause) from None
 
     def _finish(self, result: Record) -> Record:
-        live = self._store.live_file(result)
+        live = self._files.live(result)
         if result.state == FAILED:
             self._drop_life()
-            if locks.is_held(live):  # leftovers: --settle must count from their end, not from now
+            if locks.is_held(live):  # leftovers: the time to settle counts from their end
                 result = result._replace(ended_at=None)
-        data = codec.encode(result)
         try:
-            durable.replace_through(live, self._path, data)
-        except FileNotFoundError:  # overruled, or the directory was emptied or removed
-            self._retake()
-            try:
-                current = self.read()
-            except Refused as error:
-                raise WriteFailed(self._path, str(error)) from None
-            if not may_complete(result, current):
-                raise Taken(self._path) from None
-            durable.replace(self._path, data)
+            durable.replace_through(live, self._path, codec.encode(result))
+        except FileNotFoundError:  # overruled, or the directory was emptied, restored or removed
+            return self._finish_late(result)
         self._current = result
         return result
 
-    def _retake(self) -> None:
-        deadline = time.monotonic() + 2  # long enough for a `resolve` to let go
-        while not self._key.take():
+    def _finish_late(self, result: Record) -> Record:
+        deadline = time.monotonic() + 2  # long enough for a ruling to let go
+        while True:
+            if self.take(force=False):
+                try:
+                    current = self.read()
+                except Refused as error:
+                    raise WriteFailed(self._path, str(error)) from None
+                if (merged := completed(result, current)) is None:
+                    raise Taken(self._path)
+                with suppress(Conflict):
+                    self.write(merged)
+                    return merged
             if time.monotonic() > deadline:
                 raise Taken(self._path)
             time.sleep(0.02)
@@ -132,5 +168,5 @@ class LocalHold(Hold):
 
     def remove(self) -> None:
         with self._changing():
+            self._confirm()
             os.unlink(self._path)
-        self._end_attempt()

@@ -2,49 +2,60 @@
 
 import os
 import re
+import stat
+from collections import defaultdict
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from idemrun.core.errors import Busy
+from idemrun.core.errors import Busy, Refused
+from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
+from idemrun.ledger.local.hold import holding
 from idemrun.system import durable, host, locks
 
-if TYPE_CHECKING:
-    from idemrun.ledger.local.store import LocalStore
-
-_DEBRIS = re.compile(r"\.(.+?)(?:\.lock|\.\w{32}\.live|\.ledger\.yaml\.\w{32}\.tmp)")
+_DEBRIS = re.compile(r"\.(.+?)(?:\.lock|\.[0-9a-f]{32}\.live|\.ledger\.yaml\.[0-9a-f]{32}\.tmp)")
 
 
-def prove(store: "LocalStore") -> list[str]:
-    slug = f"doctor@{host.token()}"
-    path = f"{store.place}/.{slug}.{host.token()}.live"
-    with store.hold(slug):
-        try:
-            durable.replace(path, b"written by idemrun doctor\n")
-        finally:
-            durable.remove(path)
-        with suppress(Busy), store.hold(slug):
+def prove(files: Directory) -> list[str]:
+    slug, marker = f"doctor@{host.token()}", f"{files.real}/{MARKER}"
+    data = f"This directory is a ledger of idemrun. Tested as {slug}.\n".encode()
+    with holding(files, slug):
+        with suppress(Busy), holding(files, slug):
             raise OSError("its file system does not enforce locks")
-    return ["a file can be written, synced and renamed", "a lock keeps a second holder out"]
+        durable.replace(marker, data)
+        if not (read_bytes(marker) or b"").startswith(data[:30]):  # another doctor's will do
+            raise OSError("it does not give back what was written")
+    return [
+        "a file can be written, synced, renamed and read back",
+        "a lock keeps a second holder out",
+    ]
 
 
-def sweep(store: "LocalStore", hidden: list[str], apply: bool) -> list[str]:
+def sweep(files: Directory, apply: bool) -> list[str]:
+    by_slug = defaultdict(list)
+    for match in filter(None, map(_DEBRIS.fullmatch, files.names())):
+        by_slug[match[1]].append(f"{files.real}/{match[0]}")
     found = []
-    for match in filter(None, map(_DEBRIS.fullmatch, sorted(hidden))):
-        path = f"{store.place}/{match[0]}"
+    for slug, paths in sorted(by_slug.items()):
+        if not _are_ours(files, slug, paths):
+            continue
         if not apply:  # without touching the key's lock, which would turn a run away
-            if not any(map(locks.is_held, _live_files(store, hidden, match[1]))):
-                found.append(path)
+            if not any(locks.is_held(path) for path in paths if path.endswith(".live")):
+                found += sorted(paths)
             continue
         # With the key held nobody is writing. Letting go of it removes the lock file.
-        with suppress(Busy), store.hold(match[1]):
-            if path.endswith(".lock"):
-                found.append(path)
-            elif os.path.lexists(path) and not locks.is_held(path):
-                durable.remove(path)
-                found.append(path)
+        with suppress(Busy, Refused), holding(files, slug):
+            for path in paths:
+                if path.endswith(".live") and not locks.is_held(path):
+                    durable.remove(path)
+        found += sorted(path for path in paths if not os.path.lexists(path))
     return found
 
 
-def _live_files(store: "LocalStore", hidden: list[str], slug: str) -> list[str]:
-    names = (name for name in hidden if name.startswith(f".{slug}.") and name.endswith(".live"))
-    return [f"{store.place}/{name}" for name in names]
+def _are_ours(files: Directory, slug: str, paths: list[str]) -> bool:
+    """Other programs make `.NAME.lock` too. Ours is empty, and lies beside a file of its key."""
+    if files.lock(slug) not in paths:
+        return True
+    with suppress(FileNotFoundError):
+        lock = os.lstat(files.lock(slug))
+        if stat.S_ISREG(lock.st_mode) and not lock.st_size:
+            return len(paths) > 1 or os.path.exists(files.record(slug))
+    return False

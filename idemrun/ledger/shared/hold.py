@@ -1,33 +1,35 @@
 """Changing a record in a shared ledger. No other host is kept out: a loser finds out on writing."""
 
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
-from idemrun.core.errors import Conflict, Taken, WriteFailed
-from idemrun.core.record import Record, may_complete
+from idemrun.core.errors import Conflict, Refused, Taken, TooLarge, WriteFailed
+from idemrun.core.record import FAILED, Record, completed, is_open
 from idemrun.ledger import codec
-from idemrun.ledger.shared.backend import Blob, Fault, tries
-from idemrun.ledger.shared.lease import Renewer, is_open
+from idemrun.ledger.shared.backend import Backend, Blob, Fault, tries
+from idemrun.ledger.shared.lease import LEFTOVERS, UNTRACKED, Renewer
 from idemrun.ledger.shared.presence import Presence
 from idemrun.ledger.shared.slot import Slot, few_tries, signed
 from idemrun.ledger.store import Hold
 from idemrun.system import host
 
-if TYPE_CHECKING:
-    from idemrun.ledger.shared.store import SharedStore
-
 _RESULT_PATIENCE = 20.0
+_SLOW = 2.0  # time enough for a person's ruling to land before the reply to an intent does
 
 
 class SharedHold(Hold):
-    def __init__(self, store: "SharedStore", slug: str, presence: Presence) -> None:
-        self._store, self._slug, self._presence = store, slug, presence
-        self._slot = Slot(store.backend, slug, Blob())
+    def __init__(
+        self, backend: Backend, slug: str, fetch: Callable[[], Blob], presence: Presence
+    ) -> None:
+        self._backend, self._slug, self._fetch, self._presence = backend, slug, fetch, presence
+        self._slot = Slot(backend, slug, Blob())
         self._current: Record | None = None
         self._renewer: Renewer | None = None
+        self.tracks = presence.tracks
 
     def read(self) -> Record | None:
-        self._slot.seen = self._store.fetch([self._slug])[self._slug]
+        self._slot.seen = self._fetch()
         self._current = self._slot.decode(self._slot.seen)
         return self._current
 
@@ -53,16 +55,36 @@ class SharedHold(Hold):
     def begin(self, intent: Record, lease: float) -> int | None:
         intent = intent._replace(lease=lease)
         descriptor = self._presence.begin(intent)
-        self._slot.swap(signed(intent), few_tries(), lambda found: is_open(intent, found))
+        if not self._presence.tracks:
+            intent = intent.detailed({UNTRACKED: "true"})
+        sent = self._claim(intent, lease)
         self._presence.forget(self._current)
         self._current = intent
-        renewer = Renewer(Slot(self._store.backend, self._slug, self._slot.seen), intent, lease)
+        renewer = Renewer(Slot(self._backend, self._slug, self._slot.seen), intent, lease, sent)
         try:
             renewer.start()
         except RuntimeError as error:
             raise WriteFailed(self._slot.location, f"its lease cannot be kept: {error}") from None
         self._renewer = renewer
         return descriptor
+
+    def _claim(self, intent: Record, lease: float) -> float:
+        """Write the intent until its lease is sure to be running. Returns when that began."""
+        for _ in range(3):
+            sent, wall = time.monotonic(), time.time()
+            self._slot.swap(
+                signed(intent),
+                few_tries(),
+                lambda found: signed(intent) if is_open(intent, found) else None,
+            )
+            if time.monotonic() - sent > _SLOW:
+                with suppress(Refused):
+                    if not is_open(intent, self._slot.decode(self._fetch())):
+                        raise Conflict
+            # The wall clock too, which alone goes on while a machine is suspended.
+            if max(time.monotonic() - sent, time.time() - wall) < lease:
+                return sent
+        raise WriteFailed(self._slot.location, "each write took longer than its lease; raise that")
 
     def _stop_renewing(self) -> None:
         """A renewal on its way either lands before our next write, or finds its version gone."""
@@ -72,24 +94,29 @@ class SharedHold(Hold):
 
     def finish(self, result: Record) -> Record:
         self._stop_renewing()
-        result = signed(result._replace(lease=self._current and self._current.lease))
+        assert self._current
+        result = result._replace(lease=self._current.lease)
+        result = result._replace(details={**self._current.details, **result.details})
+        if result.state == FAILED and self._presence.has_leftovers():
+            result = result._replace(ended_at=None).detailed({LEFTOVERS: "true"})
         try:
-            self._slot.swap(
-                result,
+            written = self._slot.swap(
+                signed(result),
                 tries(_RESULT_PATIENCE),
-                lambda found: may_complete(result, found),
+                lambda found: (merged := completed(result, found)) and signed(merged),
                 self._built_on(result),
             )
         except Conflict:
             raise Taken(self._slot.location) from None
-        self._wrote(result)
-        return result
+        except TooLarge:
+            if result.output is None:
+                raise
+            return self.finish(result._replace(output=None, output_dropped=True))
+        self._wrote(written)
+        return written or result
 
     def set_aside(self) -> str:
-        backend, aside = (
-            self._store.backend,
-            f"{self._slug}{codec.SUFFIX}.damaged-{host.token()[:8]}",
-        )
+        backend, aside = self._backend, f"{self._slug}{codec.SUFFIX}.damaged-{host.token()[:8]}"
         try:
             backend.put({aside: Blob(None, self._slot.seen.data)})
         except Fault as fault:
@@ -105,3 +132,4 @@ class SharedHold(Hold):
         self._stop_renewing()
         if self._renewer:
             self._renewer.join()  # it may have a process and scratch files to clear away
+        self._presence.release(keep_file=bool(self._current and LEFTOVERS in self._current.details))

@@ -10,33 +10,30 @@ from contextlib import suppress
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Unreadable, WriteFailed
-from idemrun.core.record import ATTEMPTING, Record
+from idemrun.core.record import ATTEMPTING, Record, is_open
 from idemrun.ledger.shared.slot import Slot, few_tries, signed
 
 _LONGEST_PAUSE = 5.0
-
-
-def is_open(intent: Record, current: Record | None) -> bool:
-    """Whether `current` is still that attempt, with no result and no ruling."""
-    return bool(current and (current.attempt_id, current.state) == (intent.attempt_id, ATTEMPTING))
+# Details of an attempt, about what its owner knew of its processes.
+UNTRACKED, LEFTOVERS = "untracked", "leftovers"
 
 
 class Renewer(threading.Thread):
     """Has a slot of its own, so that the result never waits for a renewal that hangs."""
 
-    def __init__(self, slot: Slot, intent: Record, lease: float) -> None:
+    def __init__(self, slot: Slot, intent: Record, lease: float, sent: float) -> None:
         super().__init__(daemon=True)
-        self.slot, self._intent = slot, intent
+        self.slot, self._intent, self._sent = slot, intent, sent
         self._period = min(lease / 3, threading.TIMEOUT_MAX)
         self.over = threading.Event()
 
     def run(self) -> None:
-        due = time.monotonic() + self._period
+        due = self._sent + self._period
         while not self.over.wait(due - time.monotonic()):
             due = time.monotonic() + self._period
             try:
                 with suppress(WriteFailed):  # the store may be back by the next time
-                    self.slot.swap(signed(self._intent), self._turns(), self._may_replace)
+                    self.slot.swap(signed(self._intent), self._turns(), self._rebase)
             except Conflict:
                 return
 
@@ -46,21 +43,30 @@ class Renewer(threading.Thread):
                 return
             yield
 
-    def _may_replace(self, current: Record | None) -> bool:
-        return is_open(self._intent, current) and not self.over.is_set()
+    def _rebase(self, current: Record | None) -> Record | None:
+        still = is_open(self._intent, current) and not self.over.is_set()
+        return signed(self._intent) if still else None
 
 
-def at_a_glance(record: Record) -> Life | None:
-    """What a record says of its own attempt, or None if only watching can tell."""
+def at_a_glance(record: Record, here: Life | None) -> Life | None:
+    """By the record, and the attempt's file if that is on this host. None: it must be watched."""
+    if here is Life.ALIVE:
+        return here
     if record.state != ATTEMPTING:
-        return Life.DEAD
+        return (here or gone_quiet(record)) if LEFTOVERS in record.details else Life.DEAD
     # An end time is the mark of an earlier watch, which any renewal since would have wiped out.
     # With no lease it came from a local ledger, so nobody is going to renew it.
-    return Life.SILENT if record.ended_at or not record.lease else None
+    return gone_quiet(record) if record.ended_at or not record.lease else None
+
+
+def gone_quiet(record: Record) -> Life:
+    return Life.UNSEEN if UNTRACKED in record.details else Life.SILENT
 
 
 def watch(
-    records: Sequence[Record], look: Callable[[list[str]], dict[str, Record | Unreadable | None]]
+    records: Sequence[Record],
+    look: Callable[[list[str]], dict[str, Record | Unreadable | None]],
+    sleep: Callable[[float], None],
 ) -> dict[str, Life]:
     """By slug. Returns when each record has changed or has stood still for its whole lease."""
     began, pause = time.monotonic(), 0.25
@@ -68,7 +74,7 @@ def watch(
     found = {}
     while watched:
         leases = {slug: record.lease or 0 for slug, record in watched.items()}
-        time.sleep(max(min(pause, began + min(leases.values()) - time.monotonic()), 0))
+        sleep(max(min(pause, began + min(leases.values()) - time.monotonic()), 0))
         pause = min(pause * 1.5, _LONGEST_PAUSE)
         # Before the read: an answer that was slow in coming says nothing about the time it took.
         passed = time.monotonic() - began
@@ -77,7 +83,7 @@ def watch(
                 renewed = isinstance(current, Record) and _renews(watched[slug], current)
                 found[slug] = Life.ALIVE if renewed else Life.MOVED
             elif passed >= leases[slug]:
-                found[slug] = Life.SILENT
+                found[slug] = gone_quiet(watched[slug])
             else:
                 continue
             del watched[slug]

@@ -3,85 +3,117 @@
     KEY.lock            held from the first read to the intent, and so while a check runs
     KEY.ATTEMPT.live    inherited by the command, so that its orphans keep the key busy
 
-They only ever add a "busy". The ledger alone prevents duplicates, so a host with no writable
-state directory goes without them.
+A live file stays for as long as its attempt has leftovers, and after that shows that they are gone.
 """
 
 import os
+import re
+import select
 from contextlib import suppress
 
+from idemrun.core.decision import Life
 from idemrun.core.errors import Busy
 from idemrun.core.record import Record
-from idemrun.ledger import state_directory
 from idemrun.system import durable, lineage, locks
+from idemrun.system.home import Home
+
+_OURS = re.compile(r"[0-9a-f]{16}\.(?:lock|[0-9a-f]{32}\.live)")
 
 
-def _directory() -> str:
-    return f"{state_directory()}/live"
-
-
-def _stem(identity: str, slug: str) -> str:
-    return f"{_directory()}/{lineage.key_mark(identity, slug)}"
-
-
-def _live_file(identity: str, record: Record) -> str:
-    return f"{_stem(identity, record.slug)}.{record.attempt_id}.live"
+def _live_name(identity: str, record: Record) -> str:
+    return f"{lineage.key_mark(identity, record.slug)}.{record.attempt_id}.live"
 
 
 def _is_held(path: str) -> bool:
+    """What cannot be told counts as held."""
     with suppress(OSError):
         return locks.is_held(path)
-    return False
+    return os.path.exists(path)
 
 
-def is_alive(identity: str, record: Record) -> bool:
-    return _is_held(_live_file(identity, record))
+def life(home: Home, identity: str, record: Record) -> Life | None:
+    """Of the attempt's processes. None if it left no file here."""
+    for directory in home.existing("live"):
+        if os.path.exists(path := f"{directory}/{_live_name(identity, record)}"):
+            return Life.ALIVE if _is_held(path) else Life.DEAD
+    return None
 
 
-def sweep(apply: bool) -> list[str]:
-    """A file that nobody has locked says nothing, whichever ledger it was for."""
-    with suppress(OSError):
-        paths = [f"{_directory()}/{name}" for name in sorted(os.listdir(_directory()))]
-        idle = [path for path in paths if not _is_held(path)]
-        for path in idle if apply else ():
-            durable.remove(path)
-        return idle
-    return []
+def sweep(home: Home, apply: bool) -> list[str]:
+    """Files that nobody has locked, whichever ledger they were for."""
+    idle: list[str] = []
+    for directory in home.existing("live"):
+        with suppress(OSError):
+            names = sorted(filter(_OURS.fullmatch, os.listdir(directory)))
+            idle += (path for name in names if not _is_held(path := f"{directory}/{name}"))
+    for path in idle if apply else ():
+        durable.remove(path)
+    return idle
 
 
 class Presence:
     """The locks of one hold."""
 
-    def __init__(self, identity: str, slug: str) -> None:
-        self._identity = identity
-        self._key = locks.LockFile(f"{_stem(identity, slug)}.lock")
-        self._life: tuple[str, int] | None = None
+    def __init__(self, home: Home, identity: str, slug: str, force: bool) -> None:
+        self._home, self._identity = home, identity
+        self._key: locks.LockFile | None = None
+        self._directory: str | None = None
+        self._file: str | None = None
+        self._life: int | None = None
+        self._echo: int | None = (
+            None  # with no file, a pipe shows at least who outlives the command
+        )
+        for directory in home.made("live"):
+            with suppress(OSError):
+                key = locks.LockFile(f"{directory}/{lineage.key_mark(identity, slug)}.lock")
+                if not key.take() and not force:
+                    raise Busy
+                self._key, self._directory = key, directory
+                break
 
-    def take(self, force: bool) -> None:
-        if not self._key.path.startswith("/"):  # there is no home directory
-            return
-        with suppress(OSError):
-            durable.make_directory(_directory())
-            if not self._key.take() and not force:
-                raise Busy("another idemrun holds the key")
+    @property
+    def tracks(self) -> bool:
+        return self._directory is not None
 
     def begin(self, intent: Record) -> int | None:
-        path = _live_file(self._identity, intent)
-        with suppress(OSError):
-            os.close(durable.create(path))
-            self._life = path, locks.take_inheritable(path)
-        self._key.release()
-        return self._life[1] if self._life else None
+        if self._directory:
+            try:
+                self._file = f"{self._directory}/{_live_name(self._identity, intent)}"
+                os.close(durable.create(self._file))
+                self._life = locks.take_inheritable(self._file)
+            except OSError:
+                self._directory = self._file = None
+        if not self.tracks:
+            with suppress(OSError):
+                self._echo, writer = os.pipe()
+                self._life = locks.raised(writer)
+        if self._key:
+            self._key.release()
+        return self._life
+
+    def has_leftovers(self) -> bool:
+        """Whether anything but us still holds the attempt's descriptor, which we give up."""
+        if self._life is not None:
+            os.close(self._life)
+            self._life = None
+        if self._file:
+            return _is_held(self._file)
+        if self._echo is None:
+            return True
+        poller = select.poll()
+        poller.register(self._echo, select.POLLIN)
+        return not any(events & select.POLLHUP for _, events in poller.poll(0))
 
     def forget(self, record: Record | None) -> None:
         """That attempt is settled or replaced, so whatever is left of it holds nothing."""
-        if record and record.attempt_id:
-            durable.remove(_live_file(self._identity, record))
+        for directory in self._home.existing("live") if record and record.attempt_id else ():
+            assert record
+            durable.remove(f"{directory}/{_live_name(self._identity, record)}")
 
-    def release(self) -> None:
-        self._key.release()
-        if self._life:
-            (path, descriptor), self._life = self._life, None
-            os.close(descriptor)
-            if not _is_held(path):
-                durable.remove(path)
+    def release(self, keep_file: bool) -> None:
+        if self._key:
+            self._key.release()
+        if not self.has_leftovers() and self._file and not keep_file:
+            durable.remove(self._file)
+        if self._echo is not None:
+            os.close(self._echo)

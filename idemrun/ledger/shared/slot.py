@@ -5,7 +5,7 @@ carries a nonce, which makes its bytes unlike any other writer's, and is followe
 
     our bytes, or a record that has built on them     won
     unchanged                                         not yet; try again while there is time
-    a record that the caller may replace              try again, on that version
+    a record that the caller can build on             try again, on that version
     anything else                                     lost
 """
 
@@ -42,24 +42,27 @@ class Slot:
         self,
         record: Record | None,
         turns: Iterable[None],
-        may_replace: Callable[[Record | None], bool] = lambda _: False,
+        rebase: Callable[[Record | None], Record | None] = lambda _: None,
         built_on: Callable[[Record], bool] = lambda _: False,
-    ) -> None:
-        """Write a signed record, or remove with None. Raises Conflict or WriteFailed."""
+    ) -> Record | None:
+        """Write a signed record, or remove with None. Raises Conflict or WriteFailed.
+
+        `rebase` gives what to write over a record that has changed. Returns what was written.
+        """
         data, cause = None if record is None else codec.encode(record), "it was given up"
         for _ in turns:
             while True:
                 try:
                     written = self._backend.put({self._name: Blob(self.seen.version, data)})
                     self.seen = written[self._name]
-                    return
+                    return record
                 except Fault as fault:
                     cause = str(fault)
                 if (found := self._read_back()) is None:
                     break
                 if found.data == data:
                     self.seen = found
-                    return
+                    return record
                 if found.version == self.seen.version:
                     break
                 try:
@@ -67,10 +70,10 @@ class Slot:
                 except Refused as error:
                     raise WriteFailed(self.location, str(error)) from None
                 if current and built_on(current):
-                    return  # `seen` stays stale, so a further write will conflict
-                if not may_replace(current):
+                    return record  # `seen` stays stale, so a further write will conflict
+                if (record := rebase(current)) is None:
                     raise Conflict
-                self.seen = found
+                self.seen, data = found, codec.encode(record)
         raise WriteFailed(self.location, cause)
 
     def _read_back(self) -> Blob | None:

@@ -1,15 +1,14 @@
 """A ledger on any backend that offers compare-and-swap."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import islice
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Refused, Unreadable, WriteFailed
-from idemrun.core.outcome import Notify
+from idemrun.core.notices import Watching
 from idemrun.core.record import CLEARED, Record
-from idemrun.core.units import span
 from idemrun.ledger import codec
 from idemrun.ledger.shared import lease, presence
 from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, patiently
@@ -17,14 +16,18 @@ from idemrun.ledger.shared.hold import SharedHold
 from idemrun.ledger.shared.slot import Slot, few_tries, signed
 from idemrun.ledger.store import Change, Entry, Hold, Store, entry
 from idemrun.system import host
+from idemrun.system.caller import Caller
+from idemrun.system.home import Home
+
+MARKER = "idemrun-ledger.marker"
 
 
 class SharedStore(Store):
     shared = True
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, home: Home) -> None:
         self.backend, self.place, self.keep_output = backend, backend.place, backend.keep_output
-        self._vetted = False
+        self._home, self._vetted = home, False
         self._announced: set[str | None] = set()
 
     @cached_property
@@ -64,35 +67,26 @@ class SharedStore(Store):
     @contextmanager
     def hold(self, slug: str, force: bool = False) -> Iterator[Hold]:
         self._vet()
-        with ExitStack() as undo:
-            here = presence.Presence(self.names[0], slug)
-            undo.callback(here.release)
-            here.take(force)
-            hold = SharedHold(self, slug, here)
-            undo.callback(hold.release)
+        here = presence.Presence(self._home, self.names[0], slug, force)
+        hold = SharedHold(self.backend, slug, lambda: self.fetch([slug])[slug], here)
+        try:
             yield hold
+        finally:
+            hold.release()
 
-    def lives(self, records: Sequence[Record], notify: Notify | None) -> list[Life]:
+    def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
         found = {
-            record.slug: Life.ALIVE
-            if presence.is_alive(self.names[0], record)
-            else lease.at_a_glance(record)
+            record.slug: lease.at_a_glance(record, presence.life(self._home, self.names[0], record))
             for record in records
         }
         unknown = [record for record in records if found[record.slug] is None]
-        if unknown and notify:
-            self._announce(unknown, notify)
-            found.update(lease.watch(unknown, self._look))
+        if unknown and caller:
+            attempts = {record.attempt_id for record in unknown}
+            if not attempts <= self._announced:  # a wait comes back to the same one again and again
+                self._announced |= attempts
+                caller.tell(Watching(tuple(unknown)))
+            found.update(lease.watch(unknown, self._look, caller.sleep))
         return [found[record.slug] or Life.ALIVE for record in records]
-
-    def _announce(self, records: list[Record], notify: Notify) -> None:
-        attempts = {record.attempt_id for record in records}
-        if not attempts <= self._announced:  # --wait comes back to the same one again and again
-            self._announced |= attempts
-            longest = span(max(record.lease or 0 for record in records))
-            whom = f"the attempt on {records[0].host or 'another host'}"
-            whom = whom if len(records) == 1 else f"{len(records)} attempts"
-            notify(f"watching {whom} for a sign of life, for up to {longest} (--lease)")
 
     def _look(self, slugs: list[str]) -> dict[str, Record | Unreadable | None]:
         found: dict[str, Record | Unreadable | None] = {}
@@ -152,6 +146,10 @@ class SharedStore(Store):
         record, slot = Record(slug, CLEARED), Slot(self.backend, slug, Blob())
         try:
             slot.swap(signed(record), few_tries())
+            written = slot.seen.data
+            if self.fetch([slug])[slug].data != written:
+                slot.swap(None, few_tries())
+                raise Conflict
             stale = Slot(self.backend, slug, slot.seen)
             slot.swap(signed(record), few_tries())
             with suppress(Conflict):
@@ -160,10 +158,24 @@ class SharedStore(Store):
             slot.swap(None, few_tries())
         except Conflict:
             raise Refused(f"the ledger {self.place} does not give back what was written") from None
+        with self._using("use"):
+            try:
+                if not self.has_marker():
+                    self.backend.put({MARKER: Blob(None, b"This is a ledger of idemrun.\n")})
+            except Fault:
+                if not self.has_marker():  # another doctor's will do
+                    raise
         return [
-            "a record can be written, replaced and removed",
+            "a record can be written, read back, replaced and removed",
             "a write that has lost a race is turned away",
         ]
 
+    def has_marker(self) -> bool:
+        with self._using():
+            return patiently(partial(self.backend.get, [MARKER]))[MARKER].data is not None
+
     def sweep(self, apply: bool) -> list[str]:
-        return presence.sweep(apply)
+        return presence.sweep(self._home, apply)
+
+    def close(self) -> None:
+        self.backend.close()

@@ -1,0 +1,31 @@
+"""Opening the ledger for a command that runs things."""
+
+from idemrun.cli.render import streams
+from idemrun.command import once
+from idemrun.ledger import places
+from idemrun.ledger.door import Ledger
+from idemrun.options import table
+from idemrun.options.values import Values
+from idemrun.system import host
+
+THROWN_AWAY = "this looks like CI, whose disk is thrown away"
+
+
+def warn_of_place(values: Values) -> None:
+    """What would let the same action run again elsewhere."""
+    given = values.get(table.LEDGER)
+    if places.named(given) is None and host.is_ci():
+        streams.say(
+            f"warning: {THROWN_AWAY}, and the default ledger with it",
+            "Name one that lasts, as with --ledger git+origin.",
+        )
+    if table.PER in values and table.TZ not in values and places.is_shared(given):
+        streams.say(
+            "warning: on a shared ledger, --per needs --tz; hosts in two time zones would "
+            "name two periods, and both run"
+        )
+
+
+def open_ledger(values: Values) -> Ledger:
+    opener = places.open_ledger if table.DRY_RUN in values else once.open_ledger
+    return opener(values.get(table.LEDGER))

@@ -1,0 +1,30 @@
+"""The command for many actions."""
+
+from idemrun.cli.parse.command import Command
+from idemrun.cli.parse.running import ACTION_GROUPS
+from idemrun.options import batch, table
+
+BATCH = Command(
+    "batch",
+    "Run many actions, strictly one after another.",
+    (
+        "batch --key TEMPLATE [OPTION...] ITEM... -- COMMAND [ARG...]",
+        "batch --key TEMPLATE [OPTION...] --from FILE -- COMMAND [ARG...]",
+        "batch --plan FILE [OPTION...]",
+    ),
+    {
+        "Batch": (batch.FROM, batch.NULL, batch.PLAN, batch.DELAY, batch.KEEP_GOING),
+        **ACTION_GROUPS,
+        "Output": (
+            *table.OUTPUT,
+            table.JSON.meaning("Print one JSON object for each item."),
+            table.DRY_RUN,
+        ),
+    },
+    (
+        "idemrun batch --key 'publish-{item}' --from posts.txt -- publish {item}",
+        "idemrun batch --plan release.yaml --dry-run",
+    ),
+    wraps=True,
+    quick=True,
+)

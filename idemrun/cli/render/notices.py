@@ -1,0 +1,30 @@
+"""A notice in words."""
+
+from idemrun.core import notices
+from idemrun.core.units import span
+
+UNTRACKED = (
+    "this host can write neither its state directory nor TMPDIR, so it cannot tell whether an "
+    "attempt's processes are still at work. After a crash, only a person can free the key."
+)
+
+
+def words(notice: notices.Notice) -> str:
+    match notice:
+        case notices.WaitingForKey(seconds):
+            return f"the key is busy; waiting up to {span(seconds)}"
+        case notices.Settling(seconds):
+            return f'the check says "absent"; waiting {span(seconds)} for a late effect (--settle)'
+        case notices.Watching(records):
+            longest = span(max(record.lease or 0 for record in records))
+            whom = f"the attempt on {records[0].host or 'another host'}"
+            whom = whom if len(records) == 1 else f"{len(records)} attempts"
+            return f"watching {whom} for a sign of life, for up to {longest} (--lease)"
+        case notices.Untracked():
+            return f"warning: {UNTRACKED}"
+        case notices.Verifying(seconds):
+            return f"done; the check cannot see it yet, so asking again in {span(seconds)}"
+        case notices.Retrying(outcome, seconds, left):
+            status = outcome.status.replace("_", " ")
+            why = f"the command {outcome.ending.how}" if outcome.ending else status
+            return f"{why}; deciding again in {span(seconds)} ({left} to go)"

@@ -1,0 +1,39 @@
+"""A refusal in words: its cause, and then the way on."""
+
+from idemrun import paste
+from idemrun.cli.render import advice
+from idemrun.core import errors
+from idemrun.ledger.store import Store
+
+DAMAGED_COPY = "That is a rescue copy, so its command ran. Remove the file, then resolve its key."
+
+
+def refusal(error: errors.Refused, store: Store | None = None, key: str | None = None) -> list[str]:
+    match error:
+        case errors.Vanished():
+            return [str(error), *advice.vanished(error.place)]
+        case errors.NoLedger():
+            return [
+                f"{error} (--need-ledger): it has no record, and no mark from doctor",
+                "Check the name, and that its disk is mounted. If it is meant to be new, make it:",
+                paste.idemrun("doctor", error.place),
+            ]
+        case errors.MissingId():
+            return [
+                str(error),
+                f"If a blank will do, write ${{{error.variable}:-}}. Else, once that step is done,",
+                "complete this line with its id:",
+                paste.idemrun("resolve", error.place, error.key, "--done --id"),
+            ]
+        case errors.Unreadable() if store and key:
+            way_out = "Mend the file, or find out what happened and replace it; its bytes are kept."
+            return [str(error), *error.advice, way_out, *advice.choice(store, key, force=True)]
+        case errors.DamagedCopy():
+            return [str(error), DAMAGED_COPY]
+        case errors.OtherArguments():
+            return [f"{error} (--strict); a new action needs a new key"]
+        case errors.AlreadyDone():
+            return [f"{error}; add --force to let its command run a second time"]
+        case errors.OtherId():
+            return [f"{error}; --force replaces it"]
+    return [str(error), *error.advice]

@@ -1,0 +1,27 @@
+"""A job's check, and the environment that it shares with the command."""
+
+from idemrun.command.job import Job
+from idemrun.core.decision import Check, Verdict
+from idemrun.core.record import Record
+from idemrun.ledger.door import Ledger
+from idemrun.system import host, lineage
+
+
+def environment(job: Job, ledger: Ledger, attempt: int) -> dict[str, str]:
+    ours = {"IDEMRUN_KEY": job.key, "IDEMRUN_ATTEMPT": str(attempt)}
+    return lineage.marking({**host.environment(), **job.environment, **ours}, ledger.mark(job.key))
+
+
+def check(job: Job, ledger: Ledger) -> Check | None:
+    if job.question is None:
+        return None
+    return lambda record: ask(job, ledger, record.attempt + 1 if record else 1, record)
+
+
+def ask(job: Job, ledger: Ledger, attempt: int, earlier: Record | None) -> Verdict:
+    from idemrun.checks import verdicts
+
+    assert job.question
+    verdict = verdicts.ask(job.question, environment(job, ledger, attempt), job.find_id, earlier)
+    secret = job.keep_output == 0 and job.find_id is None
+    return verdict._replace(remote_id=None) if secret else verdict

@@ -1,0 +1,113 @@
+"""What lies between the intent and the result, when the effect is a command."""
+
+import os
+
+from idemrun.command import asking
+from idemrun.command.child import Child
+from idemrun.command.job import Job
+from idemrun.command.signals import inbox
+from idemrun.core.action import SETTLE
+from idemrun.core.decision import Answer
+from idemrun.core.errors import Interrupted, Refused
+from idemrun.core.notices import Verifying
+from idemrun.core.outcome import Ending, Outcome, Status
+from idemrun.core.record import CLEARED, DONE, FAILED, Result
+from idemrun.engine.attempt import NOT_STARTED, Attempt, mark_unverified
+from idemrun.ledger.door import Ledger
+from idemrun.system import host, lineage
+from idemrun.system.caller import Caller
+
+
+class Effect:
+    def __init__(self, job: Job, ledger: Ledger, attempt: Attempt, caller: Caller) -> None:
+        self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
+        self._keep = ledger.store.keep_output if job.keep_output is None else job.keep_output
+        mark = attempt.intent.attempt_id or ""
+        environment = asking.environment(job, ledger, attempt.intent.attempt)
+        try:
+            self._child = Child(job, lineage.marking(environment, mark), mark, self._keep)
+        except Refused:
+            with attempt:
+                attempt.finish(NOT_STARTED)
+            raise
+
+    def make(self) -> Outcome:
+        with self._attempt:
+            outcome = self._record(self._child.run(self._attempt.descriptor))
+        return self._wind_up(outcome)
+
+    def _record(self, ending: Ending) -> Outcome:
+        """Up to `finish`, nothing here may import, print or wait."""
+        result = self._with_output(self._result(ending))
+        outcome = self._attempt.finish(result, self._child.timed_out)._replace(ending=ending)
+        if ending.exited and ending.exit == 0 and result.state != DONE:
+            outcome = outcome._replace(status=Status.UNRECORDED)
+        if not self._child.tap.collect_late():
+            return outcome
+        assert outcome.record
+        late = self._with_output(result)
+        # An id that differs from ours is that of a person's ruling.
+        own = outcome.record.remote_id in (None, "", result.remote_id)
+        record = outcome.record._replace(
+            remote_id=late.remote_id, output=late.output, output_dropped=late.output_dropped
+        )
+        return self._attempt.amend(outcome, record if own else outcome.record) or outcome.warning(
+            "output that came after the command's end was not recorded"
+        )
+
+    def _result(self, ending: Ending) -> Result:
+        job, state, how = self._job, FAILED, ending.how
+        creates = job.question and job.question.creates
+        if not ending.started or (ending.exited and ending.exit in job.no_effect_on):
+            state = CLEARED
+        elif ending.exited and ending.exit == 0:
+            if creates and not os.path.exists(creates):
+                how = f"exited 0 in {host.working_directory()} without making {creates}"
+            else:
+                state = DONE
+        return Result(state, how, ending.exit)
+
+    def _with_output(self, result: Result) -> Result:
+        capture, find_id = self._child.tap.capture, self._job.find_id
+        if find_id:
+            remote_id = capture.find(find_id)
+        else:
+            remote_id = None if self._job.keep_output == 0 else capture.last_line()
+        output = capture.whole(self._keep) if self._keep else None
+        return result._replace(
+            remote_id=None if result.state == CLEARED else remote_id or result.remote_id,
+            output=output,
+            output_dropped=True if self._keep and output is None else None,
+        )
+
+    def _wind_up(self, outcome: Outcome) -> Outcome:
+        """What may take long, and so comes after the key was let go."""
+        try:
+            with inbox.interruptible():
+                outcome = outcome.warning(*self._child.tap.close())
+                if self._job.verify and outcome.status is Status.CREATED:
+                    outcome = self._verify(outcome)
+        except Interrupted as stop:
+            assert outcome.ending
+            outcome = outcome._replace(ending=outcome.ending._replace(signal=stop.signal))
+        except Refused as error:  # too late to refuse: the command has run
+            outcome = outcome.warning(f"--verify could not ask: {error}")
+        return outcome
+
+    def _verify(self, outcome: Outcome) -> Outcome:
+        job, intent = self._job, self._attempt.intent
+        verdict = asking.ask(job, self._ledger, intent.attempt, None)
+        settle = SETTLE if job.action.settle is None else job.action.settle
+        if verdict.answer is not Answer.THERE and settle:
+            self._caller.tell(Verifying(settle))
+            self._caller.sleep(settle)
+            verdict = asking.ask(job, self._ledger, intent.attempt, None)
+        if verdict.answer is Answer.THERE:
+            return outcome
+        mark_unverified(self._ledger, intent)
+        return outcome.warning(
+            f'the command succeeded, but this check cannot see the effect ("{verdict.answer.value}'
+            '"). Mend the check; do not run the command again.',
+            *verdict.evidence,
+            *filter(None, [verdict.advice]),
+        )

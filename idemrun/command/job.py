@@ -1,0 +1,32 @@
+"""An action whose effect is a command."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from idemrun.checks.question import Question
+from idemrun.core.action import Action
+from idemrun.core.ids import Finder
+
+KILL_AFTER = 10.0
+
+
+class Job(NamedTuple):
+    action: Action
+    command: tuple[str, ...] = ()  # empty when there is only a question to ask
+    executable: str | None = None  # what to start, when that is not command[0] on PATH
+    environment: Mapping[str, str] = {}  # added for the command and the check
+    stdin: int | None = None  # a descriptor to give the command in place of the caller's
+    stream: bool = True  # pass the command's stdout on
+    question: Question | None = None
+    verify: bool = False
+    http: bool = False
+    need_id: bool = False
+    no_effect_on: frozenset[int] = frozenset()
+    timeout: float | None = None
+    kill_after: float = KILL_AFTER
+    find_id: Finder | None = None
+    keep_output: int | None = None  # None: the store's default
+
+    @property
+    def key(self) -> str:
+        return self.action.key

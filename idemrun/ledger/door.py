@@ -1,0 +1,202 @@
+"""A ledger as the engine sees it: a store, with this user's rescue copies taken into account."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from idemrun.core import keys
+from idemrun.core.decision import Life
+from idemrun.core.errors import (
+    Busy,
+    Conflict,
+    DamagedCopy,
+    NoLedger,
+    Refused,
+    Vanished,
+    WriteFailed,
+)
+from idemrun.core.reconcile import Copy, Known, Weight, reconcile, weigh
+from idemrun.core.record import CLEARED, DONE, Record
+from idemrun.ledger.rescue import Rescue
+from idemrun.ledger.store import Change, Hold, Store
+from idemrun.system import host, lineage
+from idemrun.system.caller import Caller
+from idemrun.system.home import Home
+
+
+class Listed(NamedTuple):
+    """One key in a listing. With neither `known` nor `problem`, it was only counted."""
+
+    slug: str
+    state: str | None = None
+    known: Known | None = None
+    problem: Refused | None = None
+
+
+class Ledger:
+    def __init__(self, store: Store, home: Home) -> None:
+        self.store, self.home, self._rescue = store, home, Rescue(store, home)
+        self._exists = False
+
+    def close(self) -> None:
+        self.store.close()
+
+    def mark(self, key: str) -> str:
+        """What the processes of this key's attempts and checks are known by."""
+        return lineage.key_mark(self.store.names[0], keys.slug(key))
+
+    def read_ahead(self, upcoming: Iterable[str]) -> None:
+        self.store.read_ahead(map(keys.slug, upcoming))
+
+    def recall(self, key: str, tidy: bool = False) -> Known:
+        """A look that takes no key, and so may decide nothing but a skip."""
+        return self._known(key, None, tidy)[0]
+
+    def _known(self, key: str, hold: Hold | None, tidy: bool) -> tuple[Known, list[Copy]]:
+        slug = keys.slug(key)
+        copies = self._rescue.find(slug)  # first: judged by an older record, one could look spent
+        try:
+            read = self.store.read if copies else self.store.glance
+            stored = hold.read() if hold else read(slug)
+        except Refused as error:
+            for copy in (copy.record for copy in copies if copy.record.state == DONE):
+                named = f" (id {copy.remote_id})" if copy.remote_id else ""
+                error.advice = (*error.advice, f"A rescue copy says that it has succeeded{named}.")
+            raise
+        known = reconcile(stored, copies)
+        for record in (stored, known.record):
+            if record and record.key not in (None, key):
+                raise Refused(
+                    f"{self.store.locate(slug)} holds the key {record.key!r}, not this one (a disk "
+                    "that ignores case, or a copied file)",
+                    "If it is this action's record, correct its key and slug. If not, choose "
+                    "another key.",
+                )
+        if tidy:
+            self._tidy(copies, stored)
+        return known, copies
+
+    def _tidy(self, copies: Iterable[Copy], stored: Record | None) -> None:
+        """The only way in which a copy ever goes."""
+        for copy in copies:
+            if weigh(copy, stored) is Weight.SPENT:
+                self._rescue.discard(copy)
+
+    def lives(self, known: Sequence[Known], caller: Caller | None) -> list[Life]:
+        """Whether the attempt that the ledger has for each is alive. See `Store.lives`."""
+        open_ = {
+            at: each.stored
+            for at, each in enumerate(known)
+            if each.stored and not each.stored.settled and not each.done
+        }
+        found = self.store.lives(list(open_.values()), caller) if open_ else []
+        by_position = dict(zip(open_, found, strict=True))
+        return [by_position.get(at, Life.DEAD) for at in range(len(known))]
+
+    def rescued_slugs(self) -> set[str]:
+        return self._rescue.slugs()
+
+    def has_vanished(self) -> bool:
+        return self.store.is_missing() and bool(self._rescue.slugs())
+
+    def refuse_if_vanished(self) -> None:
+        """A new, empty ledger in place of a lost one would let every other key run again."""
+        if self.has_vanished():
+            witness = next(self.scan(parse_settled=True), None)
+            record = witness and witness.known and witness.known.record
+            raise Vanished(self.store.address, record.name if record else min(self._rescue.slugs()))
+
+    def refuse_if_new(self) -> None:
+        store = self.store
+        self._exists = self._exists or store.has_marker() or any(True for _ in store.scan(False))
+        if not self._exists:
+            raise NoLedger(store.place)
+
+    @contextmanager
+    def hold(self, key: str, force: bool = False) -> Iterator["Held"]:
+        self.refuse_if_vanished()
+        with self.store.hold(keys.slug(key), force) as hold:
+            yield Held(self, key, hold)
+
+    def complete(self, key: str) -> bool:
+        """Try to move a rescued success into the ledger."""
+        with suppress(Refused, Busy, Conflict), self.hold(key) as held:
+            known = held.read()
+            if known.record and known.done and known.rescued:
+                held.write(known.record.logged("recorded from a rescue copy", host.stamp()))
+            return known.done
+        return False
+
+    def scan(self, parse_settled: bool) -> Iterator[Listed]:
+        """Every key, in any order. What cannot be read is an entry, not an error."""
+        rescued = self._rescue.slugs()
+        for slug, state, record, problem in self.store.scan(parse_settled):
+            if problem or slug not in rescued:
+                rescued.discard(slug)
+                yield Listed(slug, state, record and Known(record, record), problem)
+        for slug in sorted(rescued):
+            try:
+                known = self.listed(slug)
+            except Refused as error:
+                yield Listed(slug, problem=error)
+                continue
+            if known.record:
+                yield Listed(slug, known.record.state, known)
+
+    def listed(self, slug: str) -> Known:
+        """As `recall`, for a record whose key is not at hand."""
+        copies = self._rescue.find(slug)
+        return reconcile(self.store.read(slug), copies)
+
+    def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
+        """As `Store.change_all`, but each change is judged by what counts.
+
+        A record that a copy adds to is left as it is.
+        """
+        rescued = self._rescue.slugs()
+
+        def judged(change: Change) -> Change:
+            def applies(stored: Record | None) -> bool:
+                with suppress(DamagedCopy):
+                    known = reconcile(stored, copies := self._rescue.find(change.slug))
+                    self._tidy(copies, stored)  # with the record gone, these would count again
+                    return change.applies(known.record) and not known.copies
+                return False
+
+            return change._replace(applies=applies) if change.slug in rescued else change
+
+        return self.store.change_all(map(judged, changes))
+
+
+class Held:
+    """The right to change one key, starting with `read`. See `Hold`."""
+
+    def __init__(self, ledger: Ledger, key: str, hold: Hold) -> None:
+        self._ledger, self._key, self._hold = ledger, key, hold
+        self._copies: list[Copy] = []
+        self.tracks, self.set_aside = hold.tracks, hold.set_aside
+
+    def read(self) -> Known:
+        known, self._copies = self._ledger._known(self._key, self._hold, tidy=True)
+        return known
+
+    def write(self, record: Record) -> None:
+        self._hold.write(record)
+        self._ledger._tidy(self._copies, record)
+
+    def begin(self, intent: Record, lease: float) -> int | None:
+        descriptor = self._hold.begin(intent, lease)
+        self._ledger._tidy(self._copies, intent)
+        return descriptor
+
+    def finish(self, result: Record) -> tuple[Record, WriteFailed | None, bool]:
+        """What was written or should have been, why it was not, and whether a copy was saved."""
+        try:
+            return self._hold.finish(result), None, False
+        except WriteFailed as error:
+            # "No effect" is worth keeping only as a witness that the ledger has vanished.
+            wanted = result.state != CLEARED or self._ledger.store.is_missing()
+            return result, error, wanted and self.rescue(result)
+
+    def rescue(self, result: Record) -> bool:
+        return self._ledger._rescue.save(result)

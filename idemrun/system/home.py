@@ -1,0 +1,77 @@
+"""The directories in which this user keeps things on this host."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from idemrun.core.errors import Refused
+from idemrun.system import durable
+
+
+class Home(NamedTuple):
+    states: tuple[str, ...]  # the state directory; none in a bare container, and two on some Macs
+    spare: str  # for when that cannot be written, or shares a ledger's fate
+
+    def default_ledger(self) -> str:
+        ledgers = [f"{state}/ledger" for state in self.states]
+        if not ledgers:
+            raise Refused(
+                "there is no home directory to keep the default ledger in",
+                "Set HOME or XDG_STATE_HOME, or name a ledger with --ledger or IDEMRUN_LEDGER.",
+            )
+        if len(ledgers) > 1 and len(used := list(filter(os.path.isdir, ledgers))) > 0:
+            if len(used) > 1 and not os.path.samefile(*used):
+                raise Refused(
+                    f"there are two default ledgers, {used[0]} and {used[1]}",
+                    "Add one to the other with `idemrun copy` and move it away, or use --ledger.",
+                )
+            return used[0]
+        return ledgers[0]
+
+    def _places(self, name: str) -> Iterator[tuple[str, str]]:
+        """Each directory that must be our own, and the one for `name` in it."""
+        for state in self.states:
+            yield f"{state}/{name}", f"{state}/{name}"
+        yield self.spare, self.spare if name == "rescue" else f"{self.spare}/{name}"
+
+    def existing(self, name: str) -> list[str]:
+        """Where things of that name may have been put."""
+        return [path for root, path in self._places(name) if _is_ours(root)]
+
+    def made(self, name: str) -> Iterator[str]:
+        """Where to put them, in the order in which to try. Each is made when it is asked for."""
+        for root, path in self._places(name):
+            with suppress(OSError):
+                durable.make_directory(root)
+                if _is_ours(root):
+                    durable.make_directory(path)
+                    yield path
+
+
+def find() -> Home:
+    import platformdirs
+
+    states = []
+    with suppress(RuntimeError, KeyError):  # neither HOME nor a passwd entry
+        states.append(platformdirs.user_state_dir("idemrun"))
+    if sys.platform == "darwin":  # where only newer versions of platformdirs honour the variable
+        for base in ("~/Library/Application Support", os.environ.get("XDG_STATE_HOME", "")):
+            states.append(os.path.join(os.path.expanduser(base), "idemrun"))
+        states.sort(key=lambda state: not os.path.isdir(state))
+    temporary = os.environ.get("TMPDIR", "")
+    return Home(
+        tuple(dict.fromkeys(state for state in states if state.startswith("/"))),
+        f"{temporary if temporary.startswith('/') else '/tmp'}/idemrun-{os.getuid()}",
+    )
+
+
+def _is_ours(root: str) -> bool:
+    """A file that someone else planted could skip a command."""
+    try:
+        found = os.lstat(root)
+    except OSError:
+        return False
+    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid()
