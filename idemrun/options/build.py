@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 from idemrun.checks.question import TIMEOUT, Question
 from idemrun.command.job import KILL_AFTER, Job
@@ -23,7 +24,6 @@ _EXCLUSIVE: tuple[Pair, ...] = (
     (table.KEY, table.TASK),
     (table.KEY, table.STEP),
     (table.KEY, table.CONTENT),
-    (table.KEY, table.INPUT),
     (table.CONTENT, table.INPUT),
     (table.CONTAINS, table.CONTAINS_FILE),
     (table.CONTAINS, table.ANY_OUTPUT),
@@ -31,6 +31,7 @@ _EXCLUSIVE: tuple[Pair, ...] = (
     (table.CHECK, table.CREATES),
     (table.ID_REGEX, table.ID_JSON),
 )
+_NOT_INHERITED: Pair = (table.KEY, table.INPUT)  # a default of either is for the other kind of step
 # The first of each row is of use only with one of the others. A row may depend on those above it.
 _NEEDS: tuple[tuple[Option[object], ...], ...] = (
     (table.TZ, table.PER),
@@ -65,7 +66,7 @@ def refuse_contradictions(values: Values) -> None:
 
 def fitted(values: Values, own: Collection[str]) -> Values:
     """`values` without the inherited ones that contradict the `own` ones or have lost their use."""
-    pairs = (each for pair in _EXCLUSIVE for each in (pair, pair[::-1]))
+    pairs = (each for pair in (*_EXCLUSIVE, _NOT_INHERITED) for each in (pair, pair[::-1]))
     values = values.without(*(a for a, b in pairs if b.name in own and a.name not in own))
     for option, *needed in _NEEDS:
         if option.name not in own and not any(each in values for each in needed):
@@ -73,27 +74,12 @@ def fitted(values: Values, own: Collection[str]) -> Values:
     return values
 
 
-def key(values: Values, command: tuple[str, ...], now: float) -> tuple[str, int | None]:
-    """The key, and the descriptor that replaces stdin if `--input -` used it up."""
-    text, stdin = (values[table.KEY], None) if table.KEY in values else _derived(values, command)
-    if table.PER in values:
-        moment = datetime.fromtimestamp(now, values.get(table.TZ))
-        text = keys.with_period(keys.checked(text), values[table.PER], moment)
-    return keys.checked(text), stdin
+class Inputs(NamedTuple):
+    digests: tuple[str, ...]
+    stdin: int | None  # the descriptor that replaces stdin, if that was used up
 
 
-def _derived(values: Values, command: tuple[str, ...]) -> tuple[str, int | None]:
-    task, step = values.get(table.TASK, os.environ.get("IDEMRUN_TASK")), values.get(table.STEP)
-    if step is None:
-        if table.TASK in values:
-            raise BadOption(table.TASK, " needs ", table.STEP)
-        raise Refused("no key: name the action with --key KEY, or with --task and --step")
-    if task is None:
-        raise BadOption(table.STEP, " needs ", table.TASK, ", or IDEMRUN_TASK in the environment")
-    if table.CONTENT in values:
-        return keys.derived(task, step, os.fsencode(values[table.CONTENT])), None
-    if not command and table.INPUT not in values:
-        raise Refused("nothing to derive the key from: give the command after --, or --content")
+def inputs(values: Values) -> Inputs:
     digests, stdin = [], None
     for path in values.get(table.INPUT, ()):
         from idemrun.system import files
@@ -103,7 +89,30 @@ def _derived(values: Values, command: tuple[str, ...]) -> tuple[str, int | None]
         else:
             digest = files.digest(path)
         digests.append(digest)
-    return keys.derived(task, step, keys.content(command, digests)), stdin
+    return Inputs(tuple(digests), stdin)
+
+
+def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now: float) -> str:
+    text = values[table.KEY] if table.KEY in values else _derived(values, command, digests)
+    if table.PER in values:
+        moment = datetime.fromtimestamp(now, values.get(table.TZ))
+        text = keys.with_period(keys.checked(text), values[table.PER], moment)
+    return keys.checked(text)
+
+
+def _derived(values: Values, command: tuple[str, ...], digests: tuple[str, ...]) -> str:
+    task, step = values.get(table.TASK, os.environ.get("IDEMRUN_TASK")), values.get(table.STEP)
+    if step is None:
+        if table.TASK in values:
+            raise BadOption(table.TASK, " needs ", table.STEP)
+        raise Refused("no key: name the action with --key KEY, or with --task and --step")
+    if task is None:
+        raise BadOption(table.STEP, " needs ", table.TASK, ", or IDEMRUN_TASK in the environment")
+    if table.CONTENT in values:
+        return keys.derived(task, step, os.fsencode(values[table.CONTENT]))
+    if not command and table.INPUT not in values:
+        raise Refused("nothing to derive the key from: give the command after --, or --content")
+    return keys.derived(task, step, keys.content(command, digests))
 
 
 def text_to_find(given: str | None, path: str | None, option: str) -> str | None:
@@ -155,11 +164,13 @@ def job(
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
     asked = question(values)
-    name, stdin = key(values, identity or command, time.time() if now is None else now)
+    digests, stdin = inputs(values)
+    name = key(values, identity or command, digests, time.time() if now is None else now)
+    described = digests if table.KEY in values else ()  # a derived key holds them already
     action = Action(
         name,
         program=command[0].rpartition("/")[2] if command else None,
-        fingerprint=keys.fingerprint(command) if command else None,
+        fingerprint=keys.fingerprint(command, described) if command else None,
         command=command if table.KEEP_COMMAND in values else None,
         note=values.get(table.NOTE),
         is_file=table.CREATES in values,

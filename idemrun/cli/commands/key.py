@@ -10,5 +10,6 @@ from idemrun.options import build
 
 def main(request: Request) -> int:
     build.refuse_contradictions(request.values)
-    key, _ = build.key(request.values, request.wrapped or (), time.time())
+    digests = build.inputs(request.values).digests
+    key = build.key(request.values, request.wrapped or (), digests, time.time())
     return 0 if streams.write(f"{key}\n".encode()) else REFUSED
