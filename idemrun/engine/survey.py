@@ -63,18 +63,16 @@ class Survey(NamedTuple):
 def survey(
     ledger: Ledger, caller: Caller | None, everything: bool = False, max_age: float | None = None
 ) -> Survey:
-    counted: Counter[str | None] = Counter()
+    counted, keys = (Counter[str](), ledger.scan(True)) if everything else ledger.attention()
     items, listed = [], []
-    for slug, state, known, problem in ledger.scan(parse_settled=everything):
+    for slug, _, known, problem in keys:
         if problem:
             items.append(Item(slug, Condition.UNREADABLE, problem=problem))
-        elif known and known.record and (everything or known.rescued or not known.record.settled):
+        elif known:
             listed.append(known)
-        else:
-            counted[state] += 1
     items += (_aged(item, max_age) for item in judge(ledger, listed, caller))
     totals = Counter(item.condition for item in items)
-    totals.update({Condition(str(state)): count for state, count in counted.items()})
+    totals.update({Condition(state): count for state, count in counted.items()})
     if not everything:  # some may have been settled while we looked
         items = [item for item in items if item.condition not in ("done", "cleared")]
     order = list(Condition)

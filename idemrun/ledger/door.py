@@ -1,5 +1,6 @@
 """A ledger as the engine sees it: a store, with this user's rescue copies taken into account."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from idemrun.core.errors import (
 from idemrun.core.reconcile import Copy, Known, Weight, reconcile, weigh
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger.rescue import Rescue
-from idemrun.ledger.store import Change, Hold, Store
+from idemrun.ledger.store import Change, Entry, Hold, Store
 from idemrun.system import host, lineage
 from idemrun.system.caller import Caller
 from idemrun.system.home import Home
@@ -129,8 +130,20 @@ class Ledger:
 
     def scan(self, parse_settled: bool) -> Iterator[Listed]:
         """Every key, in any order. What cannot be read is an entry, not an error."""
+        return self._with_copies(self.store.scan(parse_settled), self._rescue.slugs())
+
+    def attention(self) -> tuple[Counter[str], Iterator[Listed]]:
+        """How many records are settled, by state, and each key of which there is more to say."""
         rescued = self._rescue.slugs()
-        for slug, state, record, problem in self.store.scan(parse_settled):
+        settled, others = self.store.unsettled()
+        for slug in rescued.difference(each.slug for each in others):
+            with suppress(Refused):
+                if (record := self.store.read(slug)) and record.settled:
+                    settled[record.state] -= 1  # it is listed, with its copies
+        return +settled, self._with_copies(others, rescued)
+
+    def _with_copies(self, entries: Iterable[Entry], rescued: set[str]) -> Iterator[Listed]:
+        for slug, state, record, problem in entries:
             if problem or slug not in rescued:
                 rescued.discard(slug)
                 yield Listed(slug, state, record and Known(record, record), problem)

@@ -5,6 +5,7 @@ failure into "no record".
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.decision import Life
 from idemrun.core.errors import Busy, Conflict, Refused, Unreadable
-from idemrun.core.record import Record
+from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger import codec
 from idemrun.system.caller import Caller
 
@@ -131,6 +132,16 @@ class Store(ABC):
     @abstractmethod
     def scan(self, parse_settled: bool) -> Iterator[Entry]:
         """Every record, in any order. One that cannot be read is an entry, not an error."""
+
+    def unsettled(self) -> tuple[Counter[str], list[Entry]]:
+        """How many records are settled, by state, and an entry for each of the others."""
+        settled, others = Counter[str](), []
+        for each in self.scan(parse_settled=False):
+            if each.state in (DONE, CLEARED):
+                settled[each.state] += 1
+            else:
+                others.append(each)
+        return settled, others
 
     @abstractmethod
     def prove(self) -> list[str]:
