@@ -12,8 +12,8 @@ pytestmark = pytest.mark.skipif(not forks.enabled, reason="--no-forks")
 
 # What a command inherits: environment, directory, umask, descriptors, ignored signals and stdin.
 LOOK = """
-env | grep -av IDEMRUN_HELD | sort; pwd; umask; ls /dev/fd; grep -s ^Sig[BI] /proc/self/status; cksum
-echo said >&2; kill -TERM $$
+env | grep -av IDEMRUN_HELD | sort; pwd; umask; ls /dev/fd; grep -s ^Sig[BI] /proc/self/status
+cksum; echo said >&2; kill -TERM $$
 """
 
 
