@@ -180,6 +180,7 @@ def found_done(
         created_at=timestamp(stamp.time),
         output=None,
         output_dropped=None,
+        details={name: text for name, text in record.details.items() if name != RETURNED},
     ).logged(
         what, stamp, note=action.note, id=remote_id, formerId=former, ruledOn=" ".join(ruled_on)
     )

@@ -2,7 +2,7 @@
 
 In a `console` block, `$ ` starts a command and `> ` continues it. The other lines are what it
 prints to stdout and stderr, where `...` stands for any text, or alone on a line for any lines. A
-`yaml` block whose first line is `# NAME` is saved as that file.
+`yaml` or `python` block whose first line is `# NAME` is saved as that file.
 """
 
 import re
@@ -25,7 +25,7 @@ def replay(box, markdown):
     """Fail unless every command prints what the page shows. Returns how many there were."""
     examples = []
     for block in MarkdownIt().parse(markdown):
-        if block.info == "yaml" and (named := re.match(r"# (\S+)\n", block.content)):
+        if block.info in ("yaml", "python") and (named := re.match(r"# (\S+)\n", block.content)):
             (box.work / named[1]).write_text(block.content)
         elif block.info == "console":
             examples += re.findall(r"(?m)^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", block.content)

@@ -1,0 +1,108 @@
+"""A call from asyncio. Whatever could block is done in a thread of its own.
+
+Not in the loop's pool, where tasks that wait for a key would starve the one that holds it.
+"""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future
+from typing import Any, TypeVar
+
+from idemrun.api.call import Abandoned, Call
+from idemrun.engine.attempt import NOT_STARTED, Attempt
+
+T = TypeVar("T")
+
+
+class _Aside:
+    """A cancellation is held back until the thread is through, so that none outlives its call."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._loop = call, asyncio.get_running_loop()
+        self._asking: Future[object] | None = None
+        self.cancelled: asyncio.CancelledError | None = None
+
+    async def do(self, work: Callable[[], T]) -> Future[T]:
+        outcome: Future[T] = Future()
+        through = asyncio.Event()
+
+        def serve() -> None:
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+            if not self._loop.is_closed():
+                self._loop.call_soon_threadsafe(through.set)
+
+        try:
+            threading.Thread(target=contextvars.copy_context().run, args=(serve,)).start()
+        except RuntimeError:  # no thread is to be had, and a result must not go unrecorded
+            self._call.awaiter = None
+            serve()
+        while not through.is_set():
+            try:
+                await through.wait()
+            except asyncio.CancelledError as cancelled:
+                self.cancelled = cancelled
+                self._call.abandoned.set()
+                if self._asking:
+                    self._asking.cancel()
+        return outcome
+
+    def awaiter(self, awaitable: Awaitable[object]) -> object:
+        """From the thread, wait for a check that runs on the loop."""
+
+        async def ask() -> object:
+            return await awaitable
+
+        self._asking = asyncio.run_coroutine_threadsafe(ask(), self._loop)
+        if self._call.abandoned.is_set():
+            self._asking.cancel()
+        try:
+            return self._asking.result()
+        except CancelledError:
+            if self._call.abandoned.is_set():
+                raise Abandoned from None
+            raise
+
+    def pass_on_cancellation(self) -> None:
+        if self.cancelled:
+            raise self.cancelled
+
+
+def _withdraw(attempt: Attempt) -> None:
+    with attempt:
+        attempt.finish(NOT_STARTED)
+
+
+async def make(call: Call, function: Callable[..., object]) -> Any:
+    aside = _Aside(call)
+    call.awaiter = aside.awaiter
+    beginning = await aside.do(call.begin)
+    if (
+        aside.cancelled
+        and not beginning.exception()
+        and isinstance(unused := beginning.result(), Attempt)
+    ):
+        await aside.do(lambda: _withdraw(unused))
+    aside.pass_on_cancellation()
+    if not isinstance(attempt := beginning.result(), Attempt):
+        return call.value(attempt)
+    try:
+        with call.entered():
+            value = function(*call.arguments[0], **call.arguments[1])
+            value = await value if inspect.isawaitable(value) else value
+    except GeneratorExit as error:  # the loop is gone, and nothing can be awaited
+        call.raised(attempt, error)
+        raise
+    except BaseException as error:
+        failure = error
+        (await aside.do(lambda: call.raised(attempt, failure))).result()
+        aside.pass_on_cancellation()
+        raise
+    outcome = (await aside.do(lambda: call.returned(attempt, value))).result()
+    aside.pass_on_cancellation()
+    return call.value(outcome)

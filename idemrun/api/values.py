@@ -1,0 +1,47 @@
+"""What a function or a check returns, as a record holds it."""
+
+import inspect
+import json
+from collections.abc import AsyncIterable, Callable, Iterable, Sized
+from concurrent.futures import Future
+from types import AsyncGeneratorType, GeneratorType
+from typing import Any, NamedTuple
+
+from idemrun.core import ids
+from idemrun.core.record import DONE, RETURNED, Result
+from idemrun.core.units import MAX_KEPT_OUTPUT
+
+
+class Kept(NamedTuple):
+    value: object
+    result: Result
+    problem: BaseException | None = None  # why it could not be stored
+
+
+def kept(value: object, keep: Callable[[Any], object] | None) -> Kept:
+    """Raises nothing: the effect has happened, whatever becomes of its value."""
+    result = Result(DONE, "returned", details={RETURNED: "json"})
+    try:
+        value = keep(value) if keep else value
+        output = json.dumps(value, allow_nan=False).encode() + b"\n"
+        if len(output) > MAX_KEPT_OUTPUT:
+            raise ValueError("as JSON it is larger than the limit of 4 MiB")
+        value = json.loads(output)
+    except BaseException as error:
+        return Kept(value, result._replace(output_dropped=True), error)
+    remote_id = ids.usable(str(value), ids.MAX_LINE) if type(value) in (str, int) else None
+    return Kept(value, result._replace(output=output, remote_id=remote_id))
+
+
+def is_unfinished(value: object) -> bool:
+    """Whether it stands for work that is yet to be done. A coroutine is closed, never to start."""
+    if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == inspect.CORO_CREATED:
+        value.close()
+    lazy = (GeneratorType, AsyncGeneratorType, map, filter, Future)
+    return inspect.isawaitable(value) or isinstance(value, lazy)
+
+
+def is_lazy(value: object) -> bool:
+    """Whether it would count as true before anything has been read."""
+    unsized = isinstance(value, Iterable | AsyncIterable) and not isinstance(value, Sized)
+    return is_unfinished(value) or unsized
