@@ -30,6 +30,9 @@ class Attempt:
                 if (landed := held.read().stored) and is_open(self.intent, landed):
                     held.write(ended(landed, NOT_STARTED, host.stamp()))
             raise
+        if held.has_new_copy():
+            self.finish(NOT_STARTED)
+            raise Conflict
         self._holding = holding.pop_all()
 
     def __enter__(self) -> Self:

@@ -202,6 +202,13 @@ class Held:
         self._ledger._tidy(self._copies, intent)
         return descriptor
 
+    def has_new_copy(self) -> bool:
+        """Whether a result that could not get the key was saved since `read`."""
+        with suppress(DamagedCopy):
+            found = self._ledger._rescue.find(keys.slug(self._key))
+            return any(copy not in self._copies for copy in found)
+        return True
+
     def finish(self, result: Record) -> tuple[Record, WriteFailed | None, bool]:
         """What was written or should have been, why it was not, and whether a copy was saved."""
         try:
