@@ -6,6 +6,10 @@ from collections.abc import Callable
 MAX_LINE = 200
 MAX_ID = 1024
 WINDOW = 1024 * 1024  # of a longer output, this much of each end is searched
+_LAST_LINES = 64 * 1024  # so that a screenful of colours cannot hold up the record
+# What a terminal acts on and does not show (ECMA-48): a control sequence, a string such as a
+# title or a link's target, or a short escape.
+_ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 
 Finder = Callable[[bytes], str | None]  # any error that it raises means "no id"
 
@@ -18,8 +22,17 @@ def usable(text: str | None, limit: int = MAX_ID) -> str | None:
     return text if text.isprintable() or not re.search(r"[\x00\ud800-\udfff]", text) else None
 
 
+def _shown(output: bytes) -> bytes:
+    return re.sub(_ESCAPE, b"", output) if b"\x1b" in output else output
+
+
+def _plain(text: str) -> str | None:
+    return usable(text) and usable(_shown(text.encode()).decode(errors="surrogateescape"))
+
+
 def last_line(output: bytes) -> str | None:
     output = output.rstrip()
+    output = _shown(output[output.rfind(b"\n", 0, -_LAST_LINES) + 1 :]).rstrip()
     start = max(output.rfind(b"\n"), output.rfind(b"\r")) + 1
     return usable(output[start:].decode(errors="surrogateescape"), MAX_LINE)
 
@@ -34,8 +47,11 @@ def by_regex(source: str) -> Finder:
         raise ValueError(f"not a regular expression: {error}") from None
 
     def find(output: bytes) -> str | None:
-        match = pattern.search(output.decode(errors="surrogateescape"))
-        return usable(match[1 if pattern.groups else 0]) if match else None
+        match = pattern.search(_shown(output).decode(errors="surrogateescape"))
+        if not match and b"\x1b" in output:  # the pattern may spell out an escape
+            match = pattern.search(output.decode(errors="surrogateescape"))
+            match = match if match and "\x1b" in match[0] else None
+        return _plain(match[1 if pattern.groups else 0] or "") if match else None
 
     return find
 
@@ -53,7 +69,7 @@ def by_json(source: str) -> Finder:
     def find(output: bytes) -> str | None:
         if len(output) > WINDOW:
             return None
-        value = path.search(json.loads(output.decode().removeprefix("\ufeff")))
-        return usable(str(value)) if type(value) in (str, int, float) else None
+        value = path.search(json.loads(_shown(output).decode().removeprefix("\ufeff")))
+        return _plain(str(value)) if type(value) in (str, int, float) else None
 
     return find

@@ -1,0 +1,95 @@
+"""Whether a command is curl making one HTTP request, which is all that --http can judge."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from idemrun.command.curl import arguments, config
+from idemrun.command.curl.arguments import Arguments, Option
+from idemrun.core.errors import Refused
+
+_NO_REQUEST = ("help", "manual", "version", "dump-ca-embed", "skip-existing")
+# Escaped brackets, an empty pair and an IPv6 address are no globs.
+_LITERAL = re.compile(r"\\[][{}]|\[\]|\[[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*(?:%[^]]*)?\]")
+_GUESSED = re.compile(r"(?:[^/@]*@)?(ftp|dict|ldap|imap|smtp|pop3)\.", re.I)
+_ONE_EACH = "Give each request a key of its own, as `idemrun batch` does."
+
+
+class Request(NamedTuple):
+    command: tuple[str, ...]
+    arguments: Arguments
+    write_out: Option  # the caller's, with the text of a file in place of its name
+
+    @property
+    def headers_to(self) -> str | None:
+        option = self.arguments.last("dump-header")
+        return option.value if option else None
+
+
+def vet(command: Sequence[str], environment: Mapping[str, str]) -> Request:
+    if not arguments.is_curl(command):
+        raise Refused(
+            f"--http needs curl itself as the command, not {command[0]}",
+            "For another program, --no-effect-on names the exit statuses that mean no effect.",
+        )
+    given = arguments.read(command, environment)
+    _one_transfer(given)
+    (url,) = given.all("url")
+    if not url.expands and (scheme := _scheme(url.value, given)) not in ("http", "https"):
+        raise Refused(f"--http needs an http or https URL, and curl would speak {scheme}")
+    if (dump := given.last("dump-header")) and dump.expands:
+        raise Refused("--http cannot tell which file curl's --expand-dump-header names")
+    write_out = given.last("write-out") or Option("write-out")
+    if write_out.value.startswith("@"):
+        text = re.sub(r"[\r\n\0]", "", config.peek(write_out.value[1:], "--write-out"))
+        write_out = Option("write-out", text)
+    return Request(tuple(command), given, write_out)
+
+
+def _one_transfer(given: Arguments) -> None:
+    for name in _NO_REQUEST:
+        if given.on(name):
+            raise Refused(f"--http needs a request, and with --{name} curl may make none")
+    if given.all("next"):
+        raise Refused("--http judges one request, and curl's --next starts another", _ONE_EACH)
+    if any(option.file is None and option.value != "0" for option in given.all("retry")):
+        raise Refused(
+            "--http cannot go with curl's --retry, which sends again what may have had its effect",
+            "Use idemrun's --tries instead.",
+        )
+    urls, uploads = given.all("url"), given.all("upload-file")
+    if not urls or not urls[0].value:
+        raise Refused("--http needs a URL, and curl is given none")
+    if len(urls) > 1:  # not shown, because a URL may be a secret
+        files = "".join(f", counting {path}" for path in {url.file for url in urls if url.file})
+        raise Refused(
+            f"--http judges one request, and curl is given {len(urls)} URLs{files}",
+            f"A value with spaces needs quotes. {_ONE_EACH}",
+        )
+    if len(uploads) > 1 or urls[0].value.startswith("@"):
+        raise Refused("--http judges one request, and curl is given a list of them", _ONE_EACH)
+    for option in [] if given.on("globoff") else urls + uploads:
+        if option.expands or re.search(r"[\[{]", _LITERAL.sub("", option.value)):
+            raise Refused(
+                f"--http judges one request, and curl would take any {{}} or [] in the "
+                f"{'URL' if option.name == 'url' else 'name of the upload'} for a list of them",
+                "If they are meant as they stand, give curl -g.",
+            )
+
+
+def _scheme(url: str, given: Arguments) -> str:
+    if spelt := re.match(r"([a-z][a-z0-9+.-]*):/", url, re.I):
+        return spelt[1].lower()
+    if default := given.last("proto-default"):
+        return default.value.lower()
+    return guessed[1].lower() if (guessed := _GUESSED.match(url)) else "http"
+
+
+def hides_errors(command: Sequence[str], environment: Mapping[str, str]) -> bool:
+    """Is this a curl that exits 0 on an error page?"""
+    try:
+        given = arguments.read(command, environment)
+    except Refused:
+        return False
+    schemes = {_scheme(url.value, given) for url in given.all("url")}
+    return bool(schemes & {"http", "https"}) and not given.on("fail", "fail-with-body")
