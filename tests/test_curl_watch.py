@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from idemrun.command.curl import pause
 from idemrun.command.curl.judge import judge
 from idemrun.command.curl.request import vet
 from idemrun.command.curl.watch import Sieve, Watch
@@ -125,7 +126,6 @@ def test_nothing_was_sent(curl, tmp_path):
             judged = curl("-d", "x", *words)
             assert curl.seen.status
             assert judged[:2] == ("cleared", curl.seen.status), (words, judged)
-            assert not judged.lasting
         assert web.requests == []
 
 
@@ -145,11 +145,20 @@ def test_missing_evidence_proves_nothing(status, accounts):
     assert judge(given, status, accounts, b"")[:2] == ("failed", status or 22)
 
 
-def test_only_a_429_is_worth_repeating(curl):
-    with Web(Reply(429, {"retry-after": " 7 "}), Reply(403)) as web:
-        limited, barred = curl("-d", "x", web.url), curl("-d", "x", web.url)
-    assert (limited.http_status, limited.lasting, limited.retry_after) == (429, False, "7")
-    assert (barred.http_status, barred.lasting) == (403, True)
+@pytest.mark.parametrize(
+    ("header", "least", "most"),
+    [
+        (" 7 ", 7, 7),
+        ("1.5", 1.5, 1.5),
+        ("Fri, 01 Jan 2100 00:00:00 GMT", 1e8, 1e10),
+        ("Sun Nov  6 08:49:37 1994", 0, 0),
+        ("soon", 0, 0),
+        ("-1", 0, 0),
+    ],
+)
+def test_retry_after(curl, header, least, most):
+    with Web(Reply(429, {"retry-after": header})) as web:
+        assert least <= pause.asked_for(curl("-d", "x", web.url).details) <= most
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from idemrun.core.units import span
 from idemrun.system import signal_names
 
 if TYPE_CHECKING:
+    from idemrun.command.curl.request import Request
+    from idemrun.command.curl.watch import Watch
     from idemrun.system.family import Family
 
 # A command that prints and exits within this time is recorded before anything is passed on.
@@ -47,14 +49,33 @@ def _not_started(error: OSError) -> Ending:
 class Child:
     """One run of a command. `mark` is in its environment, to find its orphans by."""
 
-    def __init__(self, job: Job, environment: dict[str, str], mark: str, keep: int) -> None:
+    def __init__(
+        self, job: Job, environment: dict[str, str], mark: str, keep: int, request: "Request | None"
+    ) -> None:
         self._job, self._environment, self._mark = job, environment, mark
         self._family: Family | None = None
         self._kill_at = math.inf
         try:
-            self.tap = Tap(keep, job.stream)
+            self.tap = Tap(keep, job.stream, job.held)
         except OSError as error:
             raise errors.Refused(f"cannot make a pipe: {errors.reason(error)}") from None
+        self.watch = self._watching(request) if request else None
+
+    def _watching(self, request: "Request") -> "Watch":
+        from idemrun.command.curl.watch import Watch
+
+        try:
+            watch = Watch(request)
+        except errors.Refused:
+            self.tap.discard()
+            raise
+        self.tap.sift = watch.sift
+        os.set_inheritable(watch.writer, True)  # it is closed before anything else is started
+        return watch
+
+    def close(self, release: bool) -> tuple[str, ...]:
+        """Pass on what is left of its output. Returns warnings."""
+        return (*(self.watch.close() if self.watch else ()), *self.tap.close(release))
 
     @property
     def timed_out(self) -> bool:
@@ -70,6 +91,8 @@ class Child:
             return _not_started(error)
         finally:
             os.close(self.tap.writer)
+            if self.watch:
+                os.close(self.watch.writer)
         if inbox.stop not in (0, signal.SIGKILL):  # came as it was starting, so it may have missed
             with suppress(PermissionError):
                 os.kill(pid, inbox.stop)
@@ -84,6 +107,7 @@ class Child:
 
     def _spawn(self, lock: int | None) -> int:
         job = self._job
+        command = self.watch.command if self.watch else job.command
         moves = [(os.POSIX_SPAWN_DUP2, self.tap.writer, 1)]
         if job.stdin is not None:
             moves.append((os.POSIX_SPAWN_DUP2, job.stdin, 0))
@@ -101,7 +125,7 @@ class Child:
         if lock is not None:
             os.set_inheritable(lock, True)
         try:
-            return spawn(job.executable or job.command[0], *job.command)
+            return spawn(job.executable or command[0], *command)
         except OSError as error:
             # As execvp does, take a text file with no #! line for a shell script.
             if error.errno != errno.ENOEXEC or not isinstance(path := locate(job), str):
@@ -109,7 +133,7 @@ class Child:
             with open(path, "rb") as file:
                 if b"\0" in file.readline(256):
                     raise
-            return spawn("/bin/sh", "sh", path, *job.command[1:])
+            return spawn("/bin/sh", "sh", path, *command[1:])
         finally:
             if lock is not None:
                 with suppress(OSError):  # from here, an error would pass for "not started"
@@ -119,6 +143,8 @@ class Child:
         poller = select.poll()
         poller.register(inbox.wakeup, select.POLLIN)
         poller.register(self.tap.reader, select.POLLIN)
+        if self.watch:
+            poller.register(self.watch.reader, select.POLLIN)
         term_at = time.monotonic() + (self._job.timeout or math.inf)
         pump_at = math.inf
         # The pid is reaped only here, so every kill below reaches the command and no stranger.
@@ -142,6 +168,10 @@ class Child:
                     poller.unregister(descriptor)
                     if events & select.POLLIN:
                         pump_at = time.monotonic() + _PUMP_DELAY
+                elif self.watch and descriptor == self.watch.reader:
+                    self.watch.drain()
+                    if self.watch.drained:
+                        poller.unregister(descriptor)
             with suppress(PermissionError, ProcessLookupError):  # as under sudo
                 for number in inbox.to_pass_on(pid):
                     os.kill(pid, number)

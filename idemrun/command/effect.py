@@ -1,6 +1,7 @@
 """What lies between the intent and the result, when the effect is a command."""
 
 import os
+from typing import TYPE_CHECKING
 
 from idemrun.command import asking
 from idemrun.command.child import Child
@@ -17,15 +18,21 @@ from idemrun.ledger.door import Ledger
 from idemrun.system import host, lineage
 from idemrun.system.caller import Caller
 
+if TYPE_CHECKING:
+    from idemrun.command.curl.request import Request
+
 
 class Effect:
-    def __init__(self, job: Job, ledger: Ledger, attempt: Attempt, caller: Caller) -> None:
+    def __init__(
+        self, job: Job, ledger: Ledger, attempt: Attempt, caller: Caller, request: "Request | None"
+    ) -> None:
         self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
         self._keep = ledger.store.keep_output if job.keep_output is None else job.keep_output
+        self._has_id = True  # an error page has none, whatever it holds
         mark = attempt.intent.attempt_id or ""
         environment = asking.environment(job, ledger, attempt.intent.attempt)
         try:
-            self._child = Child(job, lineage.marking(environment, mark), mark, self._keep)
+            self._child = Child(job, lineage.marking(environment, mark), mark, self._keep, request)
         except Refused:
             with attempt:
                 attempt.finish(NOT_STARTED)
@@ -38,7 +45,14 @@ class Effect:
 
     def _record(self, ending: Ending) -> Outcome:
         """Up to `finish`, nothing here may import, print or wait."""
-        result = self._with_output(self._result(ending))
+        ending, bare = self._result(ending)
+        result = self._with_output(bare)
+        if self._job.need_id and result.state == DONE and not result.remote_id:
+            # A descendant may yet print it. Meanwhile the intent says all that a failure would.
+            if self._child.tap.collect_late():
+                result = self._with_output(bare)
+            if not result.remote_id:
+                result = result._replace(state=FAILED, how=f"{result.how} without printing an id")
         outcome = self._attempt.finish(result, self._child.timed_out)._replace(ending=ending)
         if ending.exited and ending.exit == 0 and result.state != DONE:
             outcome = outcome._replace(status=Status.UNRECORDED)
@@ -55,21 +69,32 @@ class Effect:
             "output that came after the command's end was not recorded"
         )
 
-    def _result(self, ending: Ending) -> Result:
-        job, state, how = self._job, FAILED, ending.how
+    def _result(self, ending: Ending) -> tuple[Ending, Result]:
+        """Under --http, the ending becomes that of the request."""
+        job, watch = self._job, self._child.watch
+        if not ending.exited:
+            return ending, Result(FAILED if ending.started else CLEARED, ending.how, ending.exit)
+        harmless = ending.exit in job.no_effect_on
+        result = Result(FAILED if ending.exit else DONE, ending.how, ending.exit)
+        if watch:
+            judged = watch.judge(ending.exit)
+            harmless = harmless and not judged.redirected
+            self._has_id = judged.state == DONE
+            ending = ending._replace(exit=judged.exit, how=judged.how)
+            result = Result(judged.state, judged.how, judged.exit, details=judged.details)
         creates = job.question and job.question.creates
-        if not ending.started or (ending.exited and ending.exit in job.no_effect_on):
-            state = CLEARED
-        elif ending.exited and ending.exit == 0:
-            if creates and not os.path.exists(creates):
-                how = f"exited 0 in {host.working_directory()} without making {creates}"
-            else:
-                state = DONE
-        return Result(state, how, ending.exit)
+        if harmless:
+            result = result._replace(state=CLEARED)
+        elif result.state == DONE and creates and not os.path.exists(creates):
+            how = f"{result.how} in {host.working_directory()} without making {creates}"
+            result = result._replace(state=FAILED, how=how)
+        return ending, result
 
     def _with_output(self, result: Result) -> Result:
         capture, find_id = self._child.tap.capture, self._job.find_id
-        if find_id:
+        if not self._has_id:
+            remote_id = None
+        elif find_id:
             remote_id = capture.find(find_id)
         else:
             remote_id = None if self._job.keep_output == 0 else capture.last_line()
@@ -84,7 +109,7 @@ class Effect:
         """What may take long, and so comes after the key was let go."""
         try:
             with inbox.interruptible():
-                outcome = outcome.warning(*self._child.tap.close())
+                outcome = outcome.warning(*self._child.close(release=outcome.done))
                 if self._job.verify and outcome.status is Status.CREATED:
                     outcome = self._verify(outcome)
         except Interrupted as stop:

@@ -1,11 +1,14 @@
 """An action whose effect is a command."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
 from idemrun.core.ids import Finder
+
+if TYPE_CHECKING:
+    from idemrun.command.held import HeldOutput
 
 KILL_AFTER = 10.0
 
@@ -26,7 +29,13 @@ class Job(NamedTuple):
     kill_after: float = KILL_AFTER
     find_id: Finder | None = None
     keep_output: int | None = None  # None: the store's default
+    held: "HeldOutput | None" = None  # where stdout waits, unless the command succeeds
 
     @property
     def key(self) -> str:
         return self.action.key
+
+    @property
+    def trusts_curl(self) -> bool:
+        """Whether the command is curl, and its exit status is all that will be looked at."""
+        return self.command[0].rpartition("/")[2] == "curl" and not (self.http or self.need_id)

@@ -1,6 +1,7 @@
 """A job through the engine. A single run, a batch item and a guarded call all come through here."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from idemrun.command import asking, recorder, signals
 from idemrun.command.job import Job
@@ -11,6 +12,12 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.engine import once as engine
 from idemrun.ledger import places
 from idemrun.ledger.door import Ledger
+from idemrun.system import host
+
+if TYPE_CHECKING:
+    from idemrun.command.curl.request import Request
+
+_has_cautioned = False
 
 
 def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
@@ -23,14 +30,18 @@ def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
 def once(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome:
     """Every trouble comes back as an Outcome."""
     try:
-        if not recorder.is_active() and (done := engine.skip(job.action, ledger)):
+        # Before `_request`, because a file that curl is given need not outlive its success.
+        if (job.http or not recorder.is_active()) and (done := engine.skip(job.action, ledger)):
             return done
         from idemrun.command.effect import Effect
 
+        request = _request(job)
         recorder.take_over()
         caller = Interruptible(tell)
         begun = engine.begin(job.action, ledger, asking.check(job, ledger), caller)
-        return begun if isinstance(begun, Outcome) else Effect(job, ledger, begun, caller).make()
+        if isinstance(begun, Outcome):
+            return begun
+        return _cautioned(Effect(job, ledger, begun, caller, request).make(), job)
     except Refused as error:
         return Outcome(Status.REFUSED, job.key, error=error)
     except Interrupted as stop:  # only raised before an intent
@@ -44,8 +55,36 @@ def preview(job: Job, ledger: Ledger) -> tuple[Outcome, str | None]:
     from idemrun.command.child import locate
 
     outcome, located = engine.foresee(job.action, ledger, asking.check(job, ledger)), locate(job)
+    try:
+        if outcome.status is not Status.SKIPPED:
+            _request(job)
+    except Refused as error:
+        outcome = Outcome(Status.REFUSED, job.key, error=error)
     if isinstance(located, str):
-        return outcome, located
+        return _cautioned(outcome, job) if outcome.status is Status.WOULD_RUN else outcome, located
     if outcome.status is Status.WOULD_RUN:
         outcome = outcome._replace(status=Status.FAILED, ending=located)
     return outcome, None
+
+
+def _request(job: Job) -> "Request | None":
+    if not job.http:
+        return None
+    from idemrun.command.curl.request import vet
+
+    return vet(job.command, {**host.environment(), **job.environment})
+
+
+def _cautioned(outcome: Outcome, job: Job) -> Outcome:
+    """Once is enough for a batch."""
+    global _has_cautioned
+    if _has_cautioned or not job.trusts_curl:
+        return outcome
+    from idemrun.command.curl.request import hides_errors
+
+    if not hides_errors(job.command, {**host.environment(), **job.environment}):
+        return outcome
+    _has_cautioned = True
+    return outcome.warning(
+        "this curl exits 0 on an error page, which would be recorded as done; give idemrun --http"
+    )

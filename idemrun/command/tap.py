@@ -9,10 +9,15 @@ import fcntl
 import os
 import select
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from idemrun.system import stdio
 from idemrun.system.capture import Capture
+
+if TYPE_CHECKING:
+    from idemrun.command.held import HeldOutput
 
 LATE_SECONDS = 0.2
 _PIPE_SIZE = 1024 * 1024  # one read of this size empties the pipe
@@ -21,11 +26,12 @@ _RELAY = "trap '' PIPE; command -p cat; exec >/dev/null; command -p cat"
 
 
 class Tap:
-    def __init__(self, keep: int, stream: bool) -> None:
+    def __init__(self, keep: int, stream: bool, held: "HeldOutput | None") -> None:
         self.capture = Capture(keep)
         self.reader, self.writer = os.pipe()
         os.set_blocking(self.reader, False)
-        self._stream = stream
+        self.sift: Callable[[bytes | memoryview], bytes] | None = None  # takes out what is ours
+        self._stream, self._held = stream, held
         self._error: OSError | None = None
         self._backlog: list[bytes | memoryview] = []
         self._ended = self._frozen = False
@@ -41,13 +47,15 @@ class Tap:
         except BlockingIOError:
             return b""
         self._ended = not chunk
+        if self.sift:
+            chunk = self.sift(chunk)
         self.capture.add(chunk)
         return chunk
 
     def _write(self, chunk: bytes | memoryview) -> None:
         # After an error we go on reading, so that the command never gets SIGPIPE from us.
         if self._stream and self._error is None:
-            self._error = stdio.try_write(1, chunk)
+            self._error = self._held.write(chunk) if self._held else stdio.try_write(1, chunk)
 
     def _poller(self) -> select.poll:
         poller = select.poll()
@@ -89,10 +97,16 @@ class Tap:
             self._backlog.append(self._read())
         return self.capture.size > before
 
-    def close(self) -> tuple[str, ...]:
-        """Pass on the rest, however long the reader takes. Returns warnings."""
+    def close(self, release: bool) -> tuple[str, ...]:
+        """Pass on the rest, however long the reader takes. Returns warnings.
+
+        With `release`, output that was held back is printed.
+        """
         try:
             with self._writing:
+                if release and self._held:
+                    self._error = self._held.release() or self._error
+                    self._held = None
                 for chunk in self._backlog:
                     self._write(chunk)
         finally:
@@ -111,11 +125,12 @@ class Tap:
         import subprocess
 
         os.set_blocking(self.reader, True)
+        printing = self._stream and self._error is None and not self._held
         with suppress(OSError):
             subprocess.Popen(
                 ["/bin/sh", "-c", _RELAY],
                 stdin=self.reader,
-                stdout=1 if self._stream and self._error is None else subprocess.DEVNULL,
+                stdout=1 if printing else subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 start_new_session=True,

@@ -10,9 +10,12 @@ from idemrun.core.errors import Interrupted
 from idemrun.core.notices import Notice, Retrying
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import FAILED
+from idemrun.core.units import span
 from idemrun.ledger.door import Ledger
+from idemrun.system import stdio
 
 FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.5, 30.0
+LONGEST_RETRY_AFTER = 300.0
 
 
 class Tried(NamedTuple):
@@ -21,25 +24,78 @@ class Tried(NamedTuple):
 
 
 def persistently(
-    job: Job, ledger: Ledger, tell: Callable[[Notice], None], tries: int, least_pause: float = 0.0
+    job: Job,
+    ledger: Ledger,
+    tell: Callable[[Notice], None],
+    tries: int,
+    least_pause: float = 0.0,
+    alone: bool = False,
 ) -> Tried:
-    started, back_off = None, FIRST_BACK_OFF
+    """For a job that runs `alone`, only the last try's stdout is printed."""
+    if tries == 1:
+        outcome = once(job, ledger, tell)
+        return Tried(outcome, _ran(outcome))
+    from idemrun.command.held import HeldOutput
+    from idemrun.command.rewind import Inputs
+
+    inputs, warnings = Inputs(job), list[str]()
+    started, unprinted, back_off = None, None, FIRST_BACK_OFF
     while True:
-        outcome, tries = once(job, ledger, tell), tries - 1
-        if outcome.ending and outcome.ending.started:
-            started = outcome
+        tries -= 1
+        held = HeldOutput() if alone and job.stream and tries and inputs.pipe is None else None
+        outcome = once(job._replace(held=held), ledger, tell)
+        warnings += outcome.warnings
+        if _ran(outcome):
+            started, unprinted = outcome, held
         if not tries or not _could_change(outcome, job, ledger) or inbox.asked_to_stop():
             break
         if outcome.record and outcome.record.state == FAILED and not job.question:
+            if alone or job.http:
+                break
             continue  # only to be told that it is in doubt, which no pause would change
-        pause = max(back_off, least_pause)
+        if started and inputs.pipe is not None:
+            warnings.append(_used_up(inputs.pipe))
+            break
+        if (asked := _retry_after(outcome, job)) > LONGEST_RETRY_AFTER:
+            limit = span(LONGEST_RETRY_AFTER)
+            warnings.append(
+                f"no further try: the server asks for {span(asked)}, over the {limit} limit"
+            )
+            break
+        pause = max(back_off, least_pause, asked)
         try:
             tell(Retrying(outcome, pause, tries))
             inbox.sleep(pause)
         except Interrupted:
             break
         back_off = min(2 * back_off, LONGEST_BACK_OFF)
-    return Tried(_with_earlier_try(outcome, started), started is not None)
+        inputs.rewind()
+    if unprinted and not outcome.done:  # a success has printed its own, and a skip will
+        warnings += stdio.loss(unprinted.release())
+    outcome = _with_earlier_try(outcome, started)
+    outcome = outcome._replace(warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings])))
+    return Tried(outcome, started is not None)
+
+
+def _ran(outcome: Outcome) -> bool:
+    return bool(outcome.ending and outcome.ending.started)
+
+
+def _used_up(pipe: int) -> str:
+    if pipe:
+        return f"no further try: /dev/fd/{pipe} is a pipe, which cannot be read again; use a file"
+    return (
+        "no further try: stdin is a pipe, which cannot be read again; "
+        "give --input - to keep a copy, or </dev/null if the command reads none"
+    )
+
+
+def _retry_after(outcome: Outcome, job: Job) -> float:
+    if not (job.http and outcome.record and _ran(outcome)):
+        return 0.0
+    from idemrun.command.curl import pause
+
+    return pause.asked_for(outcome.record.details)
 
 
 def _with_earlier_try(outcome: Outcome, started: Outcome | None) -> Outcome:
@@ -55,7 +111,14 @@ def _with_earlier_try(outcome: Outcome, started: Outcome | None) -> Outcome:
 def _could_change(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
     """Whether another pass through the table could end differently."""
     if outcome.status is Status.FAILED:
-        return bool(outcome.ending and outcome.ending.started)
+        if job.http and outcome.record:
+            from idemrun.command.curl import pause
+
+            return _ran(outcome) and not pause.is_final(outcome.record)
+        return _ran(outcome)
+    if outcome.status is Status.UNRECORDED:  # for want of an id, which leaves it to the check
+        lacking = job.need_id and outcome.record and outcome.record.state == FAILED
+        return bool(lacking and job.question and not job.question.creates and not outcome.error)
     if outcome.status is Status.IN_DOUBT:
         return job.question is not None
     if outcome.status is Status.REFUSED:

@@ -8,6 +8,7 @@ from idemrun.cli.render import report, streams
 from idemrun.command import recorder
 from idemrun.command.job import Job
 from idemrun.command.once import once, preview
+from idemrun.command.signals import inbox
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
 from idemrun.options import build, table
@@ -33,14 +34,21 @@ def perform(job: Job, values: Values) -> int:
             outcome, executable = preview(job, ledger)
             dry_run.show(outcome, executable, job, ledger, values)
             return outcome.exit
-        outcome = once(job, ledger, streams.notifier(job.key, table.QUIET in values))
+        tell, signal = streams.notifier(job.key, table.QUIET in values), 0
+        if table.TRIES in values:
+            from idemrun.command.tries import persistently
+
+            outcome = persistently(job, ledger, tell, values[table.TRIES], alone=True).outcome
+            signal = 0 if outcome.done else inbox.asked_to_stop()  # it may have come in a pause
+        else:
+            outcome = once(job, ledger, tell)
         lines = report.report(outcome, job, ledger, values)
     if table.GITHUB in values:
         from idemrun.cli.render import github
 
         github.publish(outcome, lines)
-    if outcome.ending and outcome.ending.signal:
-        recorder.die_of(outcome.ending.signal)
+    if signal := signal or (outcome.ending.signal if outcome.ending else 0):
+        recorder.die_of(signal)
     return report.exit_status(outcome, values)
 
 

@@ -57,6 +57,12 @@ def _question(job: Job) -> str | None:
     return f"whether `{excerpt(check.shell)}`{reading}"
 
 
+def _success(job: Job) -> str | None:
+    if not (job.http or job.need_id):
+        return None
+    return ("an HTTP 2xx reply" if job.http else "exit 0") + ", with an id" * job.need_id
+
+
 def _state(outcome: Outcome) -> str:
     record, row = outcome.record, outcome.row
     if outcome.status is Status.ALREADY_EXISTED:  # its record is the one that a run would write
@@ -82,6 +88,7 @@ def show(
             "command": shell_line(job.command),
             "executable": executable or "none",
             "directory": host.working_directory(),
+            "success": _success(job),
             "question": _question(job),
             "check": _answer(outcome, job),
             "id": outcome.done and outcome.remote_id,

@@ -7,10 +7,12 @@ from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.decision import Answer, Standing
 from idemrun.core.outcome import Ending, Outcome, Status
-from idemrun.core.quoting import shell_line
-from idemrun.core.record import DONE, FAILED
+from idemrun.core.quoting import excerpt, shell_line
+from idemrun.core.record import DONE, FAILED, Record
 from idemrun.ledger.door import Ledger
 from idemrun.system import lineage
+
+_SHOWN = 400  # characters of an output
 
 
 def explain(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
@@ -117,7 +119,10 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     if not outcome.error and not ending.started:
         return _not_started(ending, job)
     if not outcome.error and record and record.settled:
-        return [f"the command {ending.how}, which means no effect; it is safe to run again"]
+        return [
+            f"the command {ending.how}, which means no effect; it is safe to run again",
+            *_unseen_output(record, job),
+        ]
     if job.question:
         way_on = "Run it again, and the check will decide. Or find out for yourself."
     elif advice.is_guarded():
@@ -126,10 +131,23 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         way_on = "Find out what happened, or run it again with a --check."
     return [
         f"the command {ending.how}; it may have had its effect, so the key is IN DOUBT",
+        *_unseen_output(record, job),
         *_unwritten(outcome, ledger),
         way_on,
         *advice.choice(ledger.store, job.key),
     ]
+
+
+def _output(record: Record) -> list[str]:
+    if record.output is None:
+        return []
+    text = record.output[: _SHOWN * 4].decode(errors="replace")
+    return describe.labelled(("output", excerpt(" ".join(text.split()), _SHOWN) or "none"))
+
+
+def _unseen_output(record: Record | None, job: Job) -> list[str]:
+    """A server gives its reason in the body, which --print-id and --json keep off the screen."""
+    return _output(record) if record and record.output and job.http and not job.stream else []
 
 
 def _unwritten(outcome: Outcome, ledger: Ledger) -> list[str]:
@@ -157,6 +175,14 @@ def _not_started(ending: Ending, job: Job) -> list[str]:
 def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     record, error = outcome.record, outcome.error
     assert record
+    if record.state != DONE and job.need_id and not record.remote_id:
+        return [
+            "THE COMMAND EXITED 0 BUT PRINTED NO ID (--need-id), so the key is IN DOUBT",
+            *_output(record),
+            *_unwritten(outcome, ledger),
+            "It may have been turned down, or its id may be elsewhere in the output. Find out.",
+            *advice.choice(ledger.store, job.key),
+        ]
     if record.state != DONE:
         return [
             "THE COMMAND SUCCEEDED BUT ITS FILE IS MISSING, so the key is IN DOUBT",

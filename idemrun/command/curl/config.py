@@ -23,6 +23,10 @@ _LINE = re.compile(
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "v": "\v"}
 
 
+class Unopened(Refused):
+    """A file that curl is given cannot be opened, as yet."""
+
+
 def default(environment: Mapping[str, str]) -> str | None:
     """The .curlrc that curl reads unasked."""
     homes = {"HOME": os.path.expanduser("~"), **environment}
@@ -42,7 +46,7 @@ def peek(path: str, option: str) -> str:
         with open(path, "rb") as file:
             data = os.pread(file.fileno(), _LIMIT + 1, 0)  # /dev/fd/N may share its offset
     except OSError as error:
-        raise Refused(f"cannot read {path}, for curl's {option}: {reason(error)}") from None
+        raise Unopened(f"cannot read {path}, for curl's {option}: {reason(error)}") from None
     if len(data) > _LIMIT:
         raise Refused(f"{path} is over 16 MiB, which is too long for curl's {option}")
     return os.fsdecode(data)

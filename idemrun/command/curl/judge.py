@@ -7,6 +7,7 @@ from idemrun.command.curl.arguments import Arguments
 from idemrun.core.record import CLEARED, DONE, FAILED
 
 HTTP_ERROR = 22  # curl's own status for one, under --fail
+STATUS, RETRY_AFTER = "httpStatus", "retryAfter"  # among the details of a record
 
 # Exit statuses that only setting up gives: of the protocol, the URL, a name, a connection, TLS.
 _SETTING_UP = frozenset({1, 3, 5, 6, 7, 35, 58, 59, 60, 77, 82, 83, 90, 91, 97})
@@ -43,9 +44,13 @@ class Judgement(NamedTuple):
     exit: int
     how: str
     http_status: int | None = None
-    lasting: bool = False  # the same request would be refused again
     retry_after: str | None = None
     redirected: bool = False
+
+    @property
+    def details(self) -> dict[str, str]:
+        known = {STATUS: self.http_status, RETRY_AFTER: self.retry_after}
+        return {name: str(value) for name, value in known.items() if value}
 
 
 FORMAT = " ".join(f"%{{{name}}}" for name in Transfer._fields)
@@ -106,7 +111,7 @@ def judge(given: Arguments, exit: int, accounts: list[bytes], dump: bytes) -> Ju
     # sent again because its connection dropped. Either way one request is unaccounted for.
     accounted = not earlier or (seen.num_connects == 1 and exit in (0, HTTP_ERROR))
     if refused and direct and accounted:
-        return Judgement(CLEARED, HTTP_ERROR, how, status, status != 429, wait)
+        return Judgement(CLEARED, HTTP_ERROR, how, status, wait)
     return doubt
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from idemrun.command.curl import arguments, config
@@ -44,6 +45,12 @@ def vet(command: Sequence[str], environment: Mapping[str, str]) -> Request:
         text = re.sub(r"[\r\n\0]", "", config.peek(write_out.value[1:], "--write-out"))
         write_out = Option("write-out", text)
     return Request(tuple(command), given, write_out)
+
+
+def vet_early(command: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Before a batch starts, when an earlier step may yet make a file that curl is given."""
+    with suppress(config.Unopened):
+        vet(command, environment)
 
 
 def _one_transfer(given: Arguments) -> None:

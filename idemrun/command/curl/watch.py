@@ -55,6 +55,7 @@ class Watch:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._headers, self._passed_on = bytearray(), 0
+        self.drained = False  # nothing more can come through the pipe
         mark = f"\x1e{host.token()}:"
         self._sieve = Sieve(mark.encode())
         try:
@@ -93,7 +94,8 @@ class Watch:
 
     def _read(self) -> None:
         with suppress(BlockingIOError):
-            self._keep(os.read(self.reader, _READ_SIZE))
+            self._keep(data := os.read(self.reader, _READ_SIZE))
+            self.drained = not data
 
     def drain(self) -> None:
         """While curl runs. It never waits, whoever is slow to take the caller's copy."""
@@ -135,6 +137,9 @@ def _destination(request: Request) -> int | None:
             return os.dup(2)
         if request.arguments.on("create-dirs") and (directory := os.path.dirname(path)):
             os.makedirs(directory, 0o750, exist_ok=True)
-        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOCTTY, 0o666)
+        # Signals are put off by now, so a named pipe with no reader must not be waited for.
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOCTTY | os.O_NONBLOCK
+        os.set_blocking(descriptor := os.open(path, flags, 0o666), True)
+        return descriptor
     except OSError as error:
         raise Refused(f"cannot write {path}, for curl's --dump-header: {reason(error)}") from None
