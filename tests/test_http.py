@@ -195,7 +195,9 @@ def test_posts_to_an_unreliable_server(box, web, scale):
     """Each post that meets a fault pauses for half a second or more."""
     count, dice, faults = scale(6, full=200), random.Random(4), []
     troubles = [Reply(429), Reply(DROP), LOST, Reply(500, commits=True)]
-    dealt = [each for trouble in troubles for each in (CREATED, trouble)]  # so that the smallest run meets each
+    dealt = [
+        each for trouble in troubles for each in (CREATED, trouble)
+    ]  # so that the smallest run meets each
 
     def answer(request):
         if request.method == "GET":

@@ -94,6 +94,9 @@ class Ledger:
         by_position = dict(zip(open_, found, strict=True))
         return [by_position.get(at, Life.DEAD) for at in range(len(known))]
 
+    def slugs(self, start: str) -> set[str]:
+        return self.store.slugs(start) | {s for s in self._rescue.slugs() if s.startswith(start)}
+
     def rescued_slugs(self) -> set[str]:
         return self._rescue.slugs()
 

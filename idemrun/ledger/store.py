@@ -133,6 +133,10 @@ class Store(ABC):
     def scan(self, parse_settled: bool) -> Iterator[Entry]:
         """Every record, in any order. One that cannot be read is an entry, not an error."""
 
+    def slugs(self, start: str) -> set[str]:
+        """Those that begin so, if possible without reading records. Some may have no record."""
+        return {each.slug for each in self.scan(False) if each.slug.startswith(start)}
+
     def unsettled(self) -> tuple[Counter[str], list[Entry]]:
         """How many records are settled, by state, and an entry for each of the others."""
         settled, others = Counter[str](), []

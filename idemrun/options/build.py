@@ -163,6 +163,10 @@ def job(
     refuse_contradictions(values)
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
+    if command and table.HTTP in values:
+        from idemrun.command.curl import request
+
+        request.vet_early(command, host.environment())
     asked = question(values)
     digests, stdin = inputs(values)
     name = key(values, identity or command, digests, time.time() if now is None else now)

@@ -58,6 +58,10 @@ class LocalStore(Store):
                 except Refused as error:
                     yield Entry(slug, problem=error)
 
+    def slugs(self, start: str) -> set[str]:
+        names = (name for name in self._files.names() if name.startswith(start) and name[0] != ".")
+        return {name.removesuffix(codec.SUFFIX) for name in names if name.endswith(codec.SUFFIX)}
+
     def is_missing(self) -> bool:
         return self._files.is_missing()
 
