@@ -26,7 +26,7 @@ from idemrun.core.record import CLEARED, DONE, FAILED, HISTORY, Result
 from idemrun.engine import copy, once, prune, resolve, survey
 from idemrun.ledger import codec
 from idemrun.ledger.door import Ledger
-from idemrun.ledger.local import hold as _  # noqa: F401 (so that its clock is replaced too)
+from idemrun.ledger.local import hold  # noqa: F401 (so that its clock is replaced too)
 from idemrun.ledger.local.store import LocalStore
 from idemrun.ledger.shared import lease
 from idemrun.ledger.shared.backend import Backend, Blob, Fault
