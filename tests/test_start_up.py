@@ -2,8 +2,7 @@
 
 import sys
 
-from support.sandbox import IDEMRUN
-
+SHORT = {"binascii", "gc", "_sha256", "_sha2"}  # all that the short way to a skip may add
 # What a skip may import beyond that which its two libraries bring with them.
 STANDARD = {
     *("__future__", "_blake2", "_hashlib", "_signal", "_typing", "binascii", "contextlib", "enum"),
@@ -11,7 +10,7 @@ STANDARD = {
     *("annotationlib", "ast", "_ast", "_math_integer"),  # what those bring in newer Pythons
 }
 SKIP = {
-    "": "__main__ checks cli command core engine ledger options system",
+    "": "__main__ checks cli command core engine ledger options skip system",
     "checks": "question",
     "cli": "commands commands.ledgers commands.run dispatch parse render",
     "cli.parse": "batching command commands guarding operating quick running spelling",
@@ -37,10 +36,14 @@ def imported(box, *arguments):
 
 
 def test_what_a_run_and_a_skip_import(box):
+    bare = imported(box, "-c", "pass")
     libraries = imported(
         box, "-c", "import platformdirs, ruamel.yaml; platformdirs.user_state_dir()"
     )
-    line = (IDEMRUN, "--key", "k", "--", "true")
-    run, skip = (imported(box, *line) - libraries - STANDARD for _ in range(2))
-    assert skip == ours(SKIP)
-    assert run - {"pwd", "select"} == ours(SKIP) | ours(RUN)
+    # Not through the launcher, since that of an old pip imports `re`.
+    main = ("-c", "from idemrun.__main__ import main; main()", "--key", "k")
+    run, short = (imported(box, *main, "--", "true") for _ in range(2))
+    assert short - bare - SHORT == {"idemrun", "idemrun.__main__", "idemrun.skip"}
+    skip = imported(box, *main, "--json", "--", "true") - libraries - STANDARD - SHORT
+    assert {name for name in skip if "json" not in name} == ours(SKIP)
+    assert run - libraries - STANDARD - SHORT - {"pwd", "select"} == ours(SKIP) | ours(RUN)

@@ -154,7 +154,7 @@ def _nodes(value: object) -> int:
 def sealed_state(data: bytes) -> str | None:
     """`done` or `cleared` if the file is exactly as we wrote it in that state.
 
-    This spares a survey the parsing of settled records. It never decides whether a command runs.
+    This spares a survey the parsing of settled records. `skip.py` goes by the same line.
     """
     cut = data.rfind(b"\n", 0, -1) + 1
     state = DONE if b" done " in data[cut:] else CLEARED

@@ -1,0 +1,229 @@
+"""The commonest skip, in little more than the time that Python takes to start.
+
+For a plainly well-formed line and a sealed `done` record in a local ledger, print what the full
+path would. On anything else fall through, having printed nothing: this may only ever skip.
+
+Importing `re`, `typing` or any of our own modules would cost more than all of this, so the few
+rules that it needs are spelt out again. tests/test_skip.py holds both paths to the same bytes.
+"""
+
+import os
+import stat
+import sys
+import time
+from binascii import crc32
+from codecs import escape_decode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_LARGEST = 1 << 20
+_PERIODS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+_CI = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "TF_BUILD", "JENKINS_URL")
+_STREAMS = (stat.S_IFIFO, stat.S_IFREG, stat.S_IFSOCK)
+_STDIN_REMARK = "stdin is not part of the key, and was not read; --input - makes it part of it.\n"
+
+
+class _Unusual(Exception):
+    pass
+
+
+def _need(usual: object) -> None:
+    if not usual:
+        raise _Unusual
+
+
+def _is_text(text: str) -> bool:
+    return bool(text.strip())
+
+
+def _is_number(text: str, low: int = 1, high: int = 255) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 4 and low <= int(text) <= high
+
+
+def _is_duration(text: str) -> bool:
+    return _is_number(text[:-1] if text[-1:] in "smhd" else text, high=999)
+
+
+def _are_statuses(text: str) -> bool:
+    return all(map(_is_number, text.split(",")))
+
+
+# Each test passes only values that the option takes, but need not pass them all.
+_VALUED: "dict[str, Callable[[str], bool]]" = {
+    **dict.fromkeys(("key", "task", "step", "content", "note"), _is_text),
+    **dict.fromkeys(("settle", "wait", "timeout", "check-timeout", "lease"), _is_duration),
+    **dict.fromkeys(("absent-on", "no-effect-on"), _are_statuses),
+    **dict.fromkeys(("ledger", "creates"), lambda text: text.startswith("/")),
+    **dict.fromkeys(("skip-exit", "tries"), _is_number),
+    "per": _PERIODS.__contains__,
+    "check": lambda text: text.lstrip()[:1] not in "#",
+    "contains": lambda text: any(char.isascii() and char.isalnum() for char in text),
+    "id-json": lambda text: text.isascii() and all(map(str.isidentifier, text.split("."))),
+}
+_FLAGS = ("quiet", "no-replay", "print-id", "strict", "keep-command", "need-ledger")
+_WITH_CHECK = ("any-output", "verify", "exact", "contains", "absent-on", "check-timeout")
+_SHORT = {"-k": "--key", "-q": "--quiet"}
+
+
+def _options(arguments: list[str]) -> dict[str, str]:
+    given: dict[str, str] = {}
+    pending = iter(arguments[1:] if arguments[:1] == ["run"] else arguments)
+    for argument in pending:
+        spelt, equals, text = _SHORT.get(argument, argument).partition("=")
+        name = spelt[2:]
+        _need(spelt.startswith("--") and name not in given)
+        if name in _VALUED:
+            text = text if equals else next(pending, "")
+            _need(_VALUED[name](text) and not text.startswith("-"))
+        else:
+            _need(name in _FLAGS + _WITH_CHECK and not equals)
+        given[name] = text
+    _need("check" in given or given.keys().isdisjoint(_WITH_CHECK))
+    _need("contains" in given or "exact" not in given)
+    for one, other in (("contains", "any-output"), ("check", "creates")):
+        _need(one not in given or other not in given)
+    return given
+
+
+def _digest(data: bytes) -> str:
+    """hashlib would load OpenSSL."""
+    module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    return str(module.sha256(data).hexdigest())
+
+
+def _plain(text: str) -> str:
+    _need(text.strip() and text.isascii() and text.isprintable() and len(text) <= 1024)
+    return text
+
+
+def _key(given: dict[str, str], command: bytes) -> str:
+    if "key" in given:
+        _need(given.keys().isdisjoint(("task", "step", "content")))
+        key = given["key"]
+    else:
+        task = _plain(given.get("task", os.environ.get("IDEMRUN_TASK", "")))
+        step = _plain(given.get("step", ""))
+        content = os.fsencode(given["content"]) if "content" in given else command
+        key = f"{task}-{step}-{_digest(f'{task}:{step}:'.encode() + content)[:16]}"
+    return _plain(f"{key}-{time.strftime(_PERIODS[given['per']])}" if "per" in given else key)
+
+
+def _slug(key: str) -> str:
+    if len(key) <= 100 and key[0].isalnum() and all(c.isalnum() or c in "._-" for c in key):
+        return key
+    gaps = "".join(char if char.isalnum() or char == "_" else " " for char in key)
+    readable = "-" * gaps.startswith(" ") + "-".join(gaps.split())
+    return f"{readable[:60].strip('-_') or 'key'}@{_digest(key.encode())[:32]}"
+
+
+def _ledger(given: dict[str, str]) -> str:
+    """Its real path, once it is known to have no rescue copies."""
+    home, state = os.environ.get("HOME", ""), os.environ.get("XDG_STATE_HOME")
+    _need(home.startswith("/") and sys.platform in ("linux", "darwin")[: 1 if state else 2])
+    usual = ".local/state" if sys.platform == "linux" else "Library/Application Support"
+    state = f"{state or f'{home}/{usual}'}/idemrun"
+    if (place := given.get("ledger", os.environ.get("IDEMRUN_LEDGER"))) is None:
+        _need(not any(map(os.environ.get, _CI)))  # there would be a warning
+        place = f"{state}/ledger"
+    _need(state.startswith("/") and place.startswith("/"))
+    place, temporary = os.path.realpath(place), os.environ.get("TMPDIR", "")
+    spare = f"{temporary if temporary.startswith('/') else '/tmp'}/idemrun-{os.getuid()}"
+    for root in (f"{state}/rescue", spare):
+        try:
+            os.lstat(f"{root}/{_digest(os.fsencode(place))[:16]}")
+        except FileNotFoundError:
+            continue
+        raise _Unusual
+    return place
+
+
+def _sealed(path: str) -> bytes:
+    """The record, if it is exactly as idemrun wrote it when it was done."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        found = os.fstat(descriptor)
+        _need(stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST)
+        data = os.read(descriptor, _LARGEST + 1)
+    finally:
+        os.close(descriptor)
+    body = data[: data.rfind(b"\n", 0, -1) + 1]
+    _need(data[len(body) :] == b"# seal v1 done %08x\n" % crc32(body))
+    return body
+
+
+def _field(record: bytes, name: bytes) -> bytes | None:
+    """We write each string on one line, in double quotes."""
+    _, found, rest = record.partition(b"\n%b: " % name)
+    if not found:
+        return None
+    line = rest[: rest.index(b"\n")]
+    _need(len(line) > 1 and line.startswith(b'"') and line.endswith(b'"'))
+    escapes = line[1:-1].replace(b"\\\\", b"").split(b"\\")[1:]
+    _need(all(escape[:1] in (b"n", b"t", b"r", b'"') for escape in escapes))  # as in Python
+    return bytes(escape_decode(line[1:-1])[0])
+
+
+def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
+    """What goes to stderr and to stdout, and the exit status."""
+    cut = arguments.index("--")
+    given, command = _options(arguments[:cut]), arguments[cut + 1 :]
+    _need(command and command[0])
+    _need(
+        not any("$IDEMRUN_" in word or "${IDEMRUN_" in word for word in _unshelled(given, command))
+    )
+    words = (word.encode(errors="surrogateescape") for word in command)
+    encoded = b"".join(b"a%d:%b," % (len(word), word) for word in words)
+    slug = _slug(key := _key(given, encoded))
+    record = _sealed(f"{_ledger(given)}/{slug}.ledger.yaml")
+    _need(record.startswith(b'version: 1\nslug: "%b"\n' % slug.encode()))
+    _need((_field(record, b"key"), _field(record, b"state")) == (key.encode(), b"done"))
+    _need(_field(record, b"fingerprint") in (None, b"sha256:" + _digest(encoded).encode()))
+    _need(b"\noutputDropped: " not in record and b"\noutputBase64: " not in record)
+    remote_id, when = (
+        (_field(record, name) or b"").decode() for name in (b"remoteId", b"createdAt")
+    )
+    notice = f"idemrun: {key}: already done{when and f' at {when}'}"
+    notice += f"{remote_id and f' (id {remote_id})'}; not run again"
+    _need(notice.isprintable())
+    notice += "\n"
+    if "step" in given and stat.S_IFMT(os.fstat(0).st_mode) in _STREAMS:
+        notice += _STDIN_REMARK
+    output = None if "print-id" in given else _field(record, b"output")
+    if output is None:
+        output = f"{remote_id}\n".encode() if remote_id else b""
+    return (
+        b"" if "quiet" in given else notice.encode(),
+        b"" if "no-replay" in given else output,
+        int(given.get("skip-exit", 0)),
+    )
+
+
+def _unshelled(given: dict[str, str], command: list[str]) -> list[str]:
+    """Where one of our variables gets a warning or a refusal, since no shell would expand it."""
+    is_shell = command[0].rpartition("/")[2] in ("sh", "bash")
+    return [given.get("contains", ""), *([] if is_shell else command)]
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    try:
+        written = os.write(descriptor, data) if data else 0
+    except OSError:
+        written = 0
+    if data := data[written:]:  # the full path knows what to do about that
+        from idemrun.cli.render import streams
+        from idemrun.system import stdio
+
+        streams.write(data) if descriptor == 1 else stdio.try_write(descriptor, data)
+
+
+def skip(arguments: list[str]) -> int | None:
+    """The exit status, or None to fall through."""
+    try:
+        notice, output, status = _replay(arguments)
+    except (_Unusual, OSError, ValueError, ImportError):
+        return None
+    _write(2, notice)
+    _write(1, output)
+    return status
