@@ -9,7 +9,7 @@ import pytest
 
 from support.ambush import crash_at
 from support.git import git, make_checkout
-from support.github import REPO
+from support.github import ME, REPO
 from support.pages import examples
 from support.programs import need
 from support.sandbox import IDEMRUN
@@ -18,6 +18,9 @@ pytest_plugins = ["support.outside"]
 
 RECIPES = examples("idemrun-recipes.7")
 AWKWARD = '@it\'s "$(done)" — 100% & more'
+LOGIN = (302, "Found", {"Location": "/login"})
+MOVED = (308, "Moved", {"Location": "/v2/items"})
+LIMITED = (429, "Slow down", {"Retry-After": "0"})
 
 
 class Recipe:
@@ -66,26 +69,50 @@ def crash_after_post(api, recipe):
     killed.set()
 
 
+def answering(api, *replies):
+    """The next posts get these replies, and have no effect."""
+    waiting, normal = list(replies), api.on_post
+    api.on_post = lambda body, key: waiting.pop(0) if waiting else normal(body, key)
+
+
+def test_a_post(box, api):
+    recipe = Recipe(box, "An HTTP POST", invoice=12, body=AWKWARD, url=api.url)
+    recipe.run(invoice=1, body="Another").expect(0)
+    answering(api, MOVED, LOGIN, (200, {"ok": False}), LIMITED)
+    recipe.run().expect(22)
+    for status in (22, 120):
+        box.sh(recipe.run().expect(status).pastes[1]).expect(0)
+    assert recipe.run().expect(0).json == recipe.run().expect(0).json == {"id": 2}
+    crash_after_post(api, Recipe(box, "An HTTP POST", **recipe.variables | {"invoice": 13}))
+    recipe.run(invoice=13).expect(122)
+    assert api.bodies == ["Another", AWKWARD, AWKWARD]
+
+
 def test_a_post_with_an_idempotency_key(box, api):
     variables = {"invoice": 12, "body": AWKWARD, "url": api.url}
     recipe = Recipe(box, "An HTTP POST with an Idempotency-Key", **variables)
     crash_after_post(api, recipe)
     assert recipe.run().expect(0).json == recipe.run().expect(0).json == {"id": 1}
     assert box.record("charge-12")["remoteId"] == "1"
-    assert recipe.run(invoice=13).expect(0).json == {"id": 2}
+    answering(api, MOVED, LIMITED)
+    recipe.run(invoice=1).expect(22)
+    assert recipe.run(invoice=1).expect(0).json == {"id": 2}
     assert api.bodies == [AWKWARD, AWKWARD]
 
 
 def test_a_post_with_a_read_back(box, api):
     recipe = Recipe(box, "An HTTP POST with a read-back", body=AWKWARD, url=api.url)
-    crash_after_post(api, recipe)
-    listing, api.on_get = api.on_get, lambda path: (503, "try later")
-    recipe.run().expect(122)
-    api.on_get = listing
+    api.create(f"Draft: {AWKWARD} (do not publish)")
+    answering(api, MOVED, LIMITED)
+    recipe.run().expect(22)
     recipe.run().expect(0)
+    recipe.variables["body"] = "Another notice"
+    crash_after_post(api, recipe)
+    listing, troubles = api.on_get, [LIMITED, LOGIN]
+    api.on_get = lambda path: troubles.pop() if troubles else listing(path)
+    assert recipe.run().expect(0).stderr.count("in doubt; deciding again") == 2
     recipe.run_without_ledger().expect(0)
-    recipe.run(body="Another notice").expect(0)
-    assert api.bodies == [AWKWARD, "Another notice"]
+    assert api.bodies[1:] == [AWKWARD, "Another notice"]
 
 
 @pytest.fixture
@@ -106,6 +133,8 @@ def crash_after_push(box, origin, recipe):
 
 
 def test_a_branch(box, origin):
+    for near in ("fix/login-2", "old/refs/heads/fix/login"):
+        git(box, "push", "-q", "origin", f"HEAD:refs/heads/{near}")
     recipe = Recipe(box, "A git branch", branch="fix/login")
     crash_after_push(box, origin, recipe)
     assert "the check found the effect" in recipe.run().expect(0).stderr
@@ -117,10 +146,12 @@ def test_a_branch(box, origin):
     assert git(box, "-C", origin, "rev-parse", "fix/login") == git(box, "rev-parse", "HEAD")
 
 
-def test_a_tag(box, origin):
-    for tag in ("v1.4", "v1.4.1"):
-        git(box, "tag", tag)
-    git(box, "push", "-q", "origin", "v1.4.1")
+@pytest.mark.parametrize("kind", [(), ("-m", "Annotated")])
+def test_a_tag(box, origin, kind):
+    git(box, "tag", *kind, "v1.4")
+    for near in ("tags/v1.4.1", "tags/v1.4-rc1", "heads/v1.4", "heads/refs/tags/v1.4"):
+        source = "v1.4" if near.startswith("tags") else "HEAD"
+        git(box, "push", "-q", "origin", f"{source}:refs/{near}")
     recipe = Recipe(box, "A git tag", tag="v1.4")
     crash_after_push(box, origin, recipe)
     assert "the check found the effect" in recipe.run().expect(0).stderr
@@ -129,12 +160,41 @@ def test_a_tag(box, origin):
     assert box.effects() == 1
 
 
+def test_a_tag_at_another_commit_or_at_none_is_not_done(box, origin):
+    git(box, "tag", "v1.4")
+    recipe = Recipe(box, "A git tag", tag="v1.4")
+    recipe.run().expect(0)
+    git(box, "commit", "-q", "--allow-empty", "-m", "More")
+    git(box, "tag", "-f", "v1.4")
+    assert "rejected" in recipe.run().expect(1).stderr
+    git(box, "tag", "-d", "v1.4")
+    recipe.run().expect(128)
+
+
+@pytest.mark.parametrize("heading", ["A git branch", "A git tag"])
+@pytest.mark.parametrize("trouble", [LOGIN, LIMITED])
+def test_a_git_server_that_turns_us_away(box, origin, api, heading, trouble):
+    git(box, "tag", "v1.4")
+    git(box, "remote", "set-url", "origin", api.url)
+    api.on_get = lambda path: (200, "Please sign in") if path.startswith("/login") else trouble
+    Recipe(box, heading, tag="v1.4", branch="fix").run().expect(121)
+
+
+def turned_away(github, recipe):
+    """A login page and a rate limit, which must each leave the doubt as it is."""
+    for github.refusal in (LOGIN, LIMITED):
+        recipe.run().expect(122)
+    github.refusal = None
+
+
 def test_a_pull_request(box, github):
     def from_forks(count):
         for _ in range(count):
             github.add("Theirs", head="patch-1", fork="stranger", author="stranger")
 
-    recipe = Recipe(box, "A pull request", repo=REPO, branch="patch-1", title="Fix", body=AWKWARD)
+    variables = {"repo": REPO, "branch": "patch-1", "base": "main", "title": "Fix", "body": AWKWARD}
+    recipe = Recipe(box, "A pull request", **variables)
+    github.add("Backport", head="patch-1", base="stable")
     from_forks(1)
     crash_at(github, "after", "pull", recipe.start)
     ours = github.pulls[-1]
@@ -143,21 +203,24 @@ def test_a_pull_request(box, github):
     github.down = True
     recipe.run().expect(122)
     github.down = False
+    turned_away(github, recipe)
     assert recipe.run(title="Reworded").expect(0).stdout == f"{ours.url}\n"
     assert recipe.run_without_ledger().expect(0).stdout == f"{ours.url}\n"
     assert recipe.run(branch="other").expect(0).stdout == f"{github.pulls[-1].url}\n"
-    made = [(pull.head, pull.body) for pull in github.pulls if not pull.fork]
+    made = [(pull.head, pull.body) for pull in github.pulls[1:] if not pull.fork]
     assert made == [("patch-1", AWKWARD), ("other", AWKWARD)]
 
 
 def test_a_marked_comment(box, github):
     pull = github.add("Fix", head="fix", state="CLOSED")
-    pull.comments += [("stranger", f"<!-- review-{REPO}-1{n} -->") for n in range(120)]
+    pull.comments += [(ME, f"<!-- review-{REPO}-1{n} -->") for n in range(119)]
+    pull.comments.append(("stranger", f"<!-- review-{REPO}-1 -->"))
     recipe = Recipe(box, "A marked comment", repo=REPO, number=pull.number, body=AWKWARD)
     crash_at(github, "after", "comment", recipe.start)
     github.down = True
     recipe.run().expect(122)
     github.down = False
+    turned_away(github, recipe)
     recipe.run(body="Reworded").expect(0)
     recipe.run_without_ledger().expect(0)
     assert pull.bodies[120:] == [f"{AWKWARD}\n\n<!-- review-{REPO}-1 -->"]
@@ -175,6 +238,20 @@ def test_a_mail(box, smtp, moment, line):
     assert smtp.bodies == ["Please pay."]
 
 
+def test_a_mail_that_the_server_turns_down_is_not_done(box, smtp):
+    def refuse(_kind):
+        raise ConnectionRefusedError
+
+    message = box.work / "message"
+    message.write_text("To: customer@example.invalid\n\nPlease pay.\n")
+    recipe = Recipe(box, "A mail", invoice=1, message=message)
+    recipe.run(invoice=12).expect(0)
+    smtp.before = refuse
+    assert recipe.run().status != 0
+    recipe.run().expect(122)
+    assert len(smtp.messages) == 1
+
+
 def test_an_append(box):
     file = box.work / "change log"
     recipe = Recipe(box, "An append", file=file, line=f"- {AWKWARD}")
@@ -183,6 +260,9 @@ def test_an_append(box):
     recipe.run_without_ledger().expect(0)
     recipe.run(line="-").expect(0)
     assert file.read_text() == f"- {AWKWARD}\n-\n"
+    file.write_text("- fix a typo")
+    recipe.run(line="- fix").expect(0)
+    assert file.read_text() == "- fix a typo\n- fix\n"
 
 
 def test_an_exact_file(box):
@@ -204,6 +284,7 @@ def test_an_exact_file(box):
     source.write_text("new")
     recipe.run().expect(0)
     assert target.read_text() == "new"
+    recipe.run_without_ledger(target=box.home).expect(121)  # cmp cannot read a directory
 
 
 def test_a_daily_cron_line(box):

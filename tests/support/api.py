@@ -12,7 +12,7 @@ class Api:
         self.items = []
         self._replies = {}  # by Idempotency-Key
         self._lock = threading.Lock()
-        # Tests replace these. Each returns an HTTP status and a value to send as JSON.
+        # Tests replace these. Each returns an HTTP status, a value to send as JSON, and any headers.
         self.on_post = lambda body, key: (201, self.create(body, key))
         self.on_get = lambda path: (200, self.items)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -42,10 +42,12 @@ class Api:
                 if len(body := self.rfile.read(length)) == length:
                     self._reply(*api.on_post(body.decode(), self.headers["Idempotency-Key"]))
 
-            def _reply(self, status, value):
+            def _reply(self, status, value, headers=None):
                 data = json.dumps(value).encode() + b"\n"
                 self.send_response(status)
                 self.send_header("Content-Length", str(len(data)))
+                for name, text in (headers or {}).items():
+                    self.send_header(name, text)
                 self.end_headers()
                 self.wfile.write(data)
 

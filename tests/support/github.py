@@ -38,6 +38,7 @@ class Thread:
     author: str = ME
     fork: str | None = None  # the owner of the head, if that is in another repository
     comments: list = field(default_factory=list)  # of (author, body)
+    base: str = "main"
 
     @property
     def url(self):
@@ -53,6 +54,7 @@ class GitHub:
         need("gh")
         self.threads, self.releases = [], []
         self.down = False  # hang up on every request
+        self.refusal = None  # or answer each with this status, text and headers
         # Tests replace these. Each gets "pull", "issue", "comment" or "release".
         self.before = self.after = lambda kind: None
         self.on_query = lambda query, variables: None
@@ -124,13 +126,14 @@ class GitHub:
         newest_first = [thread for thread in reversed(self.threads) if thread.repo == repo]
 
         def listing(pulls):
-            def listed(states=None, headRefName=None, **paging):
+            def listed(states=None, headRefName=None, baseRefName=None, **paging):
                 wanted = [
                     self._thread(thread)
                     for thread in newest_first
                     if bool(thread.head) == pulls
                     and (not states or thread.state in states)
                     and headRefName in (None, thread.head)
+                    and baseRefName in (None, thread.base)
                 ]
                 return graph.page(wanted, **paging)
 
@@ -163,7 +166,7 @@ class GitHub:
             **{name: getattr(thread, name) for name in ("number", "title", "body", "state", "url")},
             "id": str(thread.number),
             "headRefName": thread.head,
-            "baseRefName": "main",
+            "baseRefName": thread.base,
             "isCrossRepository": bool(thread.fork),
             "headRepositoryOwner": {"login": thread.fork or thread.repo.split("/")[0]},
             "viewerDidAuthor": thread.author == ME,
@@ -207,6 +210,8 @@ class _Handler(BaseHTTPRequestHandler):
         given = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         if github.down:
             return
+        if github.refusal:
+            return self._refuse(*((200, "Sign in", {}) if url.path == "/login" else github.refusal))
         status, following = 200, None
         try:
             if url.path == "/graphql":
@@ -228,6 +233,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     do_GET = do_POST
+
+    def _refuse(self, status, text, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
