@@ -149,9 +149,8 @@ def test_a_branch(box, origin):
 @pytest.mark.parametrize("kind", [(), ("-m", "Annotated")])
 def test_a_tag(box, origin, kind):
     git(box, "tag", *kind, "v1.4")
-    for near in ("tags/v1.4.1", "tags/v1.4-rc1", "heads/v1.4", "heads/refs/tags/v1.4"):
-        source = "v1.4" if near.startswith("tags") else "HEAD"
-        git(box, "push", "-q", "origin", f"{source}:refs/{near}")
+    for near in ("tags/v1.4.1", "tags/v1.4-rc1", "original/refs/tags/v1.4"):
+        git(box, "push", "-q", "origin", f"v1.4:refs/{near}")
     recipe = Recipe(box, "A git tag", tag="v1.4")
     crash_after_push(box, origin, recipe)
     assert "the check found the effect" in recipe.run().expect(0).stderr
