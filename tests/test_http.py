@@ -118,6 +118,12 @@ def test_a_declared_status_clears_unless_a_redirect_was_followed(box, web):
     assert box.record("k")["state"] == "failed"
 
 
+def test_a_declared_status_is_tried_again(box, web):
+    web.script.append(Reply(503))
+    post(box, web, "--no-effect-on", "22", "--tries", 2, curl="-f").expect(0)
+    assert web.effects == [b"x"]
+
+
 def test_more_headers_and_body_than_a_pipe_holds_and_none_on_disk(box, web):
     cookies = {f"X-{number}": "secret" * 1000 for number in range(30)}
     body = random.Random(0).randbytes(3_000_000)
@@ -136,6 +142,12 @@ def test_a_refusal_sends_and_records_nothing(box, web, mode):
     assert "cannot read" in post(box, web, *mode, curl="-K missing").expect(125).stderr
     assert "curl itself" in box.run("--key", "k", "--http", *mode, *box.effect()).expect(125).stderr
     assert (web.requests, box.effects(), box.path("k").exists()) == ([], 0, False)
+
+
+def test_a_batch_is_refused_before_its_first_item(box, web):
+    line = ("batch", "--key", "{item}", "--http", "1", "[1-9]", "--", "curl", f"{web.url}/{{item}}")
+    assert "give curl -g" in box.run(*line).expect(125).stderr
+    assert web.requests == []
 
 
 def test_headers_that_cannot_be_written_stop_it_before_it_sends(box, web):

@@ -106,13 +106,17 @@ def judge(given: Arguments, exit: int, accounts: list[bytes], dump: bytes) -> Ju
         if seen.num_redirects and not _arrived(given, seen, heads):
             return doubt._replace(how=f"got HTTP {status} only after a redirect dropped the POST")
         return Judgement(DONE, 0, how, status)
-    refused = status in (301, 307, 308) or (status // 100 == 4 and status not in (408, 409))
     # After a challenge, the status may be the challenge's own, or that of a request that curl
     # sent again because its connection dropped. Either way one request is unaccounted for.
     accounted = not earlier or (seen.num_connects == 1 and exit in (0, HTTP_ERROR))
-    if refused and direct and accounted:
+    if is_refusal(status) and direct and accounted:
         return Judgement(CLEARED, HTTP_ERROR, how, status, wait)
     return doubt
+
+
+def is_refusal(status: int) -> bool:
+    """Does this reply say that the request was not acted on?"""
+    return status in (301, 307, 308) or (status // 100 == 4 and status not in (408, 409))
 
 
 def _sent_nothing(exit: int, seen: Transfer) -> bool:

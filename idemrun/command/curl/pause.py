@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from idemrun.command.curl.judge import RETRY_AFTER, STATUS
+from idemrun.command.curl.judge import RETRY_AFTER, STATUS, is_refusal
 from idemrun.core.record import CLEARED, Record
 
 
 def is_final(record: Record) -> bool:
     """The server refused the request itself, and would refuse it again."""
-    return record.state == CLEARED and record.details.get(STATUS, "429") != "429"
+    status = int(record.details.get(STATUS, 0))
+    return record.state == CLEARED and is_refusal(status) and status != 429
 
 
 def asked_for(details: Mapping[str, str]) -> float:
