@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import signal
 import threading
 
@@ -254,11 +255,14 @@ def test_json_and_dry_run(box):
     box.run(*KEY, "a", *publish()).expect(0)
     box.crash("-k", "post-c", after_effect=False)
     line = (*KEY, "a", "b", "c", "d", *publish())
+    command = shlex.join(publish()[1:-1])
     assert box.run("batch", "-n", *line[1:]).expect(122).stdout.splitlines() == [
         "post-a: would skip: already done",
         "post-b: would run",
+        f"  {command} b",
         "post-c: would stop: an earlier attempt is in doubt (exit 122)",
         "post-d: would run",
+        f"  {command} d",
     ]
     assert box.lines() == ["a"]
     printed = box.run("batch", "--json", *line[1:]).expect(122).stdout.splitlines()

@@ -105,7 +105,8 @@ steps:
   - {name: first, key: a, run: echo 7}
   - {key: b, check: 'echo "[$IDEMRUN_ID_FIRST]" >> "$TARGET"', run: "true"}
 """
-    assert "a: would run\nb: would ask its check" in run_plan(box, plan, "-n").expect(0).stdout
+    shown = run_plan(box, plan, "-n").expect(0).stdout
+    assert "a: would run\n  bash -c 'echo 7'\nb: would ask its check" in shown
     assert box.effects() == 0
     assert not box.ledger.exists()
 

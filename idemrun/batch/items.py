@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from idemrun.batch.steps import PLACEHOLDER, Step, has_placeholder
+from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
+from idemrun.batch.steps import Step
 from idemrun.core.errors import Refused
 from idemrun.options import batch, build, table
 from idemrun.options.values import BadOption, Values
@@ -19,9 +20,7 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
     if batch.FROM in values:
         if words:
             raise Refused("give the items as arguments or with --from, not both")
-        items = _read(values[batch.FROM], batch.NULL in values)
-    elif batch.NULL in values:
-        raise Refused("--null needs --from")
+        items = _read(values[batch.FROM], batch.NULL in values, values.get(batch.ENCODING, "utf-8"))
     elif not words:
         raise Refused("no items: list them before --, or give --from FILE (- for stdin)")
     else:
@@ -30,7 +29,10 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
         if not item.strip():
             raise Refused(f"{where} is blank (an unset variable?)")
         if "\0" in item:
-            raise Refused(f"{where}: a NUL character; add -0 if that separates the items")
+            raise Refused(
+                f"{where}: a NUL character; add -0 if that separates the items, or "
+                "--encoding utf-16le if the file is in that"
+            )
         if len(item) > MAX_ITEM:
             raise Refused(f"{where}: the item is longer than the limit of {MAX_ITEM} characters")
         yield Step(where, values, command, item)
@@ -51,8 +53,11 @@ def _refuse_unfit(values: Values) -> None:
         )
 
 
-def _read(path: str, null: bool) -> Iterator[tuple[str, str]]:
-    text, name = files.read_text(path, "--from", MAX_MIB), "stdin" if path == "-" else path
+def _read(path: str, null: bool, encoding: str) -> Iterator[tuple[str, str]]:
+    text, name = (
+        files.read_list(path, "--from", MAX_MIB, encoding),
+        "stdin" if path == "-" else path,
+    )
     lines = re.split("\0" if null else r"\r\n?|\n", text, maxsplit=MAX_LINES)
     if len(lines) > MAX_LINES and lines[-1]:
         raise Refused(f"{name} has more than the limit of {MAX_LINES} lines")

@@ -1,11 +1,16 @@
-"""A batch that is a YAML plan. idemrun-ledger(5) describes the format."""
+"""A batch that is a YAML plan. idemrun-batch(7) describes the format."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from idemrun.batch import variables
+from idemrun.batch.columns import VAR, Columns
+from idemrun.batch.placeholders import unexpanded_in_key
 from idemrun.batch.steps import Step, id_variable
+from idemrun.batch.template import Template
 from idemrun.checks.shell import syntax_error
+from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
 from idemrun.options import batch, build, document, table
 from idemrun.options.values import Values
@@ -15,45 +20,81 @@ from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
 MAX_STEPS = 10_000
 OPTIONS = (*table.ACTION, table.LEDGER, table.TRIES, batch.DELAY, batch.KEEP_GOING, *table.OUTPUT)
 _NAMES = [option.name for option in OPTIONS]
+_FOR_ALWAYS = (
+    *(table.TIMEOUT, table.KILL_AFTER, table.ID_REGEX, table.ID_JSON, table.KEEP_OUTPUT),
+    *(batch.DELAY, *table.OUTPUT),
+)
 # Not `${NAME:-other}`, whose author has thought of a missing id.
 _ID_READ = re.compile(r"\$(?:(IDEMRUN_ID_\w+)|\{(IDEMRUN_ID_\w+)\})")
 
 
-def steps(path: str, given: Values) -> Iterator[Step]:
+def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Step]:
     """A step's own fields win over `given`, the command line, which wins over the defaults."""
     with document.reading(path, "the plan") as node:
-        plan = document.fields(node, "the plan", ("defaults", "steps"))
+        plan = document.fields(node, "the plan", ("vars", "defaults", "steps"))
         defaults = Values()
         if plan.get("defaults"):
             mapping = document.fields(plan["defaults"], "defaults", _NAMES)
             defaults = document.values(mapping, OPTIONS)
             _refuse_bad_shell(mapping, "check")
         inherited = defaults | given
+        declared = variables.settled(plan["vars"], given) if "vars" in plan else None
+        if declared is None and batch.VAR in given:
+            raise Malformed(plan.line, "--var is given, but the plan declares no `vars:`")
         if "steps" not in plan:
             raise Malformed(plan.line, "the plan has no `steps:`")
         listed = document.sequence(plan["steps"], "steps")
         if len(listed) > MAX_STEPS:
             raise Malformed(listed[MAX_STEPS].line, f"more than the limit of {MAX_STEPS} steps")
-        variables: set[str] = set()
+        ids: set[str] = set()
         for entry in listed:
-            mapping = document.fields(entry, "a step", ("name", "run", *_NAMES))
-            yield _step(f"{path}:{mapping.line}", mapping, inherited, variables)
+            mapping = document.fields(entry, "a step", ("name", "run", "always", *_NAMES))
+            step = _step(f"{path}:{mapping.line}", mapping, inherited, ids)
+            if not step.always and (slip := unexpanded_in_key(step.values)):
+                line = mapping.get(slip.option.name, mapping).line
+                problem = f"{slip.spelt('')}; declare it under `vars:` and write {{name}}"
+                if declared is not None:
+                    raise Malformed(line, problem)
+                warn(f"{path}:{line}: {problem}")
+            yield step if declared is None else _with_variables(step, declared, warn)
 
 
-def _step(where: str, mapping: Fields, inherited: Values, variables: set[str]) -> Step:
+def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step:
     values = build.fitted(document.values(mapping, OPTIONS, inherited), mapping)
+    if always := "always" in mapping and document.flag(mapping["always"], "always"):
+        values = _unrecorded(values, mapping)
     command, executable = _command(mapping)
     _refuse_bad_shell(mapping, "check")
     needs = set()
     for field, text in (("run", "\n".join(command)), ("check", values.get(table.CHECK, ""))):
         for variable in map("".join, _ID_READ.findall(text)):
-            if variable in variables:
+            if variable in ids:
                 needs.add(variable)
             elif variable not in os.environ:
                 problem = f"{field} reads ${variable}, but no earlier step has that name"
                 raise Malformed(mapping.get(field, mapping).line, problem)
-    name = _name(mapping["name"], variables) if "name" in mapping else None
-    return Step(where, values, command, None, executable, name, frozenset(needs))
+    name = _name(mapping["name"], ids) if "name" in mapping else None
+    return Step(where, values, command, None, executable, name, frozenset(needs), always=always)
+
+
+def _unrecorded(values: Values, mapping: Fields) -> Values:
+    """For a step that always runs: without what is about a key, a check or a record."""
+    unfit = [option for option in OPTIONS if option not in _FOR_ALWAYS]
+    for name in (option.name for option in unfit if option.name in mapping):
+        problem = f"a step with `always: true` has no key, check or record, so it takes no {name}"
+        raise Malformed(mapping[name].line, problem)
+    return values.without(*unfit)
+
+
+def _with_variables(step: Step, declared: dict[str, str], warn: Callable[[str], None]) -> Step:
+    try:
+        template = Template(step.values, step.command, VAR)
+        row = variables.named_by(template, declared)
+        for slip in template.slips(Columns(list(declared), (), VAR)):
+            warn(f"{step.where}: {slip}")
+    except Refused as error:
+        raise Refused(f"{step.where}: {error}", *error.advice) from None
+    return step._replace(template=template, row=row)
 
 
 def _command(mapping: Fields) -> tuple[tuple[str, ...], str | None]:
@@ -77,11 +118,11 @@ def _refuse_bad_shell(mapping: Fields, field: str) -> None:
         raise Malformed(mapping[field].line, f"{field} is not valid shell: {problem}")
 
 
-def _name(node: Node, variables: set[str]) -> str:
+def _name(node: Node, ids: set[str]) -> str:
     name = document.text(node, "name")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
         raise Malformed(node.line, "a name becomes a variable: use letters, digits, - and _")
-    if id_variable(name) in variables:
+    if id_variable(name) in ids:
         raise Malformed(node.line, f"an earlier step's name also gives ${id_variable(name)}")
-    variables.add(id_variable(name))
+    ids.add(id_variable(name))
     return name

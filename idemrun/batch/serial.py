@@ -3,9 +3,12 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from idemrun.batch import changes
 from idemrun.batch.steps import Step, id_variable
 from idemrun.command.job import Job
+from idemrun.command.once import preview
 from idemrun.command.signals import inbox
 from idemrun.command.tries import Tried, persistently
 from idemrun.core import ids
@@ -35,19 +38,20 @@ class Serial:
     def __init__(self, steps: list[Step]) -> None:
         self._ledgers: dict[str | None, Ledger] = {}
         self._ids: dict[str, str] = {}
-        self._origins: dict[str, tuple[str, str]] = {}  # the key and the ledger of each id
+        self._origins: dict[str, Step] = {}  # of each id
         self._pause_until = 0.0
         self._nothing = os.open(os.devnull, os.O_RDONLY)
-        for step in steps:
+        keyed = [step for step in steps if not step.always]
+        for step in keyed:
             if (place := step.values.get(table.LEDGER)) not in self._ledgers:
                 try:
                     self._ledgers[place] = places.open_ledger(place)
                 except Refused as error:
                     self.close()
-                    where = f"{step.where}: " if step.item is None else ""
+                    where = f"{step.where}: " if batch.PLAN in step.values else ""
                     raise Refused(f"{where}{error}", *error.advice) from None
         for ledger in self._ledgers.values():
-            ledger.read_ahead(step.key for step in steps if self.ledger(step) is ledger)
+            ledger.read_ahead(step.key for step in keyed if self.ledger(step) is ledger)
 
     def close(self) -> None:
         os.close(self._nothing)
@@ -55,6 +59,7 @@ class Serial:
             ledger.close()
 
     def ledger(self, step: Step) -> Ledger:
+        """A step that always runs has none."""
         return self._ledgers[step.values.get(table.LEDGER)]
 
     def job(self, step: Step) -> Job:
@@ -63,31 +68,69 @@ class Serial:
         environment = {**self._ids, **job.environment}
         return job._replace(environment=environment, stdin=self._nothing, stream=stream)
 
-    def remember(self, step: Step, outcome: Outcome) -> None:
+    def _remember(self, step: Step, outcome: Outcome) -> None:
         if step.name:
             variable = id_variable(step.name)
             self._ids[variable] = (outcome.done and ids.usable(outcome.remote_id)) or ""
-            self._origins[variable] = outcome.key, self.ledger(step).store.address
+            self._origins[variable] = step._replace(key=outcome.key)
+
+    def _is_done(self, step: Step, job: Job) -> bool:
+        return not step.always and self.ledger(step).recall(job.key).done
 
     def missing_id(self, step: Step, job: Job) -> Refused | None:
         """A blank in place of an id would make a wrong effect, and record it as done."""
         lacking = sorted(variable for variable in step.needs if not self._ids.get(variable))
-        if not lacking or self.ledger(step).recall(job.key).done:
+        if not lacking or self._is_done(step, job):
             return None
-        return MissingId(lacking[0], *self._origins[lacking[0]])
+        if (origin := self._origins[lacking[0]]).always:
+            return Refused(f"it reads ${lacking[0]}, but the step {origin.name} printed no id")
+        return MissingId(lacking[0], origin.key, self.ledger(origin).store.address)
+
+    def await_turn(self, step: Step, job: Job) -> None:
+        """The pause of --delay, unless there is nothing to run. A signal ends it."""
+        inbox.stop_if_asked()
+        with suppress(Refused):  # `take` will meet the same
+            if time.monotonic() < self._pause_until and not self._is_done(step, job):
+                inbox.sleep(self._pause_until - time.monotonic())
 
     def take(self, step: Step, job: Job, tell: Callable[[Notice], None]) -> Tried:
-        inbox.stop_if_asked()
-        ledger, delay = self.ledger(step), step.values.get(batch.DELAY, 0.0)
         try:
             if error := self.missing_id(step, job):
                 raise error
-            if time.monotonic() < self._pause_until and not ledger.recall(job.key).done:
-                inbox.sleep(self._pause_until - time.monotonic())
+            tried = self._run(step, job, tell)
         except Refused as error:
             return Tried(Outcome(Status.REFUSED, job.key, error=error), False)
-        tried = persistently(job, ledger, tell, step.values.get(table.TRIES, 1), delay)
         if tried.ran:
-            self._pause_until = time.monotonic() + delay
-        self.remember(step, tried.outcome)
+            self._pause_until = time.monotonic() + step.values.get(batch.DELAY, 0.0)
+        self._remember(step, tried.outcome)
         return tried
+
+    def _run(self, step: Step, job: Job, tell: Callable[[Notice], None]) -> Tried:
+        if step.always:
+            from idemrun.batch import always
+
+            return Tried(always.run(job), True)
+        ledger, values = self.ledger(step), step.values
+        if misled := changes.misled(step, job, ledger):
+            return Tried(misled, False)
+        tries, delay = values.get(table.TRIES, 1), values.get(batch.DELAY, 0.0)
+        tried = persistently(job, ledger, tell, tries, delay)
+        outcome = tried.outcome
+        if not outcome.done and batch.KEEP_GOING in values:
+            from idemrun.batch import clearing
+
+            outcome = clearing.settled(outcome, job, ledger, tell)
+        return tried._replace(outcome=changes.compared(step, job, outcome))
+
+    def preview(self, step: Step, job: Job) -> tuple[Outcome, str | None]:
+        """What `take` would come to, and the file that it would start."""
+        if step.always:
+            from idemrun.batch import always
+
+            outcome, executable = always.preview(job)
+        else:
+            outcome, executable = preview(job, ledger := self.ledger(step))
+            with suppress(Refused):  # the preview has met the same
+                outcome = changes.misled(step, job, ledger) or changes.compared(step, job, outcome)
+        self._remember(step, outcome)
+        return outcome, executable

@@ -9,6 +9,8 @@ from io import BufferedReader
 
 from idemrun.core.errors import Refused, reason
 
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx or .ods, and .xls, begin
+
 
 @contextmanager
 def _opened(path: str, what: str) -> Iterator[BufferedReader]:
@@ -19,17 +21,39 @@ def _opened(path: str, what: str) -> Iterator[BufferedReader]:
         raise Refused(f"cannot read {what} {path}: {reason(error)}") from None
 
 
-def read_text(path: str, what: str, limit_mib: int) -> str:
-    """A UTF-8 file, or stdin for `-`."""
+def _read(path: str, what: str, limit_mib: int) -> bytes:
     with _opened(path, what) as file:
         data = file.read((limit_mib << 20) + 1)
     if len(data) > limit_mib << 20:
         raise Refused(f"{what} {path} is larger than the limit of {limit_mib} MiB")
+    return data
+
+
+def read_text(path: str, what: str, limit_mib: int) -> str:
+    """A UTF-8 file, or stdin for `-`."""
+    data = _read(path, what, limit_mib)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refused(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_list(path: str, what: str, limit_mib: int, encoding: str) -> str:
+    """A file of items or rows, in `encoding` unless its byte order mark names another."""
+    import webencodings
+
+    data = _read(path, what, limit_mib)
+    if data.startswith(_WORKBOOKS):
+        raise Refused(f"{what} {path} is a workbook or an archive; save the sheet as CSV")
+    try:
+        return str(webencodings.decode(data, encoding, "strict")[0])
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Refused(
+            f"{path}:{line}: not {error.encoding.upper()} text; save the file as UTF-8, or name "
+            "its encoding, as in --encoding windows-1252"
+        ) from None
 
 
 def chunks(path: str, what: str) -> Iterator[bytes]:

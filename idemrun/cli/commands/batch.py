@@ -1,125 +1,91 @@
-"""`idemrun batch`."""
+"""`idemrun batch`: from the request to its steps."""
 
-import os
-import time
-from contextlib import closing
-from itertools import pairwise
+from functools import cache
 
 from idemrun.batch import items
-from idemrun.batch.serial import Serial, may_pass
-from idemrun.batch.steps import PLACEHOLDER, Step, has_placeholder, validated
-from idemrun.cli.commands import ledgers
+from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder, script_at
+from idemrun.batch.steps import Step
+from idemrun.batch.validation import validated
+from idemrun.cli.commands.batch_run import perform
 from idemrun.cli.commands.run import warn_unexpanded
 from idemrun.cli.parse.command import Request
 from idemrun.cli.render import report, streams
-from idemrun.cli.render.tally import Tally
-from idemrun.command import recorder
-from idemrun.command.job import Job
-from idemrun.command.signals import inbox
-from idemrun.core.errors import REFUSED, Interrupted, Refused
-from idemrun.core.outcome import Outcome, Status
-from idemrun.core.quoting import is_shell
-from idemrun.ledger.door import Ledger
+from idemrun.core.errors import Refused
 from idemrun.options import batch, build, table
-from idemrun.system import signal_names
+from idemrun.options.values import BadOption, Values
 
-_NEWS = {
-    Status.CREATED: "done",
-    Status.SKIPPED: "skipped, already done",
-    Status.ALREADY_EXISTED: "skipped, the check found it",
-}
+_NAMED_REPEATS = 10
+_EXCLUSIVE: tuple[build.Pair, ...] = (
+    *((batch.PLAN, other) for other in (batch.FROM, batch.NULL, batch.ROWS, table.KEY)),
+    (batch.ROWS, batch.FROM),
+)
+_NEEDS: tuple[build.Pair, ...] = (
+    (batch.NULL, batch.FROM),
+    (batch.FORMAT, batch.ROWS),
+    (batch.VAR, batch.PLAN),
+)
 
 
 def main(request: Request) -> int:
     values = request.values
     report.streams_through(values)
-    steps = _steps(request)
-    if steps:
-        ledgers.warn_of_place(steps[0].values)
-    if table.DRY_RUN not in values:
-        recorder.take_over()
-    with closing(Serial(steps)) as serial:
-        if table.DRY_RUN in values:
-            from idemrun.cli.commands.batch_dry_run import dry_run
-
-            return dry_run(steps, serial)
-        tally = Tally(len(steps))
-        drawn = (
-            os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb" and table.QUIET not in values
-        )
-        try:
-            _run_drawn(steps, serial, tally) if drawn else _run(steps, serial, tally)
-        except Interrupted as stop:
-            tally.signal = stop.signal
-            tally.stopped = f"by {signal_names.name(stop.signal)}"
-    if tally.status or tally.signal or table.QUIET not in values:
-        streams.say(*tally.summary())
-    if tally.signal:
-        recorder.die_of(tally.signal)
-    return tally.status
+    build.refuse_together(values, *_EXCLUSIVE)
+    for option, needed in _NEEDS:
+        if option in values and needed not in values:
+            raise BadOption(option, " needs ", needed)
+    if batch.ENCODING in values and batch.ROWS not in values and batch.FROM not in values:
+        raise BadOption(batch.ENCODING, " needs ", batch.ROWS, " or ", batch.FROM)
+    return perform(_plan(request) if batch.PLAN in values else _listed(request), values)
 
 
-def _steps(request: Request) -> list[Step]:
+def _warn(text: str) -> None:
+    streams.say(f"warning: {text}")
+
+
+def _plan(request: Request) -> list[Step]:
+    from idemrun.batch import plan
+
+    if request.wrapped or request.words:
+        raise Refused("--plan holds its own commands, so it takes no items and no command")
+    return validated(plan.steps(request.values[batch.PLAN], request.values, cache(_warn)))
+
+
+def _listed(request: Request) -> list[Step]:
     values, command = request.values, request.wrapped
-    if batch.PLAN in values:
-        from idemrun.batch import plan
-
-        build.refuse_together(
-            values, *((batch.PLAN, other) for other in (batch.FROM, batch.NULL, table.KEY))
-        )
-        if command or request.words:
-            raise Refused("--plan holds its own commands, so it takes no items and no command")
-        return validated(plan.steps(values[batch.PLAN], values))
     if not command:
         raise Refused("no command: put it after the items and --, or give --plan FILE")
-    steps = validated(items.steps(values, request.words, command))
+    if batch.ROWS in values:
+        from idemrun.batch import rows
+
+        if request.words:
+            raise Refused("give the items as arguments or with --rows, not both")
+        steps = validated(rows.steps(values, command, cache(_warn)))
+        _warn_of_repeats(steps)
+    else:
+        steps = validated(items.steps(values, request.words, command))
+        if (at := script_at(command)) and PLACEHOLDER in command[at]:
+            _warn(f'in shell text, {PLACEHOLDER} runs as code; write "$IDEMRUN_ITEM"')
     warn_unexpanded(command)
-    scripts = (text for flag, text in pairwise(command) if flag[:1] + flag[-1:] == "-c")
-    if any(map(is_shell, command)) and PLACEHOLDER in next(scripts, ""):
-        streams.say(f'warning: in shell text, {PLACEHOLDER} runs as code; write "$IDEMRUN_ITEM"')
-    telling = (values.get(name, "") for name in (table.CONTAINS, table.CONTAINS_FILE))
-    alike = not has_placeholder(telling) and "IDEMRUN_" not in values.get(table.CHECK, "IDEMRUN_")
-    if alike and len(steps) > 1 and table.QUIET not in values:
-        streams.say(
-            'batch: the check names no item; it must read "$IDEMRUN_ITEM" to tell them apart'
-        )
+    if len(steps) > 1 and table.QUIET not in values:
+        _point_out_one_check(steps[0], values)
     return steps
 
 
-def _run_drawn(steps: list[Step], serial: Serial, tally: Tally) -> None:
-    from idemrun.cli.render.progress import Bar
-
-    with closing(Bar()) as bar:
-        tally.draw = bar.draw
-        _run(steps, serial, tally)
-
-
-def _run(steps: list[Step], serial: Serial, tally: Tally) -> None:
-    for step in steps:
-        try:
-            job, ledger = serial.job(step), serial.ledger(step)
-        except Refused as error:  # a file that it names has gone since it was checked
-            report.report_refusal(error, table.JSON in step.values)
-            return tally.stop(step.where, REFUSED)
-        tally.begin(job.key)
-        started = time.monotonic()
-        outcome, ran = serial.take(step, job, streams.notifier(job.key, table.QUIET in step.values))
-        passed = may_pass(step, outcome)
-        if passed:
-            tally.count(outcome, time.monotonic() - started, ran)
-        _report(step, outcome, job, ledger, tally)
-        signal = outcome.ending.signal if outcome.ending else 0
-        if not passed:
-            tally.signal = signal or inbox.asked_to_stop()
-            return tally.stop(f"{job.key} ({step.where})", outcome.exit, outcome)
-        if signal:
-            raise Interrupted(signal)
-    return None
+def _warn_of_repeats(steps: list[Step]) -> None:
+    repeats = [step for step in steps if step.repeats]
+    for step in repeats[:_NAMED_REPEATS]:
+        _warn(f"{step.where} is the same row as {step.repeats}, and runs only once")
+    if len(repeats) > _NAMED_REPEATS:
+        _warn(f"{len(repeats) - _NAMED_REPEATS} more rows are repeats")
 
 
-def _report(step: Step, outcome: Outcome, job: Job, ledger: Ledger, tally: Tally) -> None:
-    report.report(outcome, job, ledger, step.values.having(table.QUIET, True), step.labels)
-    if outcome.done and table.QUIET not in step.values and tally.draw is None:
-        named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
-        position = f"[{tally.passed}/{tally.total}]"
-        streams.say(f"{position} {job.key}: {_NEWS[outcome.status]}{named}")
+def _point_out_one_check(step: Step, values: Values) -> None:
+    if "IDEMRUN_" in values.get(table.CHECK, "IDEMRUN_"):
+        return
+    telling = (values.get(name, "") for name in (table.CONTAINS, table.CONTAINS_FILE))
+    if not (step.template.in_check if step.template else has_placeholder(telling)):
+        noun, variable = ("column", "ROW_NAME") if step.template else ("item", "ITEM")
+        streams.say(
+            f"batch: the check names no {noun}; "
+            f'it must read "$IDEMRUN_{variable}" to tell them apart'
+        )

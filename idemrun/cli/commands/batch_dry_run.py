@@ -1,29 +1,62 @@
-"""`idemrun batch --dry-run`: every item's decision."""
+"""`idemrun batch --dry-run`: every item's decision, and the command that would be run."""
+
+import shlex
+from typing import TYPE_CHECKING
 
 from idemrun.batch.serial import Serial
 from idemrun.batch.steps import Step
 from idemrun.cli.render import dry_run as single
-from idemrun.cli.render import report, streams
-from idemrun.command.once import preview
+from idemrun.cli.render import report, streams, unkeyed
+from idemrun.command.job import Job
+from idemrun.core.outcome import Outcome, Status
 from idemrun.options import table
+from idemrun.system import host
+
+if TYPE_CHECKING:
+    from idemrun.batch.report import Report
 
 
-def dry_run(steps: list[Step], serial: Serial) -> int:
+def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
     status = 0
     for step in steps:
-        job, ledger = serial.job(step), serial.ledger(step)
+        job = serial.job(step)
         # A check that reads an id which an earlier step has yet to make would answer nonsense.
-        early = job.question and serial.missing_id(step, job)
-        outcome, executable = preview(job._replace(question=None) if early else job, ledger)
-        serial.remember(step, outcome)
+        early = bool(job.question and serial.missing_id(step, job))
+        outcome, executable = serial.preview(step, job._replace(question=None) if early else job)
+        if sheet:
+            sheet.begin(step)
+            sheet.note(step, Outcome(Status.WOULD_RUN, job.key) if early else outcome)
+        if step.always:
+            where = {"executable": executable, "directory": host.working_directory()}
+            found = unkeyed.as_json(outcome, []) | where | {"check": outcome.verdict.answer.value}
+            _show(step, job, found, "would run, as it does every time", True)
+            continue
+        ledger = serial.ledger(step)
         lines = [] if early else report.explain(outcome, job, ledger, step.values)
-        if table.JSON in step.values:
-            streams.show_json(single.as_json(outcome, executable, job, ledger, lines) | step.labels)
-        else:
-            decision = "would ask its check once earlier steps have their ids"
-            streams.show(f"{job.key}: {decision if early else single.decision(outcome)}")
+        found = single.as_json(outcome, executable, job, ledger, lines)
+        waiting = "would ask its check once earlier steps have their ids"
+        decision = waiting if early else single.decision(outcome)
+        _show(step, job, found, decision, early or outcome.status is Status.WOULD_RUN)
         if lines and not status:
             streams.say(f"{job.key}: {lines[0]}", *lines[1:])
             status = outcome.exit
         report.warn(outcome, ledger)
     return status
+
+
+def _show(step: Step, job: Job, found: dict[str, object], decision: str, may_run: bool) -> None:
+    if table.JSON in step.values:
+        streams.show_json(found | {"command": job.command} | step.labels)
+    else:
+        streams.show(f"{job.key}: {decision}", *(_command(job) if may_run else ()))
+
+
+def _command(job: Job) -> list[str]:
+    """With the variables that it names, as far as they are known."""
+    text = shlex.join(job.command)
+    named = [
+        f"{name}={shlex.quote(value)}"
+        for name, value in job.environment.items()
+        if value and name in text
+    ]
+    return [f"  {line}" for line in " ".join((*named, text)).split("\n")]

@@ -10,10 +10,14 @@ BATCH = Command(
     (
         "batch --key TEMPLATE [OPTION...] ITEM... -- COMMAND [ARG...]",
         "batch --key TEMPLATE [OPTION...] --from FILE -- COMMAND [ARG...]",
-        "batch --plan FILE [OPTION...]",
+        "batch --key TEMPLATE [OPTION...] --rows FILE -- COMMAND [ARG...]",
+        "batch --plan FILE [--var NAME=VALUE...] [OPTION...]",
     ),
     {
-        "Batch": (batch.FROM, batch.NULL, batch.PLAN, batch.DELAY, batch.KEEP_GOING),
+        "Batch": (
+            *(batch.FROM, batch.NULL, batch.ROWS, batch.FORMAT, batch.ENCODING),
+            *(batch.PLAN, batch.VAR, batch.DELAY, batch.KEEP_GOING, batch.REPORT),
+        ),
         **ACTION_GROUPS,
         "Output": (
             *table.OUTPUT,
@@ -23,7 +27,9 @@ BATCH = Command(
     },
     (
         "idemrun batch --key 'publish-{item}' --from posts.txt -- publish {item}",
-        "idemrun batch --plan release.yaml --dry-run",
+        "idemrun batch --rows pay.csv --key 'dec-{email}' --report out.csv \\\n"
+        "  -- pay {email} {amount}",
+        "idemrun batch --plan release.yaml --var version=1.2 --dry-run",
     ),
     wraps=True,
     quick=True,

@@ -1,0 +1,79 @@
+"""Named texts: the cells of a row, or the variables that a step of a plan gets."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt
+
+ROW, VAR = "IDEMRUN_ROW_", "IDEMRUN_VAR_"
+REPORTED = ("idemrun_key", "idemrun_status", "idemrun_id", "idemrun_exit")
+MAX_CELL = 32 * 1024
+JSON_LINES = (".jsonl", ".ndjson")
+
+_ACCENTS = re.compile("[\u0300-\u036f\u200b\ufeff]")  # and two characters that nobody can see
+_GAPS = re.compile(r"[^a-z0-9\x80-\U0010ffff]+")
+
+
+def name_of(heading: str) -> str:
+    """What is compared, so that `Prénom (2)` is `{prenom_2}` and `$IDEMRUN_ROW_PRENOM_2`."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", heading.casefold()))
+    return _GAPS.sub("_", plain.lower()).strip("_")
+
+
+class Columns:
+    """A header. A column with no name, such as `#`, reaches no command."""
+
+    def __init__(self, headings: Sequence[str], used: Collection[str], prefix: str = ROW) -> None:
+        self.headings, self.prefix, self.is_table = tuple(headings), prefix, prefix == ROW
+        self.names = tuple(map(name_of, headings))
+        self.at: dict[str, int] = {}
+        firsts: dict[str, int] = {}
+        for at, name in enumerate(self.names):
+            if name and (first := firsts.setdefault(name, at)) == at:
+                self.at[name] = at
+            elif name:
+                one, other = headings[first], headings[at]
+                if name in used or _letters(one) == _letters(other):
+                    also = f", as {excerpt(other, 60)!r}" if other != one else ""
+                    raise Refused(f"the column {excerpt(one, 60)!r} is there twice{also}")
+                self.at.pop(name, None)  # as for `Tax` and `Tax %`: neither has the name
+        self.is_report = any(name in self.at for name in REPORTED)
+
+    def row(self, cells: Iterable[str]) -> "Row":
+        return Row(self, "\0".join(cells))
+
+
+def _letters(heading: str) -> str:
+    return re.sub(r"[\s_-]", "", heading.casefold())
+
+
+class Row(NamedTuple):
+    columns: Columns
+    packed: str  # one string takes a fifth of the memory of ten
+
+    @property
+    def cells(self) -> list[str]:
+        return self.packed.split("\0")
+
+    def named(self) -> dict[str, str]:
+        cells = self.cells
+        return {name: cells[at] for name, at in self.columns.at.items()}
+
+    def environment(self) -> dict[str, str]:
+        return {self.columns.prefix + name.upper(): cell for name, cell in self.named().items()}
+
+    def own(self) -> list[tuple[str, str]]:
+        """Each heading with its cell, without what an earlier report added."""
+        parts = zip(self.columns.names, self.columns.headings, self.cells, strict=False)
+        return [(heading, cell) for name, heading, cell in parts if name not in REPORTED]
+
+    def meaning(self) -> list[str]:
+        """What a command can read of it, in a form that no way of saving the file changes."""
+        return [
+            f"{self.columns.prefix}{name.upper()}={cell}".replace("\r\n", "\n").replace("\r", "\n")
+            for name, cell in sorted(self.named().items())
+            if cell and name not in REPORTED
+        ]

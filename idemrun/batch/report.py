@@ -1,0 +1,153 @@
+"""--report: every item of a batch with what became of it, as CSV or JSON Lines."""
+
+import csv
+import io
+import json
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from idemrun.batch.columns import JSON_LINES, REPORTED, Columns
+from idemrun.batch.formulas import defused
+from idemrun.batch.steps import Step
+from idemrun.core.errors import Refused, reason
+from idemrun.core.outcome import Outcome, Status
+from idemrun.options import batch, table
+from idemrun.options.values import Values
+from idemrun.system import durable
+
+NOT_RUN, UNKNOWN = "not_run", "unknown"
+
+Column = tuple[str, int]  # a name, and how many columns before it have the same one
+
+
+class Result(NamedTuple):
+    key: str
+    status: str
+    id: str | None = None
+    exit: int | None = None
+
+
+class Report:
+    """`begin` and `note` are called for each step that is no repeat, in order."""
+
+    def __init__(self, values: Values, steps: list[Step]) -> None:
+        self._given, self._steps = values[batch.REPORT], steps
+        self._path = os.path.realpath(self._given)
+        self._results: list[Result] = []
+        self._refuse_unfit(values)
+        # This proves that it can be written. It is also what a power cut leaves, where an older
+        # report, or `not_run`, would say that rows had not run which had.
+        self.write(UNKNOWN)
+
+    def _refuse_unfit(self, values: Values) -> None:
+        given, there = self._given, _status(self._given)
+        if given == "-" or given.endswith("/") or (there and not stat.S_ISREG(there.st_mode)):
+            raise Refused(f"--report {given} must be a regular file; --json prints the results")
+        if there is None:
+            return
+        for path in self._inputs(values):
+            if (other := _status(path)) and os.path.samestat(there, other):
+                raise Refused(f"--report {given} would replace a file that the batch uses")
+
+    def _inputs(self, values: Values) -> Iterator[str | int]:
+        yield from (0, 1, 2)
+        yield from filter(None, map(values.get, (batch.ROWS, batch.FROM, batch.PLAN)))
+        named = (table.CONTAINS_FILE, table.CREATES)
+        for step in self._steps:
+            if table.INPUT in step.values or any(option in step.values for option in named):
+                filled = step.filled()[0]
+                yield from (*filled.get(table.INPUT, ()), *filter(None, map(filled.get, named)))
+
+    def begin(self, step: Step) -> None:
+        """If no `note` follows, a signal came between the step's end and our hearing of it."""
+        self._results.append(Result(step.key, UNKNOWN))
+
+    def note(self, step: Step, outcome: Outcome) -> None:
+        key, status, record = step.key and outcome.key, str(outcome.status), outcome.record
+        if outcome.ending and outcome.ending.signal and not outcome.ending.started:
+            self._results[-1] = Result(key, NOT_RUN)
+            return
+        if outcome.status is Status.FAILED and record and not record.settled and not step.always:
+            status = Status.IN_DOUBT.value  # or someone would do it again by hand
+        made = outcome.done or outcome.status is Status.UNRECORDED
+        self._results[-1] = Result(key, status, outcome.remote_id if made else None, outcome.exit)
+
+    def write(self, unreached: str = NOT_RUN) -> None:
+        lines = zip(self._steps, self._each_result(unreached), strict=True)
+        name = self._given.lower()
+        if name.endswith(JSON_LINES):
+            data = b"".join(_json_line(step, result) for step, result in lines)
+        else:
+            data = self._csv(lines, "\t" if name.endswith(".tsv") else ",")
+        try:
+            durable.replace(self._path, data)
+        except OSError as error:
+            raise Refused(f"cannot write --report {self._given}: {reason(error)}") from None
+
+    def _each_result(self, unreached: str) -> Iterator[Result]:
+        results = iter(self._results)
+        firsts = dict.fromkeys(step.key for step in self._steps if step.repeats)
+        earlier: dict[tuple[str | None, str], Result] = {}
+        for step in self._steps:
+            if step.repeats:
+                result = earlier[step.values.get(table.LEDGER), step.key]
+                is_new = result.status == Status.CREATED
+                yield result._replace(status=Status.SKIPPED.value) if is_new else result
+                continue
+            yield (result := next(results, None) or Result(step.key, unreached))
+            if step.key in firsts:
+                earlier[step.values.get(table.LEDGER), step.key] = result
+
+    def _csv(self, lines: Iterable[tuple[Step, Result]], separator: str) -> bytes:
+        places, headings = self._layout()
+        raw = io.BytesIO()
+        text = io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="", write_through=True)
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(map(defused, (*headings, *REPORTED)))
+        for step, result in lines:
+            cells = [""] * len(headings)
+            at = places[step.row.columns] if step.row and step.is_row else [0]
+            for place, (_, cell) in zip(at, _own(step), strict=True):
+                cells[place] = cell
+            cells += (result.key, result.status, result.id or "")
+            writer.writerow((*map(defused, cells), result.exit))
+        # Without the mark, Excel or an --encoding would misread a cell and its key alike, and
+        # the report, fed back, would run that row as a new one.
+        data = raw.getvalue()
+        return data if data.isascii() else "\ufeff".encode() + data
+
+    def _layout(self) -> tuple[dict[Columns, list[int]], list[str]]:
+        """Where the cells of each kind of row go: in JSON Lines, each may have other fields."""
+        if not (self._steps and self._steps[0].is_row):
+            return {}, [heading for step in self._steps[:1] for heading, _ in _own(step)]
+        places: dict[Columns, list[int]] = {}
+        known: dict[Column, int] = {}
+        headings: list[str] = []
+        for columns in dict.fromkeys(step.row.columns for step in self._steps if step.row):
+            places[columns], counts = [], dict.fromkeys(columns.names, 0)
+            for name, heading in zip(columns.names, columns.headings, strict=True):
+                if name not in REPORTED:
+                    places[columns].append(known.setdefault((name, counts[name]), len(known)))
+                    counts[name] += 1
+                    headings += [heading] * (len(known) - len(headings))
+        return places, headings
+
+
+def _own(step: Step) -> list[tuple[str, str]]:
+    if step.row and step.is_row:
+        return step.row.own()
+    return [("step", step.name or step.where)] if step.item is None else [("item", step.item)]
+
+
+def _json_line(step: Step, result: Result) -> bytes:
+    added = zip(REPORTED, (result.key or None, *result[1:]), strict=True)
+    return json.dumps({**dict(_own(step)), **dict(added)}).encode() + b"\n"
+
+
+def _status(path: str | int) -> os.stat_result | None:
+    with suppress(OSError):
+        return os.stat(path)
+    return None

@@ -1,0 +1,62 @@
+"""A batch that applies one command to the rows of a table."""
+
+from collections.abc import Callable, Iterator
+
+from idemrun.batch import csv_rows, json_rows
+from idemrun.batch.columns import JSON_LINES, ROW
+from idemrun.batch.placeholders import unexpanded_in_key
+from idemrun.batch.steps import Step
+from idemrun.batch.template import Template
+from idemrun.core.errors import Refused
+from idemrun.options import batch, build, table
+from idemrun.options.values import BadOption, Values
+from idemrun.system import files
+
+MAX_MIB = 256
+MAX_LINES = 1_100_000  # a full sheet fits
+
+
+def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None]) -> Iterator[Step]:
+    template = _template(values, command)
+    if slip := unexpanded_in_key(values):
+        warn(str(slip))
+    path = values[batch.ROWS]
+    file = "stdin" if path == "-" else path
+    usual = "jsonl" if path.lower().endswith(JSON_LINES) else "csv"
+    read = json_rows.rows if values.get(batch.FORMAT, usual) == "jsonl" else csv_rows.rows
+    text = _text(path, file, values.get(batch.ENCODING, "utf-8"))
+    for number, (line, row) in enumerate(read(text, file, template)):
+        for warning in template.slips(row.columns) if number == 0 else ():
+            warn(warning)
+        yield Step(f"{file}:{line}", values, command, template=template, row=row)
+
+
+def _template(values: Values, command: tuple[str, ...]) -> Template:
+    build.refuse_contradictions(values)
+    if table.KEY not in values and table.CONTENT not in values:
+        raise Refused(
+            "--rows needs --key or --content, such as --key 'pay-{email}'",
+            "Name the columns that tell rows apart, so that mending another runs no row again.",
+        )
+    template = Template(values, command, ROW)
+    if not template.in_key:
+        option = table.KEY if table.KEY in values else table.CONTENT
+        raise BadOption(option, " must hold a {column}, or all rows would share one key")
+    return template
+
+
+def _text(path: str, file: str, encoding: str) -> str:
+    """With one kind of line end, inside quoted cells too."""
+    text = files.read_list(path, "--rows", MAX_MIB, encoding)
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n", 0, -1) >= MAX_LINES:
+        raise Refused(f"{file} has more than the limit of {MAX_LINES} lines")
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise Refused(
+            f"{file}:{line}: a NUL character; if this is UTF-16, give --encoding utf-16le or "
+            "utf-16be"
+        )
+    # Files that were joined have a byte order mark where each one began.
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff")

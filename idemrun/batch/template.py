@@ -1,0 +1,139 @@
+"""A command and its options with `{name}` in them, for a row's cells or a plan's variables."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from urllib.parse import quote
+
+from idemrun.batch.columns import VAR, Columns, name_of
+from idemrun.batch.placeholders import FILLED, NAMING, script_at
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt, nearest
+from idemrun.options import table
+from idemrun.options.values import BadOption, Values
+
+_LETTER = r"[0-9A-Za-z_\x80-\U0010ffff]"
+_NAME = rf"(?![0-9]+[:}}]){_LETTER}++(?:[ -]++{_LETTER}++)*+"  # a bare number is a regex's
+_PLACEHOLDER = re.compile(
+    rf"(?<![$%])\{{(?:(?P<literal>\{{{_NAME}(?::\w+)?\}})|(?P<name>{_NAME})(?::(?P<how>json|url))?)\}}"
+)
+_BRACES = re.compile(r"([$%]?)\{([^{}]{1,200})\}")
+_ENCODERS: dict[str | None, Callable[[str], str]] = {
+    None: str,
+    "json": json.JSONEncoder(ensure_ascii=False).encode,
+    "url": lambda text: quote(text, safe="", errors="surrogateescape"),
+}
+
+
+class _Text:
+    """One text, cut up once. What is put in is never looked at again."""
+
+    def __init__(self, text: str) -> None:
+        self.written: dict[str, str] = {}  # how each name is spelt here
+        self._fields: list[tuple[str, Callable[[str], str]]] = []
+        pieces, end = [""], 0
+        for found in _PLACEHOLDER.finditer(text):
+            pieces[-1] += text[end : found.start()] + (found["literal"] or "")
+            end = found.end()
+            if found["name"]:
+                self.written.setdefault(name := name_of(found["name"]), found[0])
+                self._fields.append((name, _ENCODERS[found["how"]]))
+                pieces.append("")
+        pieces[-1] += text[end:]
+        self._form = "%s".join(piece.replace("%", "%%") for piece in pieces)
+
+    def filled(self, cells: Mapping[str, str]) -> str:
+        return self._form % tuple([encode(cells[name]) for name, encode in self._fields])
+
+
+def _written(texts: Iterable[_Text]) -> dict[str, str]:
+    return {name: spelt for text in texts for name, spelt in text.written.items()}
+
+
+class Template:
+    """`prefix` begins the environment variables through which shell text reads the same names."""
+
+    def __init__(self, values: Values, command: tuple[str, ...], prefix: str) -> None:
+        self._values, self._command, self._prefix = values, command, prefix
+        self._noun = "variable" if prefix == VAR else "column"
+        self._words = [_Text(word) for word in command]
+        self._inputs = [_Text(path) for path in values.get(table.INPUT, ())]
+        self._options = {o: _Text(values[o]) for o in (*FILLED, table.CHECK) if o in values}
+        self._refuse_code()
+        check = values.get(table.CHECK, "")
+        filled = _written((*self._words, *self._inputs, *self._options.values()))
+        # Each name that must exist, with the way in which it was written.
+        self.needed = dict(self._read("\n".join((*command, check)))) | filled
+        self.mentioned = {*filled, *self._mentioned("\n".join((*command, check)))}
+        self.in_key = _written(self._options[o] for o in NAMING if o in values)
+        telling = (table.CONTAINS, table.CONTAINS_FILE, table.CREATES)
+        self.in_check = {*_written(self._options[o] for o in telling if o in values)}
+        self.in_check.update(self._mentioned(check))
+
+    def _mentioned(self, text: str) -> set[str]:
+        return set(map(name_of, re.findall(rf"{self._prefix}([A-Z0-9_]+)", text)))
+
+    def _read(self, text: str) -> Iterator[tuple[str, str]]:
+        """Not `${NAME:-other}`, whose author has thought of its absence."""
+        for found in re.finditer(rf"\$(\{{)?{self._prefix}(\w++)(?(1)\}})", text):
+            name = name_of(found[2])
+            if self._prefix + found[2] in os.environ:  # from a batch that runs this one
+                continue
+            if found[2] != name.upper():
+                raise Refused(f"{found[0]} would be blank; write ${self._prefix}{name.upper()}")
+            yield name, found[0]
+
+    def _refuse_code(self) -> None:
+        at = script_at(self._command)
+        scripts = {"the check": self._options.get(table.CHECK)}
+        scripts["the command"] = None if at is None else self._words[at]
+        for what, script in scripts.items():
+            for name, spelt in script.written.items() if script else ():
+                raise Refused(
+                    f"{what} is shell text, in which what is put for {spelt} could run as code; "
+                    f'write "${self._prefix}{name.upper()}"',
+                    f"For the braces themselves, write {{{spelt}}}.",
+                )
+
+    def missing(self, names: Collection[str], headings: Iterable[str]) -> Refused | None:
+        """The refusal for the first name in use that is not among `names`."""
+        for name, spelt in self.needed.items():
+            if name not in names:
+                known = {name_of(heading): heading for heading in headings if name_of(heading)}
+                meant = nearest(name, known, cutoff=0)
+                hint = f"; did you mean {excerpt(known[meant], 60)!r}?" if meant else ""
+                literal = [f"For the braces themselves, write {{{spelt}}}."] * (spelt[0] == "{")
+                return Refused(f"{spelt} names no {self._noun}{hint}", *literal)
+        return None
+
+    def slips(self, columns: Columns) -> Iterator[str]:
+        """Warnings of braces that stay as they are, although they seem to mean a column."""
+        place = self._values.get(table.LEDGER, "")
+        for spelt in (s for name, s in _Text(place).written.items() if name in columns.at):
+            raise BadOption(table.LEDGER, f" is not filled in; put {spelt} in the key")
+        headings = {columns.headings[at].casefold(): name for name, at in columns.at.items()}
+        script = script_at(self._command)
+        texts = [word for at, word in enumerate(self._command) if at != script]
+        texts += [self._values.get(option, "") for option in FILLED]
+        left = (found for text in texts for found in _BRACES.finditer(_PLACEHOLDER.sub("_", text)))
+        for found in left:
+            inside = found[2].casefold()
+            name = headings.get(inside) or headings.get(inside.partition(":")[0].strip())
+            if name and not found[1] and inside in headings and not name.isdigit():
+                raise Refused(f"{found[0]} holds more than a name; write {{{name}}}")
+            if name and found[1] != "%":
+                yield f"{found[0]} is passed as it is; the {self._noun} is filled in for {{{name}}}"
+
+    def filled(self, cells: Mapping[str, str]) -> tuple[Values, tuple[str, ...]]:
+        for name, spelt in self.in_key.items():
+            if not cells[name]:
+                raise Refused(f"{spelt} is blank, and it is part of the key")
+        texts: dict[str, object] = {}
+        for option, text in self._options.items():
+            texts[option.name] = found = text.filled(cells)
+            if not found and text.written and option is not table.NOTE:
+                raise BadOption(option, f" {self._values[option]} is blank")
+        if self._inputs:
+            texts[table.INPUT.name] = tuple(path.filled(cells) for path in self._inputs)
+        return self._values | Values(texts), tuple([word.filled(cells) for word in self._words])

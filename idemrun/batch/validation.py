@@ -1,0 +1,85 @@
+"""Checking every step of a batch before the first one runs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from idemrun.batch.steps import Step
+from idemrun.command.job import Job
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt
+from idemrun.options import table
+
+
+def validated(steps: Iterable[Step]) -> list[Step]:
+    """All the steps with their keys, once every one of them is known to be sound."""
+    seen: dict[str | None, dict[str, Step]] = defaultdict(dict)  # by ledger and key
+    signs: dict[str, str] = {}  # the key for which each file or text would show the effect
+    found, now = [], time.time()
+    for step in steps:
+        try:
+            step = step._replace(now=now) if step.now is None else step
+            job = step.outline()
+            if not step.always:
+                step = step._replace(key=job.key)
+                step = _compared(
+                    step, seen[step.values.get(table.LEDGER)].setdefault(job.key, step)
+                )
+                _refuse_other_key(step)
+                if job.question:
+                    _refuse_shared_sign(step, job, signs)
+        except Refused as error:
+            raise Refused(f"{step.where}: {error}", *error.advice) from None
+        found.append(step)
+    return found
+
+
+def _work(step: Step) -> object:
+    if step.row and step.is_row:  # by every cell, also one that no command gets
+        return sorted(cell for _, cell in step.row.own() if cell), step.row.meaning()
+    values, command = step.filled()
+    inputs = values.get(table.INPUT) if table.KEY in values else None
+    return command, step.item, inputs, step.row.meaning() if step.row else []
+
+
+def _compared(step: Step, first: Step) -> Step:
+    if first is step:
+        return step
+    if _work(first) == _work(step):
+        # Later steps will want the id under this name too.
+        return step if step.name else step._replace(repeats=first.where)
+    same = f"the key {step.key!r} is also that of {first.where}"
+    if step.is_row:
+        advice = "If they are one action, remove one. If not, add a column to the key."
+        raise Refused(f"{same}, which is a different row", advice)
+    raise Refused(f"{same}, which has a different command")
+
+
+def _refuse_other_key(step: Step) -> None:
+    if not (step.row and step.row.columns.is_report and step.is_row):
+        return
+    if (reported := step.row.named().get("idemrun_key")) and reported != step.key.strip():
+        raise Refused(
+            f"its idemrun_key is {excerpt(reported, 100)!r}, but its key would now be {step.key!r}",
+            "A spreadsheet may have retyped a cell, as 00123 to 123, or the options have changed.",
+            "If this is meant to be a new action, empty its idemrun_key.",
+        )
+
+
+def _refuse_shared_sign(step: Step, job: Job, signs: dict[str, str]) -> None:
+    """What shows one key's effect must not show another's."""
+    assert job.question
+    path, text = job.question.creates, job.question.contains
+    if path and signs.setdefault(path, job.key) != job.key:
+        raise Refused(
+            f"--creates {path} is also the file of the key {signs[path]!r}, "
+            "so this one would be taken for done"
+        )
+    by_text = step.is_row and step.template and step.template.in_check
+    alike = by_text and "IDEMRUN_" not in job.question.shell
+    if alike and text and signs.setdefault(text, job.key) != job.key:
+        raise Refused(
+            f"the check would look for {excerpt(text, 60)!r}, as for the key {signs[text]!r}, "
+            "so this row would be taken for done",
+            "Look for the columns of the key, or have the check read $IDEMRUN_KEY.",
+        )

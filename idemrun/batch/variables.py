@@ -1,0 +1,53 @@
+"""The `vars:` of a plan, and what each step gets of them."""
+
+import re
+
+from idemrun.batch.columns import VAR, Columns, Row, name_of
+from idemrun.batch.template import Template
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt, nearest
+from idemrun.options import batch, document
+from idemrun.options.values import Values
+from idemrun.system.yamltext import Fields, Malformed, Node, Text
+
+_NULLS = ("~", "null", "Null", "NULL")
+
+
+def settled(node: Node, given: Values) -> dict[str, str]:
+    """The value of each variable, by its name."""
+    if not isinstance(node, Fields):
+        raise Malformed(node.line, "vars must be a mapping of `name: default` fields")
+    found: dict[str, str] = {}
+    for spelt, default in node.items():
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,99}", spelt):
+            raise Malformed(default.line, "a variable's name has letters, digits, - and _")
+        if name_of(spelt) in found:
+            raise Malformed(default.line, f"the variable {str(spelt)!r} is declared twice")
+        is_null = isinstance(default, Text) and not default.quoted and default in _NULLS
+        found[name_of(spelt)] = "" if is_null else document.text(default, spelt).strip()
+    found |= _assigned(given, found)
+    for spelt, default in node.items():
+        if not found[name_of(spelt)]:
+            raise Malformed(default.line, f"{spelt} has no default; give --var {spelt}=VALUE")
+    return found
+
+
+def _assigned(given: Values, declared: dict[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for spelt, value in given.get(batch.VAR, ()):
+        if (name := name_of(spelt)) in found:
+            raise Refused(f"--var {excerpt(spelt, 60)} is given twice")
+        if name not in declared:
+            meant = nearest(name, declared, cutoff=0)
+            hint = f"; did you mean {meant!r}?" if meant else ""
+            raise Refused(f"--var {excerpt(spelt, 60)}: the plan has no such variable{hint}")
+        found[name] = value.strip()
+    return found
+
+
+def named_by(template: Template, variables: dict[str, str]) -> Row:
+    """Only these, so that a step's key does not depend on a variable that is nothing to it."""
+    if error := template.missing(variables, variables):
+        raise error
+    names = [name for name in variables if name in template.mentioned]
+    return Columns(names, (), VAR).row(variables[name] for name in names)

@@ -1,0 +1,131 @@
+"""Running a list of steps: the loop, its messages, the report and the exit status."""
+
+import os
+import time
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from idemrun.batch.serial import Serial, may_pass
+from idemrun.batch.steps import Step
+from idemrun.cli.commands import ledgers
+from idemrun.cli.render import report, streams, unkeyed
+from idemrun.cli.render.tally import Tally
+from idemrun.command import recorder
+from idemrun.command.job import Job
+from idemrun.command.signals import inbox
+from idemrun.core.errors import REFUSED, UNRECORDED, Interrupted, Refused
+from idemrun.core.outcome import Outcome, Status
+from idemrun.options import batch, table
+from idemrun.options.values import Values
+from idemrun.system import signal_names
+
+if TYPE_CHECKING:
+    from idemrun.batch.report import Report
+
+_NEWS = {
+    Status.CREATED: "done",
+    Status.SKIPPED: "skipped, already done",
+    Status.ALREADY_EXISTED: "skipped, the check found it",
+}
+
+
+def perform(listed: list[Step], values: Values) -> int:
+    """Run steps that are `validated`, or show a dry run. Dies of the signal that stopped them."""
+    steps = [step for step in listed if not step.repeats]
+    if keyed := next((step for step in steps if not step.always), None):
+        ledgers.warn_of_place(keyed.values)
+    dry, tally, sheet = table.DRY_RUN in values, Tally(len(steps)), None
+    if not dry:
+        recorder.take_over()
+    if batch.REPORT in values:
+        from idemrun.batch.report import Report
+
+        sheet = Report(values, listed)
+    try:
+        with closing(Serial(steps)) as serial:
+            if dry:
+                from idemrun.cli.commands.batch_dry_run import dry_run
+
+                tally.status = dry_run(steps, serial, sheet)
+            elif _is_drawn(values):
+                _run_drawn(steps, serial, tally, sheet)
+            else:
+                _run(steps, serial, tally, sheet)
+    except Interrupted as stop:
+        tally.signal = stop.signal
+        tally.stopped = f"by {signal_names.name(stop.signal)}"
+    finally:
+        written = sheet is None or _write(sheet)
+    if not dry and (tally.status or tally.signal or table.QUIET not in values):
+        streams.say(*tally.summary())
+    if tally.signal:
+        recorder.die_of(tally.signal)
+    return tally.status or (0 if written else UNRECORDED)
+
+
+def _write(sheet: "Report") -> bool:
+    inbox.defer()  # a second Ctrl-C must not cost the report
+    try:
+        sheet.write()
+    except Refused as error:
+        streams.say(str(error), "The ledger has the results: the same command writes it again.")
+        return False
+    finally:
+        inbox.resume()
+    return True
+
+
+def _is_drawn(values: Values) -> bool:
+    return os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb" and table.QUIET not in values
+
+
+def _run_drawn(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None") -> None:
+    from idemrun.cli.render.progress import Bar
+
+    with closing(Bar()) as bar:
+        tally.draw = bar.draw
+        _run(steps, serial, tally, sheet)
+
+
+def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None") -> None:
+    for step in steps:
+        try:
+            job = serial.job(step)
+        except Refused as error:  # a file that it names has gone since it was checked
+            if sheet:
+                sheet.begin(step)
+                sheet.note(step, Outcome(Status.REFUSED, step.key))
+            report.report_refusal(error, table.JSON in step.values)
+            return tally.stop(step.where, REFUSED)
+        tally.begin(job.key)
+        started = time.monotonic()
+        serial.await_turn(step, job)
+        if sheet:
+            sheet.begin(step)
+        tried = serial.take(step, job, streams.notifier(job.key, table.QUIET in step.values))
+        outcome = tried.outcome
+        if sheet:
+            sheet.note(step, outcome)
+        if passed := may_pass(step, outcome):
+            tally.count(outcome, time.monotonic() - started, tried.ran)
+        _tell(step, outcome, job, serial, tally)
+        signal = outcome.ending.signal if outcome.ending else 0
+        if not passed:
+            tally.signal = signal or inbox.asked_to_stop()
+            named = job.key if job.key == step.where else f"{job.key} ({step.where})"
+            return tally.stop(named, outcome.exit, outcome)
+        if signal:
+            raise Interrupted(signal)
+    return None
+
+
+def _tell(step: Step, outcome: Outcome, job: Job, serial: Serial, tally: Tally) -> None:
+    if step.always:
+        unkeyed.report(outcome, step.values, step.labels)
+    else:
+        quiet = step.values.having(table.QUIET, True)
+        report.report(outcome, job, serial.ledger(step), quiet, step.labels)
+    if outcome.done and table.QUIET not in step.values and tally.draw is None:
+        named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
+        position = f"[{tally.passed}/{tally.total}]"
+        streams.say(f"{position} {job.key}: {_NEWS[outcome.status]}{named}")
