@@ -3,7 +3,7 @@
 For a plainly well-formed line and a sealed `done` record in a local ledger, print what the full
 path would. On anything else fall through, having printed nothing: this may only ever skip.
 
-Importing `re`, `typing` or any of our own modules would cost more than all of this, so the few
+Importing `re`, `typing` or the rest of idemrun would cost more than all of this, so the few
 rules that it needs are spelt out again. tests/test_skip.py holds both paths to the same bytes.
 """
 
@@ -14,13 +14,14 @@ import time
 from binascii import crc32
 from codecs import escape_decode
 
+from idemrun import usual
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 _LARGEST = 1 << 20
 _PERIODS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
-_CI = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "TF_BUILD", "JENKINS_URL")
 _STREAMS = (stat.S_IFIFO, stat.S_IFREG, stat.S_IFSOCK)
 _STDIN_REMARK = "stdin is not part of the key, and was not read; --input - makes it part of it.\n"
 
@@ -29,8 +30,8 @@ class _Unusual(Exception):
     pass
 
 
-def _need(usual: object) -> None:
-    if not usual:
+def _need(condition: object) -> None:
+    if not condition:
         raise _Unusual
 
 
@@ -120,17 +121,13 @@ def _slug(key: str) -> str:
 
 def _ledger(given: dict[str, str]) -> str:
     """Its real path, once it is known to have no rescue copies."""
-    home, state = os.environ.get("HOME", ""), os.environ.get("XDG_STATE_HOME")
-    _need(home.startswith("/") and sys.platform in ("linux", "darwin")[: 1 if state else 2])
-    usual = ".local/state" if sys.platform == "linux" else "Library/Application Support"
-    state = f"{state or f'{home}/{usual}'}/idemrun"
+    _need(state := usual.state_directory())
     if (place := given.get("ledger", os.environ.get("IDEMRUN_LEDGER"))) is None:
-        _need(not any(map(os.environ.get, _CI)))  # there would be a warning
+        _need(not usual.is_ci())  # there would be a warning
         place = f"{state}/ledger"
-    _need(state.startswith("/") and place.startswith("/"))
-    place, temporary = os.path.realpath(place), os.environ.get("TMPDIR", "")
-    spare = f"{temporary if temporary.startswith('/') else '/tmp'}/idemrun-{os.getuid()}"
-    for root in (f"{state}/rescue", spare):
+    _need(place.startswith("/"))
+    place = os.path.realpath(place)
+    for root in (f"{state}/rescue", usual.spare_directory()):
         try:
             os.lstat(f"{root}/{_digest(os.fsencode(place))[:16]}")
         except FileNotFoundError:

@@ -201,5 +201,8 @@ def test_help_has_every_option_and_fits_80_columns(box, name):
     helped = box.run(*filter(None, [name]), "--help", env={"COLUMNS": "80"}).expect(0).stdout
     assert helped.startswith("Usage:\n  idemrun ")
     assert max(map(len, helped.splitlines())) <= 80
-    for option in COMMANDS[name or "run"].options:
+    for option in COMMANDS[name].options if name else ():
         assert option.spelling in helped
+    if name is None:
+        assert len(helped.splitlines()) <= 40
+        assert all(f"\n  {command} " in helped for command in COMMANDS)

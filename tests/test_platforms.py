@@ -8,6 +8,7 @@ import sys
 import platformdirs
 import pytest
 
+from idemrun import usual
 from idemrun.core.errors import Refused
 from idemrun.system import durable, home
 
@@ -29,6 +30,18 @@ def test_the_default_ledger_does_not_move_with_platformdirs(box, monkeypatch, ho
             found.default_ledger()
     else:
         assert found.default_ledger() == f"{states[next(iter(existing), honoured)]}/ledger"
+
+
+@pytest.mark.parametrize("given", ["/home/a", "/home/a/", "/", "relative", ""])
+@pytest.mark.parametrize("moved", [None, "", "/x", "/x/", "relative"])
+def test_the_usual_state_directory_is_that_of_platformdirs(monkeypatch, given, moved):
+    monkeypatch.setenv("HOME", given)
+    monkeypatch.setenv("XDG_STATE_HOME", moved or "")
+    if moved is None:
+        monkeypatch.delenv("XDG_STATE_HOME")
+    found = usual.state_directory()
+    assert found is None or found == platformdirs.user_state_dir("idemrun")
+    assert found or moved or not given.startswith("/")
 
 
 @pytest.mark.parametrize("code", [errno.ENOTSUP, errno.EIO])

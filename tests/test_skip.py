@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idemrun import skip
+from idemrun import skip, usual
 from idemrun.cli import dispatch
 from idemrun.cli.parse import quick
 from idemrun.cli.parse.running import RUN
@@ -23,7 +23,6 @@ from idemrun.core.record import DONE, STATES, Record, Stamp
 from idemrun.ledger import codec, places
 from idemrun.ledger.rescue import Rescue
 from idemrun.options import build
-from idemrun.system import host
 
 from support.sandbox import IDEMRUN
 
@@ -80,7 +79,7 @@ ENVIRONMENTS = st.fixed_dictionaries(
             some("ROOT/named", "ROOT/link"), some("", "named", "ROOT//a/../b")
         ),
         "XDG_STATE_HOME": mostly(some("ROOT/xdg"), some("", "relative")),
-        "ODD": mostly(some(None), some(*host._CI)),
+        "ODD": mostly(some(None), some(*usual.CI)),
     },
 )
 TEXT = mostly(st.text('ab "\\', max_size=6), AWKWARD)

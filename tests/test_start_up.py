@@ -3,14 +3,14 @@
 import sys
 
 SHORT = {"binascii", "gc", "_sha256", "_sha2"}  # all that the short way to a skip may add
-# What a skip may import beyond that which its two libraries bring with them.
+# What a skip may import beyond that which ruamel.yaml brings with it.
 STANDARD = {
     *("__future__", "_blake2", "_hashlib", "_signal", "_typing", "binascii", "contextlib", "enum"),
-    *("fcntl", "gc", "hashlib", "importlib", "math", "signal", "typing"),
+    *("errno", "fcntl", "gc", "hashlib", "importlib", "math", "signal", "typing"),
     *("annotationlib", "ast", "_ast", "_math_integer"),  # what those bring in newer Pythons
 }
 SKIP = {
-    "": "__main__ checks cli command core engine ledger options skip system",
+    "": "__main__ checks cli command core engine ledger options skip system usual",
     "checks": "question",
     "cli": "commands commands.ledgers commands.run dispatch parse render",
     "cli.parse": "batching command commands guarding operating quick running spelling",
@@ -37,13 +37,11 @@ def imported(box, *arguments):
 
 def test_what_a_run_and_a_skip_import(box):
     bare = imported(box, "-c", "pass")
-    libraries = imported(
-        box, "-c", "import platformdirs, ruamel.yaml; platformdirs.user_state_dir()"
-    )
+    libraries = imported(box, "-c", "import ruamel.yaml")
     # Not through the launcher, since that of an old pip imports `re`.
     main = ("-c", "from idemrun.__main__ import main; main()", "--key", "k")
     run, short = (imported(box, *main, "--", "true") for _ in range(2))
-    assert short - bare - SHORT == {"idemrun", "idemrun.__main__", "idemrun.skip"}
+    assert short - bare - SHORT == {"idemrun", "idemrun.__main__", "idemrun.skip", "idemrun.usual"}
     skip = imported(box, *main, "--json", "--", "true") - libraries - STANDARD - SHORT
     assert {name for name in skip if "json" not in name} == ours(SKIP)
     assert run - libraries - STANDARD - SHORT - {"pwd", "select"} == ours(SKIP) | ours(RUN)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from idemrun import usual
 from idemrun.core.errors import Refused
 from idemrun.system import durable
 
@@ -52,6 +53,11 @@ class Home(NamedTuple):
 
 
 def find() -> Home:
+    state = usual.state_directory()
+    return Home((state,) if state else _state_directories(), usual.spare_directory())
+
+
+def _state_directories() -> tuple[str, ...]:
     import platformdirs
 
     states = []
@@ -61,11 +67,7 @@ def find() -> Home:
         for base in ("~/Library/Application Support", os.environ.get("XDG_STATE_HOME", "")):
             states.append(os.path.join(os.path.expanduser(base), "idemrun"))
         states.sort(key=lambda state: not os.path.isdir(state))
-    temporary = os.environ.get("TMPDIR", "")
-    return Home(
-        tuple(dict.fromkeys(state for state in states if state.startswith("/"))),
-        f"{temporary if temporary.startswith('/') else '/tmp'}/idemrun-{os.getuid()}",
-    )
+    return tuple(dict.fromkeys(state for state in states if state.startswith("/")))
 
 
 def _is_ours(root: str) -> bool:

@@ -7,7 +7,6 @@ from functools import cache
 from idemrun.core.record import Stamp
 
 SHIM_MARKER = ".idemrun-shims"  # a file in each directory of shims
-_CI = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "TF_BUILD", "JENKINS_URL")
 _CI_RUN = ("CI_JOB_URL", "BUILDKITE_BUILD_URL", "CIRCLE_BUILD_URL", "BUILD_URL")
 
 
@@ -46,10 +45,6 @@ def uptime() -> float:
             return float(file.read().split()[0])
     except OSError:
         return time.clock_gettime(time.CLOCK_MONOTONIC)
-
-
-def is_ci() -> bool:
-    return any(os.environ.get(name, "") not in ("", "false") for name in _CI)
 
 
 def token() -> str:

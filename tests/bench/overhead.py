@@ -7,6 +7,7 @@ that a change in the machine's load falls on all of them, and each figure is a m
 """
 
 import argparse
+import inspect
 import os
 import platform
 import shutil
@@ -37,6 +38,21 @@ def timed(descriptor, sync=os.fsync):
 os.fsync = timed
 from idemrun.__main__ import main
 main()
+"""
+
+CALLS = """
+import os, statistics, sys, time
+import idemrun
+ledger, times = idemrun.Ledger(sys.argv[1]), []
+send = ledger.once(task="t", step="s")(lambda number: {"id": number})
+def timed(number):
+    started = time.perf_counter()
+    send(number)
+    return time.perf_counter() - started
+for number in range(1000):
+    call, skip = timed(number), timed(number)
+    times.append((sum(bare_write(sys.argv[1], bytes(700)) for _ in range(2)), call, skip))
+print(*map(statistics.median, zip(*times)))
 """
 
 # Copies of a record that a real run wrote, through the installed codec.
@@ -111,15 +127,21 @@ def start_up(bench):
         return ["parallel", "--will-cite", "--joblog", log, "--resume", "true", ":::", "1"]
 
     python = {"python -c pass": lambda: [bench.python, "-c", "pass"]}
-    libraries = [bench.python, "-c", "import platformdirs, ruamel.yaml"]
-    marker, log = bench.fresh(), bench.fresh()
+    marker, log, named = bench.fresh(), bench.fresh(), bench.fresh()
+
+    def ours(*options):
+        return lambda: [bench.idemrun, *options, "--", "true"]
+
     skip = {
-        "idemrun": lambda: [bench.idemrun, "--key", "k", "--", "true"],
-        "importing platformdirs and ruamel.yaml": lambda: libraries,
+        "idemrun": ours("--key", "k"),
+        "idemrun, --per day": ours("--key", "k", "--per", "day"),
+        "idemrun, a derived key": ours("--task", "t", "--step", "s"),
+        "idemrun, a check and a named ledger": ours("-k", "k", "--check=false", "--ledger", named),
+        "idemrun --json, by the full path": ours("--key", "k", "--json"),
         **bench.peers("parallel --joblog --resume", lambda: parallel(log)),
         **bench.peers("flock with a marker file", lambda: flock(marker)),
     }
-    bench.race("A skip, default ledger", 100, python | skip)
+    bench.race("A skip", 100, python | skip)
     first = {
         "idemrun": lambda: [bench.idemrun, "--key", Path(bench.fresh()).name, "--", "true"],
         **bench.peers("parallel --joblog --resume", lambda: parallel(bench.fresh())),
@@ -158,11 +180,19 @@ def stream(bench):
     def wrapped():
         return ["--ledger", bench.fresh(), "--key", "k", "--", *producer]
 
-    contenders = {
-        "| cat": lambda: ["sh", "-c", '"$@" | cat', "-", *producer],
-        "idemrun": lambda: [bench.idemrun, *wrapped()],
-    }
-    bench.race("1 GiB of stdout", 7, contenders)
+    for where, rest in (("/dev/null", ""), ("a pipe", " | cat")):
+        contenders = {
+            "cat in its place": lambda rest=rest: ["sh", "-c", f'"$@" | cat{rest}', "-", *producer],
+            "idemrun": lambda rest=rest: [
+                "sh",
+                "-c",
+                f'"$@"{rest}',
+                "-",
+                bench.idemrun,
+                *wrapped(),
+            ],
+        }
+        bench.race(f"1 GiB of stdout, to {where}", 7, contenders)
     bench.peak("idemrun's peak memory", *wrapped())
 
 
@@ -191,6 +221,14 @@ def window(bench):
         median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[98]
         ratio = median / statistics.median(bare)
         print(f"  {name:44}{median * 1000:10.2f} ms{ratio:8.2f}x   p99 {p99 * 1000:.2f} ms")
+
+
+def python_api(bench):
+    line = (bench.python, "-c", inspect.getsource(bare_write) + CALLS, bench.fresh())
+    bare, call, skip = map(float, bench.output(*line).stdout.split())
+    print("\nA Python function on a local ledger (median of 1,000)")
+    for name, seconds in (("two bare synced writes", bare), ("a call", call), ("a skip", skip)):
+        print(f"  {name:44}{seconds * 1000:10.2f} ms{seconds / bare:8.2f}x")
 
 
 def filled(bench, count):
@@ -225,12 +263,15 @@ def survey(bench):
     bench.peak("a batch that skips all 100,000", *batch_line(ledger, listed(bench, 100_000)))
 
 
-ROWS = {row.__name__: row for row in (start_up, batches, stream, window, survey, crowd)}
+ROWS = {row.__name__: row for row in (start_up, batches, stream, window, python_api, survey, crowd)}
 
 
 def install(root):
     venv, pip = root / "venv", (root / "venv/bin/pip", "--quiet", "--disable-pip-version-check")
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run(
+        [*pip, "install", "--upgrade", "pip"], check=True
+    )  # an old launcher imports `re`
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", root, PROJECT], check=True)
     subprocess.run([*pip, "install", *root.glob("*.whl")], check=True)
     return venv

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from idemrun import paste
+from idemrun import paste, usual
 from idemrun.cli.commands import console
 from idemrun.cli.commands.ledgers import THROWN_AWAY
 from idemrun.cli.parse.command import Request
@@ -55,7 +55,7 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
             yield "it is in a container's own file system, which goes with the container"
         elif kind.startswith(("nfs", "cifs", "smb", "fuse")):
             yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
-        if host.is_ci():
+        if usual.is_ci():
             yield f"{THROWN_AWAY}; use git+origin or s3://"
     pin = f"give cron --ledger {shell_word(store.place)}"
     if source is None and os.environ.get("XDG_STATE_HOME") and _is_moved(store.place):
@@ -70,5 +70,5 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
 
 
 def _is_moved(default: str) -> bool:
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return default != os.path.expanduser(f"{usual}/idemrun/ledger")
+    base = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
+    return default != os.path.expanduser(f"{base}/idemrun/ledger")

@@ -1,12 +1,12 @@
 """Opening the ledger for a command that runs things."""
 
+from idemrun import usual
 from idemrun.cli.render import streams
 from idemrun.command import once
 from idemrun.ledger import places
 from idemrun.ledger.door import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
-from idemrun.system import host
 
 THROWN_AWAY = "this looks like CI, whose disk is thrown away"
 
@@ -14,7 +14,7 @@ THROWN_AWAY = "this looks like CI, whose disk is thrown away"
 def warn_of_place(values: Values) -> None:
     """What would let the same action run again elsewhere."""
     given = values.get(table.LEDGER)
-    if places.named(given) is None and host.is_ci():
+    if places.named(given) is None and usual.is_ci():
         streams.say(
             f"warning: {THROWN_AWAY}, and the default ledger with it",
             "Name one that lasts, as with --ledger git+origin.",

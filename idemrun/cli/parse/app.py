@@ -1,7 +1,7 @@
 """The Typer application, built from the table of commands: --help, and the operator's commands."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import typer
@@ -13,9 +13,20 @@ from idemrun.cli.parse.commands import COMMANDS
 from idemrun.cli.parse.running import RUN
 from idemrun.cli.render import streams
 from idemrun.core.errors import EXIT_STATUSES, Refused
+from idemrun.options import table
 from idemrun.options.values import Option, Values
 
 _WORDS = "words"
+_COMMON = (
+    (table.KEY, "Name the action; a key that is done is skipped"),
+    (table.PER, "Once for each hour, day, week or month"),
+    (table.CHECK, "Ask whether the effect exists, first and after a crash"),
+    (table.CONTAINS, "It exists if the check prints this text"),
+    (table.HTTP, "The command is curl: judge it by the HTTP status"),
+    (table.TRIES, "Try again where that cannot make a duplicate"),
+    (table.LEDGER, "Keep the records there: a path, git, S3 or PostgreSQL"),
+    (table.DRY_RUN, "Show the decision, and run nothing"),
+)
 
 
 def _write_lines(formatter: Any, title: str, lines: list[str]) -> None:
@@ -24,30 +35,34 @@ def _write_lines(formatter: Any, title: str, lines: list[str]) -> None:
             formatter.write("".join(f"  {line}\n" for line in "\n".join(lines).splitlines()))
 
 
-def _write_help(formatter: Any, command: Command, summary: str) -> None:
-    _write_lines(formatter, "Usage", [f"idemrun {usage}" for usage in command.usage])
+def _write_start(formatter: Any, usages: Iterable[str], summary: str, examples: list[str]) -> None:
+    _write_lines(formatter, "Usage", [f"idemrun {usage}" for usage in usages])
     formatter.write_paragraph()
     formatter.write_text(summary)
-    _write_lines(formatter, "Examples", list(command.examples))
-    for title, options in command.groups.items():
-        with formatter.section(title):
-            rows = [(f"{option.spelling:24}", option.help) for option in options]
-            formatter.write_dl(rows)
+    _write_lines(formatter, "Examples", examples)
 
 
 class _Command(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         command = COMMANDS[str(self.name)]
-        _write_help(formatter, command, command.summary)
+        _write_start(formatter, command.usage, command.summary, list(command.examples))
+        for title, options in command.groups.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{option.spelling:24}", option.help) for option in options])
+        if command is RUN:
+            with formatter.section("Exit status (or the command's own)"):
+                formatter.write_dl([(str(n), f"{row[0]}.") for n, row in EXIT_STATUSES.items()])
 
 
 class _Group(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        _write_help(formatter, RUN, str(self.help))
+        usage = "--key KEY [OPTION...] -- COMMAND [ARG...]"
+        _write_start(formatter, [usage], str(self.help), list(RUN.examples))
+        with formatter.section("Common options (idemrun run --help has them all)"):
+            formatter.write_dl([(option.spelling, text) for option, text in _COMMON])
         with formatter.section("Commands (each has its own --help)"):
-            formatter.write_dl([(name, command.summary) for name, command in COMMANDS.items()])
-        with formatter.section("Exit status (or the command's own)"):
-            formatter.write_dl([(str(code), f"{row[0]}.") for code, row in EXIT_STATUSES.items()])
+            briefs = (command.summary.partition(". ")[0] for command in COMMANDS.values())
+            formatter.write_dl([(n, b.rstrip(".")) for n, b in zip(COMMANDS, briefs, strict=True)])
         formatter.write_paragraph()
         formatter.write_text("The manual: man idemrun. The version: idemrun --version.")
 
@@ -85,9 +100,8 @@ def parse(arguments: list[str]) -> tuple[Command, Request] | None:
     """None if the arguments asked for help, which has then been printed."""
     app = typer.Typer(
         cls=_Group,
-        help="Make any shell command safe to run twice. idemrun writes down its intent, runs the "
-        "command and records the result. A second run prints the same output and runs nothing. "
-        "After a crash it asks your --check, or stops and says how to go on.",
+        help="Make any shell command safe to run twice. A second run prints the same output and "
+        "runs nothing. After a crash, idemrun asks your check or stops.",
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -24,9 +24,8 @@ RUN = Command(
     },
     (
         "idemrun --key welcome-42 -- ./send-welcome 42",
-        "idemrun --key release-1.4 --absent-on 2 \\\n"
-        "  --check 'git ls-remote --exit-code origin refs/tags/v1.4' \\\n"
-        "  -- git push origin v1.4",
+        "idemrun --key invoice-12 --http --need-id --id-json id --tries 5 \\\n"
+        '  -- curl -sS -d @invoice.json "$url"',
         "idemrun --key report --per day -q --no-replay -- ./mail-report",
     ),
     wraps=True,
