@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idemrun.checks.text import Comparison, compare, count_literal
+from idemrun.checks.text import compare, compare_literally
 
 LONG = "The nightly export finished and every one of the files was copied to the archive"
 
@@ -137,13 +137,17 @@ ABSENT = [
 ]
 
 
+def count_literal(text, chunks):
+    return compare_literally(text, chunks).count
+
+
 def in_json(text):
     return json.dumps({"body": text})
 
 
 @pytest.mark.parametrize(("text", "readback"), SAME + HIDDEN)
 def test_a_rewritten_copy_counts_once(text, readback):
-    assert compare(text, readback) == Comparison(1, None)
+    assert compare(text, readback)[:2] == (1, None)
 
 
 @pytest.mark.parametrize(("text", "readback"), SAME)
@@ -159,7 +163,7 @@ def test_a_literal_and_a_rewritten_copy_are_two(text, readback):
 
 @pytest.mark.parametrize(("text", "readback"), NEAR)
 def test_near(text, readback):
-    count, near = compare(text, readback)
+    count, near = compare(text, readback)[:2]
     assert count == 0
     assert near
 
@@ -170,7 +174,7 @@ def test_a_longer_target_is_another_link():
 
 @pytest.mark.parametrize(("text", "readback"), ABSENT)
 def test_absent(text, readback):
-    assert compare(text, readback) == Comparison(0, None)
+    assert compare(text, readback)[:2] == (0, None)
 
 
 def test_copies_do_not_overlap():

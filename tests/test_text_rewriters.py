@@ -113,7 +113,7 @@ any_stack = stack(
 @quick
 @given(prose(), any_stack)
 def test_the_same_text_is_never_absent(texts, rewriters):
-    count, near = compare(texts[0], rewrite(texts[0], rewriters))
+    count, near = compare(texts[0], rewrite(texts[0], rewriters))[:2]
     assert count == 1 or near
 
 

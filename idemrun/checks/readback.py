@@ -1,46 +1,90 @@
 """Looking for a text in a stream of bytes of any length."""
 
 import codecs
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from idemrun.checks import text as comparison
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 
+_ENCODED_WORD = re.compile(rb"=\?[\w*-]++\?[bqBQ]\?")
+_ENCODED_BODY = re.compile(rb"-(?:[Tt]ransfer-[Ee]ncoding|TRANSFER-ENCODING):")
 
-def search(text: str, chunks: Iterator[bytes]) -> tuple[Verdict, int]:
-    """The verdict on `text`, and the number of copies. Reads `chunks` to the end."""
+
+class Reading(NamedTuple):
+    verdict: Verdict
+    copies: int = 0
+    inside: str | None = None
+    """The longer name that holds the text, if no copy stands alone."""
+    counts: tuple[int, ...] = ()
+    """With "absent", how often the text's words occur."""
+
+
+def search(
+    text: str, chunks: Iterator[bytes], *, exact: bool = False, before: Sequence[int] = ()
+) -> Reading:
+    """Reads `chunks` to the end. `before` is the counts from before an attempt that is in doubt."""
     held = bytearray()
     for chunk in chunks:
         held += chunk
         if len(held) > comparison.MAX_READBACK:
-            return _search_long(text, chain([bytes(held)], chunks))
-    readback = held.decode(errors="replace")
+            return _search_long(text, chain([bytes(held)], chunks), exact)
+    views = _views(text, held)
     del held
     try:
-        found = comparison.compare(text, readback)
+        found = comparison.compare(text, views[0], exact=exact)
+        if not found.count and views[1:]:
+            as_given = comparison.compare(text, views[1], exact=exact)
+            found = as_given if as_given.count else found
     except ValueError:
         raise Refused("the text to look for has nothing in it that can be seen") from None
-    if found.count:
-        return Verdict(Answer.THERE), found.count
-    if found.near is not None:
-        return _unknown(
-            "the text is nearly there, but not quite",
-            f"wanted: {excerpt(text)}",
-            f"found:  {excerpt(found.near)}",
-        )
-    if "\ufffd" in readback and not text.isascii():
+    if found.count or found.near is not None:
+        return _seen(text, found)
+    if "\ufffd" in views[0] and not text.isascii():
         return _unknown("the text was not found, but what was read back is not all UTF-8")
-    return Verdict(Answer.ABSENT), 0
+    if before and comparison.arrived(text, before, found.traces):
+        return _unknown(
+            "the text was not found, but something with its words has arrived since the attempt",
+            f"wanted: {excerpt(text)}",
+            "the target may have rewritten it: look there before you settle the key",
+        )
+    return Reading(Verdict(Answer.ABSENT), counts=found.traces)
 
 
-def _search_long(text: str, chunks: Iterator[bytes]) -> tuple[Verdict, int]:
-    if count := comparison.count_literal(text, codecs.iterdecode(chunks, "utf-8", "replace")):
-        return Verdict(Answer.THERE), count
+def _views(text: str, held: bytearray) -> list[str]:
+    """What to search: the read-back, with any mail in it decoded."""
+    if not (_ENCODED_BODY.search(held) or _ENCODED_WORD.search(held)):
+        return [held.decode(errors="replace")]
+    from idemrun.checks.text import mail
+
+    views: list[bytes | bytearray] = [mail.decoded(bytes(held))]
+    # Decoding would hide a text that was given in its encoded form, or is in a mislabelled body.
+    if ("=" in text or not text.isascii()) and text.strip().encode(errors="replace") in held:
+        views.append(held)
+    return [view.decode(errors="replace") for view in views]
+
+
+def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
+    decoded = codecs.iterdecode(chunks, "utf-8", "replace")
+    found = comparison.compare_literally(text, decoded, exact=exact)
+    if found.count:
+        return _seen(text, found)
     return _unknown("more than 16 MiB was read back, with no literal copy of the text; read less")
 
 
-def _unknown(*evidence: str) -> tuple[Verdict, int]:
-    return Verdict(Answer.UNKNOWN, evidence), 0
+def _seen(text: str, found: comparison.Comparison) -> Reading:
+    if found.near is None:
+        return Reading(Verdict(Answer.THERE), found.count, found.inside)
+    return _unknown(
+        "the text is nearly there, but not quite",
+        f"wanted: {excerpt(text)}",
+        f"found:  {excerpt(found.near)}",
+    )
+
+
+def _unknown(*evidence: str) -> Reading:
+    return Reading(Verdict(Answer.UNKNOWN, evidence))

@@ -2,33 +2,61 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from string import ascii_letters, digits
 
-from .characters import MODIFIERS, UNSPACED, refuse_blank
+from .characters import MODIFIERS, UNSPACED, fold, refuse_blank
+from .names import REACH, Copies, Names
 
-_CONTEXT = 2  # how far a boundary looks to either side
+_CONTEXT = REACH  # how far a boundary or a name looks to either side
 _BLOCK = 1 << 18
+_JOINT = re.compile(r"[-.+~@/#']")
+_CELL = r"(?=[ \r]{0,64}[\t\n])"
 
 
-def count_literal(text: str, chunks: Iterable[str]) -> int:
-    """Count the copies of `text`, less the white space around it, that do not overlap."""
+def literal_copies(text: str, chunks: Iterable[str]) -> Copies:
+    """The copies of `text`, less the white space around it, that do not overlap."""
     refuse_blank(text)
     text = text.strip()
+    folded = fold(text)
+    copies, names = Copies(), Names(folded)
+    for buffer, start, end in _matches(text, chunks, _pattern):
+        if not _JOINT.search(buffer[start - 1] + buffer[end] + text[0] + text[-1]):
+            copies.alone += 1
+            continue
+        before, after = fold(buffer[start - REACH : start]), fold(buffer[end : end + REACH])
+        if not names.cuts_address(before, folded, after):
+            copies.add(*names.place(before, after))
+    return copies
+
+
+def literal_cells(text: str, chunks: Iterable[str]) -> int:
+    """Count the copies of `text` that are a whole line or tab-separated cell."""
+    refuse_blank(text)
+    found = _matches(text.strip(), chunks, lambda text: re.compile(re.escape(text) + _CELL))
+    return sum(
+        buffer[at - _CONTEXT : at].rstrip(" ")[-1:] in ("\t", "\n") for buffer, at, _ in found
+    )
+
+
+def _matches(
+    text: str, chunks: Iterable[str], compile_for: Callable[[str], re.Pattern[str]]
+) -> Iterator[tuple[str, int, int]]:
+    """Each match's start and end, in a buffer that holds its context."""
     pattern = None
-    count, buffer, start = 0, " " * _CONTEXT, _CONTEXT
+    buffer, start = "\n" * _CONTEXT, _CONTEXT
     for block in _blocks(chunks, max(_BLOCK, len(text))):
         buffer += block
         decidable = len(buffer) - _CONTEXT
         if text in buffer:
-            pattern = pattern or _pattern(text)
+            pattern = pattern or compile_for(text)
             for match in pattern.finditer(buffer, start):
                 if match.end() <= decidable:
-                    count, start = count + 1, match.end()
+                    start = match.end()
+                    yield buffer, match.start(), start
         start = max(start, decidable - len(text) + 1)
         buffer, start = buffer[start - _CONTEXT :], _CONTEXT
-    return count
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -51,7 +79,7 @@ def _blocks(chunks: Iterable[str], size: int) -> Iterator[str]:
             if length >= size:
                 yield "".join(pending)
                 pending, length = [], 0
-    yield "".join(pending) + " " * _CONTEXT
+    yield "".join(pending) + "\n" * _CONTEXT
 
 
 @cache

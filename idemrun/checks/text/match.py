@@ -1,56 +1,149 @@
 """Count the copies of a text in a read-back, a window at a time."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from . import documents
 from .characters import refuse_blank, skeleton, unescape
-from .literal import count_literal
+from .exact import count_exact
+from .literal import literal_cells, literal_copies
 from .markup import Markup
+from .names import Copies, Names, Place, neighbours
 from .near import Near
+from .traces import Traces
 from .words import tokens
 
 _SPACE = re.compile(r"\s")
 _UNSEEN = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _SECOND_LOOK = 1 << 22  # the longest read-back that there is time to flatten twice
+_APART = "\n0x0x0\n"  # a word between two documents, so that no copy or near copy spans them
 
 
 class Comparison(NamedTuple):
     count: int  # type: ignore[assignment]  # hides tuple.count
     """Copies found, not overlapping; above 0 means "there"."""
-    near: str | None
+    near: str | None = None
     """With no copy, an excerpt of the read-back that nearly matches: "can't tell"."""
+    inside: str | None = None
+    """If every copy is only a part of a joined name, one such name."""
+    traces: tuple[int, ...] = ()
+    """With neither a copy nor a near one, how often the text's words occur."""
 
 
-def compare(text: str, readback: str) -> Comparison:
+def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
     """Look for `text` as a reader would. Raises ValueError if it is blank."""
     refuse_blank(text)
     text = text.strip()
-    markup = Markup(text)
-    flat_text = markup.flatten(text)
-    wanted, letters = tokens(flat_text), skeleton(flat_text)
-    near = Near(text, markup)
-
-    def copies(flat: bytes) -> int:
-        return tokens(flat).count(wanted) if wanted.strip() and letters in skeleton(flat) else 0
-
-    count, excerpt = 0, None
-    for start, shared, end in _windows(readback, overlap=8192 + 16 * len(text)):
-        window = readback[start:end]
-        flat = markup.flatten(window)
-        # Two windows see what they share, so it is taken off once. That also cancels a false
-        # copy made by cutting a word or a tag at either edge.
-        count += copies(flat) - copies(markup.flatten(readback[start:shared]))
-        if count <= 0 and excerpt is None:
-            at = near.find(flat, last=end == len(readback))
-            if at is None and len(readback) <= _SECOND_LOOK:
-                at = near.find_broken(window, flat)
-            excerpt = None if at is None else near.excerpt(window, at)
+    search = _Search(text)
+    if exact:
+        count = count_exact(text, readback, search.markup)
+        return Comparison(count, traces=() if count else search.traces_in(readback))
+    copies, near, traces = search.scan(readback)
     # Flattening hides some literal copies, as in an attribute. They are not added to the others,
     # because markup repeats itself: `<a href="URL">URL</a>` is one copy.
-    if count <= 0:
-        count = count_literal(text, _with_plain_neighbours(text, readback))
-    return Comparison(count, None if count else excerpt)
+    if copies.there <= 0:
+        literal = literal_copies(text, _with_plain_neighbours(text, readback))
+        # Markup may also make a copy look whole: `<b>v1.4</b>-rc1`.
+        if literal.there > max(copies.continued - literal.continued, 0):
+            copies = literal
+    if trees := documents.prose(readback):
+        read, near_in_prose, _ = search.scan(_apart(tree.text for tree in trees))
+        near = near or near_in_prose
+        if read.there or read.continued:
+            # A copy within one string has been counted already.
+            counted = search.scan(_apart(string for tree in trees for string in tree.strings))[0]
+            if read.there >= counted.there:
+                copies.merge(read, less=counted)
+    found = _conclude(copies, readback)
+    return found if found.count or found.near else Comparison(0, near, None, () if near else traces)
+
+
+def compare_literally(text: str, chunks: Iterable[str], *, exact: bool = False) -> Comparison:
+    """Look for literal copies alone, in a stream of any length."""
+    if exact:
+        return Comparison(literal_cells(text, chunks))
+    return _conclude(literal_copies(text, chunks), "")
+
+
+def arrived(text: str, before: Sequence[int], after: Sequence[int]) -> bool:
+    """Whether something like `text` came between two comparisons, given the traces of each."""
+    text = text.strip()
+    return Traces(text, Markup(text)).arrived(before, after)
+
+
+def _conclude(copies: Copies, readback: str) -> Comparison:
+    def name(place: Place) -> str:
+        folded = copies.examples[place].decode(errors="ignore")
+        written = re.search(re.escape(folded), readback, re.IGNORECASE)
+        return written[0] if written else folded
+
+    if copies.there > 0:
+        return Comparison(copies.there, None, None if copies.alone > 0 else name(Place.INSIDE))
+    return Comparison(0, name(Place.CONTINUED) if copies.continued > 0 else None)
+
+
+def _apart(texts: Iterable[str]) -> str:
+    return _APART.join(texts) + _APART
+
+
+class _Search:
+    def __init__(self, text: str) -> None:
+        self.markup = Markup(text)
+        flat = self.markup.flatten(text)
+        self._wanted, self._letters = tokens(flat), skeleton(flat)
+        self._names, self._near = Names(flat), Near(text, self.markup)
+        self._traces = Traces(text, self.markup)
+        self._overlap = 8192 + 16 * len(text)
+
+    def scan(self, readback: str) -> tuple[Copies, str | None, tuple[int, ...]]:
+        """The copies; failing those, a near one; and failing that, the traces."""
+        copies, excerpt, traces = Copies(), None, self._traces.count(b"")
+        for window, flat, shared, last in self._flattened(readback):
+            whole = self._with_whole_addresses(flat)
+            # Two windows see what they share, so it is taken off once. That also cancels a false
+            # copy made by cutting a word or a tag at either edge.
+            copies.merge(self._copies(whole), less=self._copies(self._with_whole_addresses(shared)))
+            if copies.there <= 0 and excerpt is None:
+                at = self._near.find(whole, last=last)
+                if at is None and len(readback) <= _SECOND_LOOK:
+                    at = self._near.find_broken(window, whole)
+                excerpt = None if at is None else self._near.excerpt(window, at)
+                traces = self._with_traces(traces, flat, shared)
+        return copies, excerpt, tuple(traces)
+
+    def traces_in(self, readback: str) -> tuple[int, ...]:
+        traces = self._traces.count(b"")
+        for _, flat, shared, _ in self._flattened(readback):
+            traces = self._with_traces(traces, flat, shared)
+        return tuple(traces)
+
+    def _flattened(self, readback: str) -> Iterator[tuple[str, bytes, bytes, bool]]:
+        flatten = self.markup.flatten
+        for start, shared, end in _windows(readback, self._overlap):
+            window = readback[start:end]
+            yield window, flatten(window), flatten(readback[start:shared]), end == len(readback)
+
+    def _with_traces(self, traces: list[int], flat: bytes, shared: bytes) -> list[int]:
+        counts = zip(traces, self._traces.count(flat), self._traces.count(shared), strict=True)
+        return [max(so_far + here - twice, 0) for so_far, here, twice in counts]
+
+    def _with_whole_addresses(self, flat: bytes) -> bytes:
+        matters = b"@" in flat and self._letters in skeleton(flat)
+        return self._names.with_whole_addresses(flat) if matters else flat
+
+    def _copies(self, flat: bytes) -> Copies:
+        copies = Copies()
+        if not self._wanted.strip() or self._letters not in skeleton(flat):
+            return copies
+        stream = tokens(flat)
+        if self._wanted in stream and self._names.may_be_joined(flat):
+            for touching, times in Counter(neighbours(flat, stream, self._wanted)).items():
+                copies.add(*self._names.place(*touching), times)
+        else:
+            copies.alone = stream.count(self._wanted)
+        return copies
 
 
 def _windows(readback: str, overlap: int) -> Iterator[tuple[int, int, int]]:

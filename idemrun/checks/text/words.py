@@ -17,8 +17,9 @@ _NUMBERS = (
     (re.compile(rb",(?=\d)(?<=\d.)"), b"R"),
     (re.compile(rb"-" + _SIGN), b"T"),
     (re.compile(rb"\+" + _SIGN), b"U"),
-    (re.compile(rb"--+"), b"-"),
 )
+_SPELT = bytes.maketrans(b"QRTU", b".,-+")
+_LONG_DASH = re.compile(rb"--+")
 _JOINS = (
     ((BREAK + ATTACH).encode(), b""),
     ((BREAK + JOINER + BREAK).encode(), b"V"),
@@ -29,7 +30,7 @@ _JOINS = (
 
 def tokens(flat: bytes) -> bytes:
     """Each word and mark between spaces of its own, so that a substring is a whole-word match."""
-    flat = _joined(flat)
+    flat = _LONG_DASH.sub(b"-", _joined(flat))
     for mark in _PUNCTUATION:
         if mark in flat:
             flat = flat.replace(b"%c" % mark, b" %c " % mark)
@@ -39,6 +40,16 @@ def tokens(flat: bytes) -> bytes:
 def words(flat: bytes) -> list[bytes]:
     """The skeleton of each word."""
     return _joined(flat).translate(_TO_SPACE, _NOT_LETTERS).split()
+
+
+def unbroken(flat: bytes) -> list[bytes]:
+    """The bytes of `tokens`, split only where there was a space. A long dash is `=`: no joiner."""
+    return _LONG_DASH.sub(b"=", _joined(flat)).split()
+
+
+def spelt(piece: bytes) -> bytes:
+    """A part of `unbroken` with the marks of its numbers put back."""
+    return piece.translate(_SPELT)
 
 
 @lru_cache(maxsize=2)  # a window is asked for its tokens, then for its words

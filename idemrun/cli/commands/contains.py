@@ -19,7 +19,7 @@ def main(request: Request) -> int:
     if path == "-":
         raise Refused("--file cannot be stdin, which is what gets searched")
     text = build.text_to_find(next(iter(request.words), None), path, "--file")
-    verdict, count = search(text or "", files.chunks("-", "stdin"))
+    verdict, count, *_ = search(text or "", files.chunks("-", "stdin"))
     if verdict.evidence:
         streams.say(f"can't tell: {verdict.evidence[0]}", *(f"  {x}" for x in verdict.evidence[1:]))
     if COUNT in request.values and (failed := streams.show(str(count))):

@@ -1,0 +1,132 @@
+"""The strings of JSON, and the prose of the rich-text trees in it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+_START = re.compile(r'^[ \t\ufeff]*+(?=[\[{"])', re.MULTILINE)
+_NEXT = re.compile(r'\s*+(?=[\[{"])')
+_LINE = re.compile(".*")
+_FAILURES = 8  # each takes time in proportion to its position, so later tries get only a line
+
+# Editors agree on few names for a node's parts, its kind and its text.
+_PARTS = ("content", "children", "elements", "blocks", "rich_text", "ops")
+_KINDS = frozenset(("type", "_type", "nodeType", "insert"))
+_TEXTS = ("plain_text", "text", "value", "insert", "raw", "content", "url")
+_HAS_PARTS = re.compile(rf'"(?:{"|".join(_PARTS)})"\s*+:\s*+\[\s*+\{{')
+# What has an identity, an author or a date is a post of its own, never a part of one.
+_OF_A_POST = re.compile(r"_?(?:id|uuid|ts|user|author|from|sender|date|time|created|updated)", re.I)
+_OBJECT = "\ufffc"  # stands for a node with no text, such as a picture
+
+
+class Prose(NamedTuple):
+    text: str
+    strings: list[str]
+    """The strings that it was put together from."""
+
+
+class _Node(NamedTuple):
+    prose: Prose
+    is_leaf: bool
+    has_kind: bool
+    is_post: bool
+    link: str | None
+
+
+def strings(readback: str) -> Iterator[str]:
+    """Every string, be it a key or a value."""
+    for value in _values(readback, pairs=lambda pairs: [x for pair in pairs for x in pair]):
+        pending = [value]
+        while pending:
+            if isinstance(item := pending.pop(), str):
+                yield item
+            elif isinstance(item, list):
+                pending += item
+
+
+def prose(readback: str) -> list[Prose]:
+    """Each rich-text document that is made of several strings."""
+    if not _HAS_PARTS.search(readback):
+        return []
+    documents: dict[int, Prose] = {}
+
+    def read(pairs: list[tuple[str, Any]]) -> _Node:
+        fields = dict(pairs)
+        has_kind = not _KINDS.isdisjoint(fields)
+        is_post = any(map(_OF_A_POST.match, fields))
+        link = _link(fields)
+        for key in _PARTS:
+            if _are_parts(parts := fields.get(key), has_kind):
+                whole = _join(parts, key)
+                for part in parts:
+                    documents.pop(id(part.prose), None)
+                if len(whole.strings) > 1:
+                    documents[id(whole)] = whole
+                return _Node(whole, False, has_kind, is_post, link)
+        return _Node(_leaf(fields), True, has_kind, is_post, link)
+
+    for _ in _values(readback, read):
+        pass
+    return list(documents.values())
+
+
+def _are_parts(parts: Any, of_a_node: bool) -> bool:
+    return (
+        isinstance(parts, list)
+        and all(isinstance(part, _Node) and not part.is_post for part in parts)
+        and (of_a_node or any(part.has_kind for part in parts))
+    )
+
+
+def _join(parts: list[_Node], key: str) -> Prose:
+    """Runs of text follow each other directly, and blocks stand on lines of their own."""
+    inline = key != "blocks" and any(part.is_leaf and part.prose.strings for part in parts)
+    texts = (
+        f"[{text}]({part.link})" if part.link and part.link != text else text
+        for part in parts
+        for text in [part.prose.text]
+    )
+    whole = ("" if inline else "\n").join(texts)
+    return Prose(whole, [string for part in parts for string in part.prose.strings])
+
+
+def _leaf(fields: dict[str, Any]) -> Prose:
+    for key in (*_TEXTS, "attrs"):
+        if isinstance(value := fields.get(key), str):
+            return Prose(value, [value])
+        if isinstance(value, _Node) and value.is_leaf and value.prose.strings:
+            return value.prose
+    return Prose("\n" if "break" in str(fields.get("type")).lower() else _OBJECT, [])
+
+
+def _link(fields: dict[str, Any]) -> str | None:
+    """A node's target: its own, or that of its attributes or of one of its marks."""
+    marks = fields.get("marks")
+    inner = (fields.get("attrs"), *(marks if isinstance(marks, list) else ()))
+    targets = (fields.get("href"), fields.get("url"), *(getattr(x, "link", None) for x in inner))
+    return next((target for target in targets if isinstance(target, str)), None)
+
+
+def _values(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Iterator[Any]:
+    """Each JSON value that starts a line or follows another: pages, JSON Lines, a reply's body."""
+    decode = json.JSONDecoder(object_pairs_hook=pairs, parse_int=len, strict=False).raw_decode
+    failures, found = 0, _START.search(readback)
+    while found:
+        at = found.end()
+        try:
+            if failures < _FAILURES:
+                value, at = decode(readback, at)
+            else:
+                line = _LINE.match(readback, at)
+                value, length = decode(line[0] if line else "")
+                at += length
+        except (ValueError, RecursionError):
+            failures += 1
+            found = _START.search(readback, at + 1)
+            continue
+        following = _NEXT.match(readback, at)
+        # Quotation marks at the start of a line of prose make no JSON string.
+        if following or not isinstance(value, str) or not readback[at : at + 1].strip():
+            yield value
+        found = following or _START.search(readback, at)

@@ -1,0 +1,93 @@
+"""Has something like the text arrived between two read-backs?
+
+No list of rewritings is complete, but nearly all of them leave most words alone. So the text's
+words are counted before an attempt, and again after it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from .characters import skeleton
+from .markup import Markup
+from .words import words
+
+MOST_WORDS = 40
+_LONG = 5  # letters from which a word is also counted when it is broken, or joined to another
+_HEAVIEST = 12  # letters beyond which a word weighs no more
+_OPENING = 14
+
+_ACCENT = re.compile(rb"\xcc[\x80-\xbf]|\xcd[\x80-\xaf]")
+_PERCENT = re.compile(rb"%[0-7][0-9a-f]")
+# Links, addresses, mentions, tags and code blocks: what targets replace or drop.
+_NOT_PROSE = re.compile(r"(?s:```.*?```)|<[^<>]*+>|\]\([^()]*+\)|(?<!\S)[!-~]*?[/@#][!-~]*+")
+
+
+class Traces:
+    """Counts the words of one text. The last count is that of its opening letters."""
+
+    def __init__(self, text: str, markup: Markup) -> None:
+        every = words(_plain(markup.flatten(text)))
+        prose = words(_plain(markup.flatten(_NOT_PROSE.sub(" ", text))))
+        held = set(every)
+        self._prose = _sample([word for word in prose if word in held], MOST_WORDS * 3 // 4)
+        in_prose = set(prose)
+        others = [word for word in every if word not in in_prose]
+        self._words = self._prose + _sample(others, MOST_WORDS - len(self._prose))
+        letters = b"".join(every).decode()
+        self._opening = letters[:_OPENING].encode() if len(letters) > _OPENING else None
+
+    def count(self, flat: bytes) -> list[int]:
+        flat = _plain(flat)
+        letters = skeleton(flat)
+        short = {word for word in self._words if _length(word) < _LONG and word in letters}
+        whole = Counter(filter(short.__contains__, words(flat)) if short else ())
+        return [
+            *(
+                whole[word] if _length(word) < _LONG else letters.count(word)
+                for word in self._words
+            ),
+            letters.count(self._opening) if self._opening else 0,
+        ]
+
+    def arrived(self, before: Sequence[int], after: Sequence[int]) -> bool:
+        if len(before) != len(after):
+            return False
+        counts = list(zip(self._words, before, after, strict=False))
+        risen = {word for word, then, now in counts if now > then}
+        present = {word for word, _, now in counts if now}
+        new = [word for word, then, _ in counts if not then]
+        return (
+            _most(risen, self._words)
+            or _most(risen, self._prose)
+            # A listing may show only how each post begins.
+            or after[-1] > before[-1]
+            # A listing of the latest posts loses one as it gains one, so shared words do not rise.
+            or (_most(risen, new) and _most(present, self._words) and _weight(new) > 2)
+        )
+
+
+def _most(some: set[bytes], of: list[bytes]) -> bool:
+    return bool(of) and 2 * _weight([word for word in of if word in some]) >= _weight(of)
+
+
+def _weight(some: list[bytes]) -> int:
+    return sum(min(_length(word), _HEAVIEST) for word in some)
+
+
+def _length(word: bytes) -> int:
+    return len(word.decode())
+
+
+def _sample(some: list[bytes], most: int) -> list[bytes]:
+    """Distinct words, taken evenly from the whole text."""
+    distinct = list(dict.fromkeys(some))
+    if len(distinct) <= most:
+        return distinct
+    return [distinct[n * len(distinct) // most] for n in range(most)]
+
+
+def _plain(flat: bytes) -> bytes:
+    if b"\xcc" in flat or b"\xcd" in flat:
+        flat = _ACCENT.sub(b"", flat)
+    return _PERCENT.sub(b" ", flat)
