@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,16 +18,12 @@ _ENCODED_BODY = re.compile(rb"-(?:[Tt]ransfer-[Ee]ncoding|TRANSFER-ENCODING):")
 class Reading(NamedTuple):
     verdict: Verdict
     copies: int = 0
-    inside: str | None = None
-    """The longer name that holds the text, if no copy stands alone."""
     counts: tuple[int, ...] = ()
     """With "absent", how often the text's words occur."""
 
 
-def search(
-    text: str, chunks: Iterator[bytes], *, exact: bool = False, before: Sequence[int] = ()
-) -> Reading:
-    """Reads `chunks` to the end. `before` is the counts from before an attempt that is in doubt."""
+def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> Reading:
+    """Reads `chunks` to the end."""
     held = bytearray()
     for chunk in chunks:
         held += chunk
@@ -46,13 +42,7 @@ def search(
         return _seen(text, found)
     if "\ufffd" in views[0] and not text.isascii():
         return _unknown("the text was not found, but what was read back is not all UTF-8")
-    if before and comparison.arrived(text, before, found.traces):
-        return _unknown(
-            "the text was not found, but something with its words has arrived since the attempt",
-            f"wanted: {excerpt(text)}",
-            "the target may have rewritten it: look there before you settle the key",
-        )
-    return Reading(Verdict(Answer.ABSENT), counts=found.traces)
+    return Reading(Verdict(Answer.ABSENT), counts=found.counts)
 
 
 def _views(text: str, held: bytearray) -> list[str]:
@@ -77,8 +67,14 @@ def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
 
 
 def _seen(text: str, found: comparison.Comparison) -> Reading:
+    if found.inside is not None:
+        warning = (
+            f"the text was found only inside the longer name {excerpt(found.inside)}; "
+            "if that is something else, add --exact"
+        )
+        return Reading(Verdict(Answer.THERE, warnings=(warning,)), found.count)
     if found.near is None:
-        return Reading(Verdict(Answer.THERE), found.count, found.inside)
+        return Reading(Verdict(Answer.THERE), found.count)
     return _unknown(
         "the text is nearly there, but not quite",
         f"wanted: {excerpt(text)}",

@@ -31,10 +31,14 @@ def ask(
         return _look_up(check.creates)
     run, capture = ShellRun(check.shell, check.arguments, environment, check.timeout), Capture()
     try:
-        reading = _read(check, run, capture)
+        reading, counts = _read(check, run, capture)
     except OSError as error:
         return Verdict(Answer.UNKNOWN, (f"the check could not be started: {reason(error)}",))
     verdict = _judge(check, run, reading)
+    if verdict.answer is Answer.ABSENT and counts:
+        from idemrun.checks import arrivals
+
+        return arrivals.weigh(check, environment, earlier, counts)
     if verdict.answer is Answer.THERE and (find_id or check.any_output):
         return verdict._replace(remote_id=capture.find(find_id) if find_id else capture.last_line())
     if verdict.answer is Answer.UNKNOWN and run.stderr.strip():
@@ -55,8 +59,8 @@ def _look_up(path: str) -> Verdict:
     return Verdict(Answer.THERE)
 
 
-def _read(check: Question, run: ShellRun, capture: Capture) -> Verdict:
-    """Run the check. Returns what its stdout says, which counts only if it exits 0."""
+def _read(check: Question, run: ShellRun, capture: Capture) -> tuple[Verdict, tuple[int, ...]]:
+    """Run the check. Returns what its stdout says if it exits 0, and a missing text's counts."""
 
     def chunks() -> Iterator[bytes]:
         for chunk in run.output(to_the_end=check.any_output or check.contains is not None):
@@ -66,11 +70,12 @@ def _read(check: Question, run: ShellRun, capture: Capture) -> Verdict:
     if check.contains is not None:
         from idemrun.checks.readback import search
 
-        return search(check.contains, chunks())[0]
+        reading = search(check.contains, chunks(), exact=check.exact)
+        return reading.verdict, reading.counts
     only_empties = all([not chunk.translate(None, b" \t\r\n[]{}nul") for chunk in chunks()])  # noqa: C419
     whole = capture.whole(ids.WINDOW)
     nothing = only_empties if whole is None else _NOTHING.fullmatch(whole)
-    return Verdict(Answer.ABSENT if check.any_output and nothing else Answer.THERE)
+    return Verdict(Answer.ABSENT if check.any_output and nothing else Answer.THERE), ()
 
 
 def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:

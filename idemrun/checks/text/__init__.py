@@ -6,7 +6,7 @@ A wrong "absent" makes a duplicate and a wrong "there" skips an effect, so there
 Both sides take the same steps: `characters` undoes escapes and folds Unicode, `markup` undoes
 HTML, Markdown and Slack, and `match` compares the words. `literal` needs none of them. `names`
 judges a copy by what is joined to it, and `exact` wants nothing beside it at all. `documents` and
-`mail` read structures, and `traces` notices a copy that all the others miss.
+`mail` read structures, and `counts` notices a copy that all the others miss.
 """
 
 from .match import Comparison, arrived, compare, compare_literally

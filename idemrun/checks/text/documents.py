@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 _START = re.compile(r'^[ \t\ufeff]*+(?=[\[{"])', re.MULTILINE)
 _NEXT = re.compile(r'\s*+(?=[\[{"])')
 _LINE = re.compile(".*")
+_LINE_END = re.compile(r"[ \t\r]*+$", re.MULTILINE)
 _FAILURES = 8  # each takes time in proportion to its position, so later tries get only a line
 
 # Editors agree on few names for a node's parts, its kind and its text.
@@ -15,7 +16,7 @@ _PARTS = ("content", "children", "elements", "blocks", "rich_text", "ops")
 _KINDS = frozenset(("type", "_type", "nodeType", "insert"))
 _TEXTS = ("plain_text", "text", "value", "insert", "raw", "content", "url")
 _HAS_PARTS = re.compile(rf'"(?:{"|".join(_PARTS)})"\s*+:\s*+\[\s*+\{{')
-# What has an identity, an author or a date is a post of its own, never a part of one.
+# What has an identity, an author or a date is a post of its own, and so is a whole `doc`.
 _OF_A_POST = re.compile(r"_?(?:id|uuid|ts|user|author|from|sender|date|time|created|updated)", re.I)
 _OBJECT = "\ufffc"  # stands for a node with no text, such as a picture
 
@@ -54,7 +55,7 @@ def prose(readback: str) -> list[Prose]:
     def read(pairs: list[tuple[str, Any]]) -> _Node:
         fields = dict(pairs)
         has_kind = not _KINDS.isdisjoint(fields)
-        is_post = any(map(_OF_A_POST.match, fields))
+        is_post = fields.get("type") == "doc" or any(map(_OF_A_POST.match, fields))
         link = _link(fields)
         for key in _PARTS:
             if _are_parts(parts := fields.get(key), has_kind):
@@ -127,6 +128,6 @@ def _values(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Ite
             continue
         following = _NEXT.match(readback, at)
         # Quotation marks at the start of a line of prose make no JSON string.
-        if following or not isinstance(value, str) or not readback[at : at + 1].strip():
+        if following or not isinstance(value, str) or _LINE_END.match(readback, at):
             yield value
         found = following or _START.search(readback, at)

@@ -26,7 +26,9 @@ def literal_copies(text: str, chunks: Iterable[str]) -> Copies:
             copies.alone += 1
             continue
         before, after = fold(buffer[start - REACH : start]), fold(buffer[end : end + REACH])
-        if not names.cuts_address(before, folded, after):
+        if names.cuts_address(before, folded, after):
+            copies.in_address += 1
+        else:
             copies.add(*names.place(before, after))
     return copies
 

@@ -12,7 +12,7 @@ from .literal import literal_cells, literal_copies
 from .markup import Markup
 from .names import Copies, Names, Place, neighbours
 from .near import Near
-from .traces import Traces
+from .counts import WordCounts
 from .words import tokens
 
 _SPACE = re.compile(r"\s")
@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
     """With no copy, an excerpt of the read-back that nearly matches: "can't tell"."""
     inside: str | None = None
     """If every copy is only a part of a joined name, one such name."""
-    traces: tuple[int, ...] = ()
+    counts: tuple[int, ...] = ()
     """With neither a copy nor a near one, how often the text's words occur."""
 
 
@@ -39,15 +39,17 @@ def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
     search = _Search(text)
     if exact:
         count = count_exact(text, readback, search.markup)
-        return Comparison(count, traces=() if count else search.traces_in(readback))
-    copies, near, traces = search.scan(readback)
+        return Comparison(count, counts=() if count else search.counts_in(readback))
+    copies, near, counts = search.scan(readback)
     # Flattening hides some literal copies, as in an attribute. They are not added to the others,
     # because markup repeats itself: `<a href="URL">URL</a>` is one copy.
     if copies.there <= 0:
         literal = literal_copies(text, _with_plain_neighbours(text, readback))
         # Markup may also make a copy look whole: `<b>v1.4</b>-rc1`.
-        if literal.there > max(copies.continued - literal.continued, 0):
-            copies = literal
+        if not 0 < literal.there <= copies.parts - literal.parts:
+            copies = literal if literal.there or literal.continued else copies
+        elif not copies.continued:
+            near = text
     if trees := documents.prose(readback):
         read, near_in_prose, _ = search.scan(_apart(tree.text for tree in trees))
         near = near or near_in_prose
@@ -57,7 +59,7 @@ def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
             if read.there >= counted.there:
                 copies.merge(read, less=counted)
     found = _conclude(copies, readback)
-    return found if found.count or found.near else Comparison(0, near, None, () if near else traces)
+    return found if found.count or found.near else Comparison(0, near, None, () if near else counts)
 
 
 def compare_literally(text: str, chunks: Iterable[str], *, exact: bool = False) -> Comparison:
@@ -68,9 +70,9 @@ def compare_literally(text: str, chunks: Iterable[str], *, exact: bool = False) 
 
 
 def arrived(text: str, before: Sequence[int], after: Sequence[int]) -> bool:
-    """Whether something like `text` came between two comparisons, given the traces of each."""
+    """Whether something like `text` came between two comparisons, given the counts of each."""
     text = text.strip()
-    return Traces(text, Markup(text)).arrived(before, after)
+    return WordCounts(text, Markup(text)).arrived(before, after)
 
 
 def _conclude(copies: Copies, readback: str) -> Comparison:
@@ -94,30 +96,31 @@ class _Search:
         flat = self.markup.flatten(text)
         self._wanted, self._letters = tokens(flat), skeleton(flat)
         self._names, self._near = Names(flat), Near(text, self.markup)
-        self._traces = Traces(text, self.markup)
+        self._words = WordCounts(text, self.markup)
         self._overlap = 8192 + 16 * len(text)
 
     def scan(self, readback: str) -> tuple[Copies, str | None, tuple[int, ...]]:
-        """The copies; failing those, a near one; and failing that, the traces."""
-        copies, excerpt, traces = Copies(), None, self._traces.count(b"")
+        """The copies; failing those, a near one; and failing that, the counts."""
+        copies, excerpt, counts = Copies(), None, self._words.count(b"")
         for window, flat, shared, last in self._flattened(readback):
             whole = self._with_whole_addresses(flat)
             # Two windows see what they share, so it is taken off once. That also cancels a false
             # copy made by cutting a word or a tag at either edge.
-            copies.merge(self._copies(whole), less=self._copies(self._with_whole_addresses(shared)))
+            twice = self._copies(shared, self._with_whole_addresses(shared))
+            copies.merge(self._copies(flat, whole), less=twice)
             if copies.there <= 0 and excerpt is None:
                 at = self._near.find(whole, last=last)
                 if at is None and len(readback) <= _SECOND_LOOK:
                     at = self._near.find_broken(window, whole)
                 excerpt = None if at is None else self._near.excerpt(window, at)
-                traces = self._with_traces(traces, flat, shared)
-        return copies, excerpt, tuple(traces)
+                counts = self._with_counts(counts, flat, shared)
+        return copies, excerpt, tuple(counts)
 
-    def traces_in(self, readback: str) -> tuple[int, ...]:
-        traces = self._traces.count(b"")
+    def counts_in(self, readback: str) -> tuple[int, ...]:
+        counts = self._words.count(b"")
         for _, flat, shared, _ in self._flattened(readback):
-            traces = self._with_traces(traces, flat, shared)
-        return tuple(traces)
+            counts = self._with_counts(counts, flat, shared)
+        return tuple(counts)
 
     def _flattened(self, readback: str) -> Iterator[tuple[str, bytes, bytes, bool]]:
         flatten = self.markup.flatten
@@ -125,21 +128,24 @@ class _Search:
             window = readback[start:end]
             yield window, flatten(window), flatten(readback[start:shared]), end == len(readback)
 
-    def _with_traces(self, traces: list[int], flat: bytes, shared: bytes) -> list[int]:
-        counts = zip(traces, self._traces.count(flat), self._traces.count(shared), strict=True)
-        return [max(so_far + here - twice, 0) for so_far, here, twice in counts]
+    def _with_counts(self, counts: list[int], flat: bytes, shared: bytes) -> list[int]:
+        each = zip(counts, self._words.count(flat), self._words.count(shared), strict=True)
+        return [max(so_far + here - twice, 0) for so_far, here, twice in each]
 
     def _with_whole_addresses(self, flat: bytes) -> bytes:
         matters = b"@" in flat and self._letters in skeleton(flat)
         return self._names.with_whole_addresses(flat) if matters else flat
 
-    def _copies(self, flat: bytes) -> Copies:
+    def _copies(self, flat: bytes, whole: bytes) -> Copies:
+        """`whole` is `flat` with whole addresses."""
         copies = Copies()
         if not self._wanted.strip() or self._letters not in skeleton(flat):
             return copies
-        stream = tokens(flat)
-        if self._wanted in stream and self._names.may_be_joined(flat):
-            for touching, times in Counter(neighbours(flat, stream, self._wanted)).items():
+        stream = tokens(whole)
+        if whole != flat:
+            copies.in_address = tokens(flat).count(self._wanted) - stream.count(self._wanted)
+        if self._wanted in stream and self._names.may_be_joined(whole):
+            for touching, times in Counter(neighbours(whole, stream, self._wanted)).items():
                 copies.add(*self._names.place(*touching), times)
         else:
             copies.alone = stream.count(self._wanted)

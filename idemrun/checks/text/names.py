@@ -22,12 +22,17 @@ class Copies:
     """How many copies stand in each place, and a name that shows each of the doubtful ones."""
 
     def __init__(self) -> None:
-        self.alone = self.inside = self.continued = 0
+        self.alone = self.inside = self.continued = self.in_address = 0
         self.examples: dict[Place, bytes] = {}
 
     @property
     def there(self) -> int:
         return self.alone + self.inside
+
+    @property
+    def parts(self) -> int:
+        """The copies that belong to something else."""
+        return self.continued + self.in_address
 
     def add(self, place: Place, name: bytes, times: int = 1) -> None:
         if place is Place.ALONE:
@@ -42,6 +47,7 @@ class Copies:
         self.alone += other.alone - less.alone
         self.inside += other.inside - less.inside
         self.continued += other.continued - less.continued
+        self.in_address += other.in_address - less.in_address
         self.examples = other.examples | self.examples
 
 

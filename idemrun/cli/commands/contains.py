@@ -6,7 +6,7 @@ from idemrun.cli.parse.running import COUNT, FILE
 from idemrun.cli.render import streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import IN_DOUBT, Refused
-from idemrun.options import build
+from idemrun.options import build, table
 from idemrun.system import files
 
 _STATUS = {Answer.THERE: 0, Answer.ABSENT: 1, Answer.UNKNOWN: IN_DOUBT}
@@ -19,7 +19,10 @@ def main(request: Request) -> int:
     if path == "-":
         raise Refused("--file cannot be stdin, which is what gets searched")
     text = build.text_to_find(next(iter(request.words), None), path, "--file")
-    verdict, count, *_ = search(text or "", files.chunks("-", "stdin"))
+    exact = table.EXACT in request.values
+    verdict, count, _ = search(text or "", files.chunks("-", "stdin"), exact=exact)
+    for warning in verdict.warnings:
+        streams.say(f"warning: {warning}")
     if verdict.evidence:
         streams.say(f"can't tell: {verdict.evidence[0]}", *(f"  {x}" for x in verdict.evidence[1:]))
     if COUNT in request.values and (failed := streams.show(str(count))):

@@ -23,7 +23,7 @@ _PERCENT = re.compile(rb"%[0-7][0-9a-f]")
 _NOT_PROSE = re.compile(r"(?s:```.*?```)|<[^<>]*+>|\]\([^()]*+\)|(?<!\S)[!-~]*?[/@#][!-~]*+")
 
 
-class Traces:
+class WordCounts:
     """Counts the words of one text. The last count is that of its opening letters."""
 
     def __init__(self, text: str, markup: Markup) -> None:
