@@ -5,17 +5,18 @@ import re
 import pytest
 
 from idemrun.checks.text import arrived, compare
+
 from support.sandbox import quote
 
-POST = "Choir reached 500 members, see https://example.org/choir/news/2026?from=feed"
-SHORTENED = "Choir reached 500 members, see https://t.example/Ab12"
+POST = "Library signed 500 members, see https://example.org/library/news/2026?from=feed"
+SHORTENED = "Library signed 500 members, see https://t.example/Ab12"
 LISTING = 'cat "$TARGET"'
 
 
-def post(box, lands, status=0, *options, check=LISTING, text=POST):
+def post(box, lands, status=0, *options, check=LISTING, text=POST, env=None):
     effect = f'echo {quote(lands)} >> "$TARGET"' if lands else ":"
     looking = ("--check", check, "--contains", text, "--settle", "0", *options)
-    return box.run("--key", "k", *looking, "--", "sh", "-c", f"{effect}; exit {status}")
+    return box.run("--key", "k", *looking, "--", "sh", "-c", f"{effect}; exit {status}", env=env)
 
 
 def test_a_batch_sends_to_an_address_that_ends_another(box):
@@ -30,7 +31,8 @@ def test_a_batch_sends_to_an_address_that_ends_another(box):
 
 def test_a_release_candidate_is_not_the_release(box):
     box.target.write_text("v0.11.0-rc1\n")
-    assert "v0.11.0-rc1" in post(box, "v0.11.0", text="v0.11.0").expect(121).stderr
+    said = post(box, "v0.11.0", text="v0.11.0").expect(121).stderr
+    assert "v0.11.0-rc1" in said and "--exact" in said
     assert box.effects() == 1
     post(box, "v0.11.0", 28, "--exact", text="v0.11.0")
     post(box, "v0.11.0", 0, "--exact", text="v0.11.0").expect(0)
@@ -70,9 +72,27 @@ def test_a_post_that_did_not_land_is_sent_after_an_unrelated_one(box):
     assert box.effects() == 2
 
 
+def test_counts_outlive_a_crash(box):
+    gate = box.gate()
+    looking = ("-k", "k", "--check", LISTING, "--contains", POST, "--settle", "0")
+    running = box.start(*looking, "--", "sh", "-c", f'echo {SHORTENED} >> "$TARGET"; {gate}')
+    gate.reached()
+    running.crash()
+    post(box, SHORTENED).expect(122)
+    assert box.effects() == 1
+
+
+@pytest.mark.parametrize(("item", "status", "effects"), [("a", 122, 1), ("b", 0, 2)])
+def test_counts_belong_to_the_item_that_the_check_reads(box, item, status, effects):
+    check = 'cat "$TARGET" # $IDEMRUN_ITEM'
+    post(box, SHORTENED, 28, check=check, env={"IDEMRUN_ITEM": "a", "TOKEN": "old"})
+    post(box, SHORTENED, check=check, env={"IDEMRUN_ITEM": item, "TOKEN": "new"}).expect(status)
+    assert box.effects() == effects
+
+
 def test_an_operator_s_word_ends_the_doubt(box):
     post(box, None, 28)
-    box.target.write_text("Choir reached 400 members, see you\n")
+    box.target.write_text("Library signed 400 members, see you\n")
     post(box, SHORTENED).expect(122)
     box.run("resolve", "k", "--not-done").expect(0)
     post(box, SHORTENED).expect(0)
@@ -118,11 +138,11 @@ def has_arrived(text, before, after):
     [
         (POST, SHORTENED),
         ("Out: https://example.org/blog/2026/the-long-story-of-it", "Out: https://t.example/x"),
-        ("Thanks @ada@other.example for the talk", "Thanks @ada for the talk"),
+        ("Welcome @kim@far.example to the team", "Welcome @kim to the team"),
         ("Backup of orders finished", "| 7 | Backup of or- | open |\n|  | ders finished |  |"),
         ("Backup of orders finished, and so did every other job", "7  Backup of orders fi…  open"),
         ("Grüße für Zoë", "Grusse fur Zoe"),
-        ("Q4 report is out", "Q4%20report%20is%20out"),
+        ("May menu is up", "May%20menu%20is%20up"),
         ("新版本已经发布，请下载", "新版本已經發佈，請下載"),
     ],
 )
@@ -142,5 +162,5 @@ def test_a_listing_of_the_latest_posts_still_shows_an_arrival():
 
 
 def test_counts_do_not_depend_on_where_windows_fall():
-    listing = "Choir reached the hall, members said.\n" * 12_000
+    listing = "Library signed the hall, members said.\n" * 12_000
     assert compare(POST, listing).counts == compare(POST, "x " * 3000 + listing).counts

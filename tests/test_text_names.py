@@ -133,6 +133,7 @@ def test_names_are_judged_throughout_a_long_read_back():
         ("1. one\n2. two", "1. one\n2. two\n", 1),
         ("one\n```sh\nmake\n```\n[a](b\nc)", "x\none\n```sh\nmake\n```\n[a](b\nc)\ny", 1),
         ("one\n\n\n" + "two\n" * 9, "one\n" + "two\n" * 9, 1),
+        ('<a\nhref="b">one</a>', 'x\n<a\nhref="b">one</a>\n', 1),
         ("a\tb", "a\tb\n", 1),
         ("v1.4", "v1.4-rc1\nrefs/tags/v1.4\nv1.4 is out\nv1.4.\nv1.4,x\nv14", 0),
         ("v1.4", '"v1.4" is out\n"v1.4", he said', 0),

@@ -13,7 +13,7 @@ from idemrun.checks.readback import search
 from idemrun.core.decision import Answer
 
 POST = "Backup of **orders** is done.\n\nSee [the log](https://x.test/7) for `details`"
-GERMAN = "Grüße aus Köln: Ihre Rechnung 77 für März liegt bei, zahlbar bis zum nächsten Ersten"
+GERMAN = "Schöne Feiertage! Das Büro in Zimmer 77 schließt früh und öffnet erst nächste Woche"
 
 
 def read(text, readback, **options):

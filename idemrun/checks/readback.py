@@ -13,6 +13,7 @@ from idemrun.core.quoting import excerpt
 
 _ENCODED_WORD = re.compile(rb"=\?[\w*-]++\?[bqBQ]\?")
 _ENCODED_BODY = re.compile(rb"-(?:[Tt]ransfer-[Ee]ncoding|TRANSFER-ENCODING):")
+_TRY_EXACT = "if that is something else, add --exact"
 
 
 class Reading(NamedTuple):
@@ -67,20 +68,18 @@ def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
 
 
 def _seen(text: str, found: comparison.Comparison) -> Reading:
-    if found.inside is not None:
-        warning = (
-            f"the text was found only inside the longer name {excerpt(found.inside)}; "
-            "if that is something else, add --exact"
+    if found.near is not None:
+        evidence = (
+            "the text is nearly there, but not quite",
+            f"wanted: {excerpt(text)}",
+            f"found:  {excerpt(found.near)}",
         )
-        return Reading(Verdict(Answer.THERE, warnings=(warning,)), found.count)
-    if found.near is None:
+        return Reading(Verdict(Answer.UNKNOWN, evidence, advice=found.inside and _TRY_EXACT))
+    if found.inside is None:
         return Reading(Verdict(Answer.THERE), found.count)
-    return _unknown(
-        "the text is nearly there, but not quite",
-        f"wanted: {excerpt(text)}",
-        f"found:  {excerpt(found.near)}",
-    )
+    warning = f"the text was found only inside {excerpt(found.inside)}; {_TRY_EXACT}"
+    return Reading(Verdict(Answer.THERE, warnings=(warning,)), found.count)
 
 
-def _unknown(*evidence: str) -> Reading:
-    return Reading(Verdict(Answer.UNKNOWN, evidence))
+def _unknown(evidence: str) -> Reading:
+    return Reading(Verdict(Answer.UNKNOWN, (evidence,)))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _START = re.compile(r'^[ \t\ufeff]*+(?=[\[{"])', re.MULTILINE)
@@ -54,11 +55,11 @@ def prose(readback: str) -> list[Prose]:
 
     def read(pairs: list[tuple[str, Any]]) -> _Node:
         fields = dict(pairs)
-        has_kind = not _KINDS.isdisjoint(fields)
-        is_post = fields.get("type") == "doc" or any(map(_OF_A_POST.match, fields))
-        link = _link(fields)
-        for key in _PARTS:
-            if _are_parts(parts := fields.get(key), has_kind):
+        has_kind, is_post, has_link, keys = _shape(tuple(fields))
+        is_post = is_post or fields.get("type") == "doc"
+        link = _link(fields) if has_link else None
+        for key in keys:
+            if _are_parts(parts := fields[key], has_kind):
                 whole = _join(parts, key)
                 for part in parts:
                     documents.pop(id(part.prose), None)
@@ -72,6 +73,17 @@ def prose(readback: str) -> list[Prose]:
     return list(documents.values())
 
 
+@lru_cache(maxsize=256)
+def _shape(keys: tuple[str, ...]) -> tuple[bool, bool, bool, list[str]]:
+    """What its keys say of an object: has it a kind, is it a post, may it link, and its parts."""
+    return (
+        not _KINDS.isdisjoint(keys),
+        any(map(_OF_A_POST.match, keys)),
+        not {"href", "url", "attrs", "marks"}.isdisjoint(keys),
+        [key for key in _PARTS if key in keys],
+    )
+
+
 def _are_parts(parts: Any, of_a_node: bool) -> bool:
     return (
         isinstance(parts, list)
@@ -82,12 +94,12 @@ def _are_parts(parts: Any, of_a_node: bool) -> bool:
 
 def _join(parts: list[_Node], key: str) -> Prose:
     """Runs of text follow each other directly, and blocks stand on lines of their own."""
+    if len(parts) == 1 and not parts[0].link:
+        return parts[0].prose
     inline = key != "blocks" and any(part.is_leaf and part.prose.strings for part in parts)
-    texts = (
-        f"[{text}]({part.link})" if part.link and part.link != text else text
-        for part in parts
-        for text in [part.prose.text]
-    )
+    texts = [
+        f"[{text}]({link})" if link and link != text else text for (text, _), _, _, _, link in parts
+    ]
     whole = ("" if inline else "\n").join(texts)
     return Prose(whole, [string for part in parts for string in part.prose.strings])
 

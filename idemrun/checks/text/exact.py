@@ -7,6 +7,7 @@ from itertools import islice
 
 from . import documents
 from .characters import fold, skeleton
+from .literal import literal_cells
 from .markup import Markup
 from .words import tokens
 
@@ -25,10 +26,12 @@ def count_exact(text: str, readback: str, markup: Markup) -> int:
         0,
     )
     if "\n" in text:
-        return in_json + whole.count_runs(_lines(readback))
+        return in_json + (whole.count_runs(_lines(readback)) or literal_cells(text, [readback]))
     cells = (cell for line in _lines(readback) if "\t" in line for cell in line.split("\t"))
     # A line that is the text and an empty cell holds one copy.
     lines = (line for line in _lines(readback) if "\t" not in line or "\t" in line.strip())
+    if "{" not in text:
+        lines = (line for line in lines if not line.startswith('{"'))  # its strings have been seen
     return in_json + whole.count(lines) + (whole.count(cells) if "\t" in readback else 0)
 
 

@@ -1,18 +1,17 @@
 """Count the copies of a text in a read-back, a window at a time."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from . import documents
 from .characters import refuse_blank, skeleton, unescape
+from .counts import WordCounts
 from .exact import count_exact
 from .literal import literal_cells, literal_copies
 from .markup import Markup
-from .names import Copies, Names, Place, neighbours
+from .names import Copies, Names, Place
 from .near import Near
-from .counts import WordCounts
 from .words import tokens
 
 _SPACE = re.compile(r"\s")
@@ -27,7 +26,7 @@ class Comparison(NamedTuple):
     near: str | None = None
     """With no copy, an excerpt of the read-back that nearly matches: "can't tell"."""
     inside: str | None = None
-    """If every copy is only a part of a joined name, one such name."""
+    """If every copy or near copy is only a part of a joined name, one such name."""
     counts: tuple[int, ...] = ()
     """With neither a copy nor a near one, how often the text's words occur."""
 
@@ -43,13 +42,13 @@ def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
     copies, near, counts = search.scan(readback)
     # Flattening hides some literal copies, as in an attribute. They are not added to the others,
     # because markup repeats itself: `<a href="URL">URL</a>` is one copy.
-    if copies.there <= 0:
+    if copies.there <= 0 and (copies.parts <= 0 or readback.count(text) > copies.parts):
         literal = literal_copies(text, _with_plain_neighbours(text, readback))
-        # Markup may also make a copy look whole: `<b>v1.4</b>-rc1`.
-        if not 0 < literal.there <= copies.parts - literal.parts:
-            copies = literal if literal.there or literal.continued else copies
-        elif not copies.continued:
-            near = text
+        # Markup may also make a part of a name look whole: `<b>v1.4</b>-rc1`.
+        if literal.there > max(copies.parts - literal.parts, 0):
+            copies = literal
+        elif literal.continued:
+            copies.add(Place.CONTINUED, literal.examples[Place.CONTINUED])
     if trees := documents.prose(readback):
         read, near_in_prose, _ = search.scan(_apart(tree.text for tree in trees))
         near = near or near_in_prose
@@ -83,7 +82,8 @@ def _conclude(copies: Copies, readback: str) -> Comparison:
 
     if copies.there > 0:
         return Comparison(copies.there, None, None if copies.alone > 0 else name(Place.INSIDE))
-    return Comparison(0, name(Place.CONTINUED) if copies.continued > 0 else None)
+    longer = name(Place.CONTINUED) if copies.continued > 0 else None
+    return Comparison(0, longer, longer)
 
 
 def _apart(texts: Iterable[str]) -> str:
@@ -138,17 +138,12 @@ class _Search:
 
     def _copies(self, flat: bytes, whole: bytes) -> Copies:
         """`whole` is `flat` with whole addresses."""
-        copies = Copies()
         if not self._wanted.strip() or self._letters not in skeleton(flat):
-            return copies
+            return Copies()
         stream = tokens(whole)
+        copies = self._names.copies(whole, stream, self._wanted)
         if whole != flat:
             copies.in_address = tokens(flat).count(self._wanted) - stream.count(self._wanted)
-        if self._wanted in stream and self._names.may_be_joined(whole):
-            for touching, times in Counter(neighbours(whole, stream, self._wanted)).items():
-                copies.add(*self._names.place(*touching), times)
-        else:
-            copies.alone = stream.count(self._wanted)
         return copies
 
 

@@ -1,10 +1,11 @@
 """Is a copy the whole of a name, or only a part of a longer one? All in folded text."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from enum import Enum
-from itertools import accumulate
+from itertools import accumulate, repeat
+from operator import add
 
 from .characters import skeleton, substitute
 from .words import spelt, unbroken
@@ -69,6 +70,7 @@ _REST = _compile(rb"(?:[-.+~@/]%W++)*+(?:\+\+%W*+|[+#](?!%W))?")
 _OTHER_NUMBER_OR_NAME = _compile(rb"[-.+~]\d++(?!%W)|-rc\d|\+\+|[+#]$")
 _VERSION = _compile(rb"(?:\d\.|(?<!%W)v)\d+[a-z]{0,5}\d*$")
 _PRERELEASE = re.compile(rb"[-.+~](?:a|b|rc|alpha|beta|pre|preview|dev|post|snapshot)(?![a-z])")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _FILE = re.compile(rb"\.[a-z][a-z0-9]{0,7}$")
 
 
@@ -93,8 +95,28 @@ class Names:
 
         return substitute(self._address, whole, flat) if b"@" in flat else flat
 
-    def may_be_joined(self, flat: bytes) -> bool:
-        return self._joint.search(flat) is not None
+    def copies(self, flat: bytes, stream: bytes, wanted: bytes) -> Copies:
+        """The copies of `wanted` in `stream`, which is the tokens of `flat`."""
+        copies = Copies()
+        if wanted not in stream or not self._joint.search(flat):
+            copies.alone = stream.count(wanted)
+            return copies
+        pieces = unbroken(flat)
+        spans = _spans(pieces, stream, wanted)
+        text = spelt(b" " + b" ".join(pieces))
+        # Copies whose neighbours differ only in their digits are judged once.
+        shape, rest = text.translate(_ZEROS), _REST.match
+        shapes = [
+            (shape[start - 2 : start], found and found[0])
+            for start, end in spans
+            for found in [rest(shape, end, end + REACH)]
+        ]
+        examples = dict(zip(shapes, spans, strict=True))
+        for each, times in Counter(shapes).items():
+            start, end = examples[each]
+            before, after = text[max(start - REACH, 0) : start], text[end : end + REACH]
+            copies.add(*self.place(before, after), times)
+        return copies
 
     def place(self, before: bytes, after: bytes) -> tuple[Place, bytes]:
         """Where a copy stands, given what touches it, and the name that it is a part of."""
@@ -114,24 +136,23 @@ class Names:
         return any(start < edge < end for start, end in spans for edge in edges)
 
 
-def neighbours(flat: bytes, stream: bytes, wanted: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """What touches each copy of `wanted` in `stream`, which is the tokens of `flat`.
+def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> list[tuple[int, int]]:
+    """Where each copy of `wanted` in `stream` is in the same `pieces`, with a space before each.
 
-    Tokens do not show where there was a space, so each copy is found again in `flat`, by the
-    number of other bytes before it.
+    Tokens do not show where there was a space, so a copy is found by the other bytes before it.
     """
-    pieces = unbroken(flat)
     starts = [0, *accumulate(map(len, pieces))]
-    size, end = len(wanted) - wanted.count(b" "), 0
-    for gap in stream.split(wanted)[:-1]:
-        start = end + len(gap) - gap.count(b" ")
-        end = start + size
-        first, last = bisect_right(starts, start) - 1, bisect_right(starts, end - 1) - 1
-        left, right = start - starts[first], end - starts[last]
-        yield (
-            spelt(pieces[first][max(left - REACH, 0) : left]),
-            spelt(pieces[last][right : right + REACH]),
+    size = len(wanted.replace(b" ", b""))
+    gaps = stream.replace(wanted, b"\0").replace(b" ", b"").split(b"\0")[:-1]
+    ends = list(accumulate(map(size.__add__, map(len, gaps))))
+    firsts = list(map((-size).__add__, ends))
+    return list(
+        zip(
+            map(add, firsts, map(bisect_right, repeat(starts), firsts)),
+            map(add, ends, map(bisect_left, repeat(starts), ends)),
+            strict=True,
         )
+    )
 
 
 def _goes_on(copy: bytes, rest: bytes) -> bool:

@@ -24,7 +24,8 @@ def main(request: Request) -> int:
     for warning in verdict.warnings:
         streams.say(f"warning: {warning}")
     if verdict.evidence:
-        streams.say(f"can't tell: {verdict.evidence[0]}", *(f"  {x}" for x in verdict.evidence[1:]))
+        first, *rest = filter(None, (*verdict.evidence, verdict.advice))
+        streams.say(f"can't tell: {first}", *(f"  {line}" for line in rest))
     if COUNT in request.values and (failed := streams.show(str(count))):
         return failed
     return _STATUS[verdict.answer]
