@@ -75,8 +75,8 @@ def test_a_post_that_did_not_land_is_sent_after_an_unrelated_one(box):
 def test_counts_outlive_a_crash(box):
     gate = box.gate()
     looking = ("-k", "k", "--check", LISTING, "--contains", POST, "--settle", "0")
-    running = box.start(*looking, "--", "sh", "-c", f'echo {SHORTENED} >> "$TARGET"; {gate}')
-    gate.reached()
+    running = box.start(*looking, "--", "sh", "-c", f'echo {SHORTENED} >> "$TARGET"; {gate.shell}')
+    gate.wait()
     running.crash()
     post(box, SHORTENED).expect(122)
     assert box.effects() == 1

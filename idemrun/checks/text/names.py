@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from enum import Enum
-from itertools import accumulate, repeat
+from itertools import accumulate, count, repeat
 from operator import add
 
 from .characters import skeleton, substitute
@@ -102,18 +102,18 @@ class Names:
             copies.alone = stream.count(wanted)
             return copies
         pieces = unbroken(flat)
-        spans = _spans(pieces, stream, wanted)
+        starts, ends = _spans(pieces, stream, wanted)
         text = spelt(b" " + b" ".join(pieces))
         # Copies whose neighbours differ only in their digits are judged once.
         shape, rest = text.translate(_ZEROS), _REST.match
         shapes = [
-            (shape[start - 2 : start], found and found[0])
-            for start, end in spans
-            for found in [rest(shape, end, end + REACH)]
+            shape[start - 2 : start] + found[0]
+            for start, end in zip(starts, ends, strict=True)
+            if (found := rest(shape, end, end + REACH))
         ]
-        examples = dict(zip(shapes, spans, strict=True))
+        examples = dict(zip(shapes, count(), strict=False))
         for each, times in Counter(shapes).items():
-            start, end = examples[each]
+            start, end = starts[examples[each]], ends[examples[each]]
             before, after = text[max(start - REACH, 0) : start], text[end : end + REACH]
             copies.add(*self.place(before, after), times)
         return copies
@@ -136,8 +136,8 @@ class Names:
         return any(start < edge < end for start, end in spans for edge in edges)
 
 
-def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> list[tuple[int, int]]:
-    """Where each copy of `wanted` in `stream` is in the same `pieces`, with a space before each.
+def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> tuple[list[int], list[int]]:
+    """Where the copies in `stream` start and end in the same `pieces`, with a space before each.
 
     Tokens do not show where there was a space, so a copy is found by the other bytes before it.
     """
@@ -146,12 +146,9 @@ def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> list[tuple[int,
     gaps = stream.replace(wanted, b"\0").replace(b" ", b"").split(b"\0")[:-1]
     ends = list(accumulate(map(size.__add__, map(len, gaps))))
     firsts = list(map((-size).__add__, ends))
-    return list(
-        zip(
-            map(add, firsts, map(bisect_right, repeat(starts), firsts)),
-            map(add, ends, map(bisect_left, repeat(starts), ends)),
-            strict=True,
-        )
+    return (
+        list(map(add, firsts, map(bisect_right, repeat(starts), firsts))),
+        list(map(add, ends, map(bisect_left, repeat(starts), ends))),
     )
 
 
