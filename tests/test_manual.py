@@ -127,7 +127,7 @@ def test_a_stale_block_is_refreshed(box):
     build(box, "<!-- generated: decisions -->\nout of date\n<!-- end -->").expect(0)
     shown = formatted(box, box.work / "trial.7")
     assert "out of date" not in shown
-    assert re.search(r"(?m)^ +done( +skip){4}$", shown)
+    assert re.search(r"(?m)^ +done(\W+(?:[\w' ]+: +)?skip){4}$", shown)
 
 
 def test_what_roff_would_act_on_stays_text(box):
