@@ -51,7 +51,9 @@ def test_each_row_and_a_second_run_make_one_effect(box, tls, beside):
     with Web(tls_in=box.root if tls else None) as web:
         for number, (options, script, status, state, http) in enumerate(ROWS):
             web.script[:], web.effects[:], key = script, [], f"k{number}"
-            first = post(box, web, key=key, curl=f"{options} {beside}").expect(status)
+            first = post(box, web, key=key, curl=f"{options} {beside}")
+            # Some curls give 56 for TLS that ends without a goodbye.
+            first.expect(56 if (status, first.status) == (52, 56) else status)
             record = box.record(key)
             assert record["state"] == state
             assert record.get("attemptDetails", {}).get("httpStatus") == http
@@ -214,10 +216,8 @@ def test_posts_to_an_unreliable_server(box, web, scale):
     def answer(request):
         if request.method == "GET":
             return Reply(200, body=b"\n".join(web.effects))
-        if dealt:
-            reply = dealt.pop()
-        else:
-            reply = dice.choice(troubles) if dice.random() < 0.3 else CREATED
+        reply = dice.choice(troubles) if dice.random() < 0.3 else CREATED
+        reply = dealt.pop() if dealt else reply
         faults.extend([reply] if reply in troubles else [])
         return reply
 

@@ -12,7 +12,7 @@ class Api:
         self.items = []
         self._replies = {}  # by Idempotency-Key
         self._lock = threading.Lock()
-        # Tests replace these. Each returns an HTTP status, a value to send as JSON, and any headers.
+        # Tests replace these. Each returns a status, a value to send as JSON, and any headers.
         self.on_post = lambda body, key: (201, self.create(body, key))
         self.on_get = lambda path: (200, self.items)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
