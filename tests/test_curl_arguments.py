@@ -116,6 +116,9 @@ def test_the_table_agrees_with_the_installed_curl():
         ("-K pipe u", "not a plain file"),
         ("-w @- u", "not a plain file"),
         ("-K missing u", "cannot read missing"),
+        ("-d @missing u", "cannot read missing"),
+        ("--data-urlencode text@missing u", "cannot read missing"),
+        ("-H @missing u", "cannot read missing"),
         ("-K loop u", "name itself"),
     ],
 )
@@ -134,6 +137,7 @@ def test_what_is_refused(home, tmp_path, line, cause):
         "-d '{\"a\": [1]}' HTTPS://u",
         "-d --next -H --retry u:8080/x",
         "-g u/{a,b}",
+        "--data-raw @ann -d to@x -d @- --data-urlencode to=a@b u",
         r"'u/\{a\}?b[]=1'",
         "http://[::1]:80/",
         "--retry 0 --retry-delay 1 u",

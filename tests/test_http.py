@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from support.pages import examples
 from support.programs import need
 from support.web import CREATED, DROP, HANG, Deaf, Reply, Web
 
@@ -170,6 +171,15 @@ def test_a_plan_whose_step_makes_the_config_file(box, web):
     (box.work / "config").unlink()
     box.run("batch", "--plan", "plan.yaml").expect(0)
     assert web.effects == [b"x"]
+
+
+def test_the_example_in_the_manual(box, web):
+    (line,) = examples("idemrun-http.7")["SYNOPSIS"]
+    box.sh(line, env={"url": web.url}).expect(125)
+    (box.work / "invoice.json").write_text("{}")
+    web.script.append(Reply(429))
+    assert [box.sh(line, env={"url": web.url}).expect(0).json for _ in range(2)] == [{"id": 7}] * 2
+    assert web.effects == [b"{}"]
 
 
 def test_a_guard_rule(box, web):

@@ -1,5 +1,6 @@
 """Whether a command is curl making one HTTP request, which is all that --http can judge."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -44,6 +45,7 @@ def vet(command: Sequence[str], environment: Mapping[str, str]) -> Request:
     if write_out.value.startswith("@"):
         text = re.sub(r"[\r\n\0]", "", config.peek(write_out.value[1:], "--write-out"))
         write_out = Option("write-out", text)
+    _refuse_missing_files(given)
     return Request(tuple(command), given, write_out)
 
 
@@ -82,6 +84,16 @@ def _one_transfer(given: Arguments) -> None:
                 f"{'URL' if option.name == 'url' else 'name of the upload'} for a list of them",
                 "If they are meant as they stand, give curl -g.",
             )
+
+
+def _refuse_missing_files(given: Arguments) -> None:
+    """Older curls only warn, and send the request without that part."""
+    for option in given.all(*arguments.DATA, "header"):
+        name, at, path = option.value.partition("@")
+        plain = not name or (option.name == "data-urlencode" and "=" not in option.value)
+        reads = at and plain and path != "-" and option.name != "data-raw" and not option.expands
+        if reads and not os.access(path, os.R_OK):
+            raise config.Unopened(f"cannot read {path}, for curl's --{option.name}")
 
 
 def _scheme(url: str, given: Arguments) -> str:
