@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from support.pages import examples
 from support.programs import need
 from support.web import CREATED, DROP, HANG, Deaf, Reply, Web
 
@@ -51,7 +52,9 @@ def test_each_row_and_a_second_run_make_one_effect(box, tls, beside):
     with Web(tls_in=box.root if tls else None) as web:
         for number, (options, script, status, state, http) in enumerate(ROWS):
             web.script[:], web.effects[:], key = script, [], f"k{number}"
-            first = post(box, web, key=key, curl=f"{options} {beside}").expect(status)
+            first = post(box, web, key=key, curl=f"{options} {beside}")
+            # Some curls give 56 for TLS that ends without a goodbye.
+            first.expect(56 if (status, first.status) == (52, 56) else status)
             record = box.record(key)
             assert record["state"] == state
             assert record.get("attemptDetails", {}).get("httpStatus") == http
@@ -170,6 +173,15 @@ def test_a_plan_whose_step_makes_the_config_file(box, web):
     assert web.effects == [b"x"]
 
 
+def test_the_example_in_the_manual(box, web):
+    (line,) = examples("idemrun-http.7")["SYNOPSIS"]
+    box.sh(line, env={"url": web.url}).expect(125)
+    (box.work / "invoice.json").write_text("{}")
+    web.script.append(Reply(429))
+    assert [box.sh(line, env={"url": web.url}).expect(0).json for _ in range(2)] == [{"id": 7}] * 2
+    assert web.effects == [b"{}"]
+
+
 def test_a_guard_rule(box, web):
     rules = {"rules": [{"name": "post", "match": ["curl"], "http": True}]}
     (box.work / "rules.yaml").write_text(json.dumps(rules))
@@ -214,10 +226,8 @@ def test_posts_to_an_unreliable_server(box, web, scale):
     def answer(request):
         if request.method == "GET":
             return Reply(200, body=b"\n".join(web.effects))
-        if dealt:
-            reply = dealt.pop()
-        else:
-            reply = dice.choice(troubles) if dice.random() < 0.3 else CREATED
+        reply = dice.choice(troubles) if dice.random() < 0.3 else CREATED
+        reply = dealt.pop() if dealt else reply
         faults.extend([reply] if reply in troubles else [])
         return reply
 
