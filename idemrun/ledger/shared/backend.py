@@ -33,6 +33,7 @@ class Backend(ABC):
 
     place: str
     keep_output = KEEP_OUTPUT
+    many = MANY
 
     @property
     def identity(self) -> str:

@@ -12,8 +12,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from idemrun.core.quoting import excerpt
-from idemrun.ledger.shared import git_local, git_program, git_remote
-from idemrun.ledger.shared.backend import TIMEOUT, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared import git_leases, git_local, git_program, git_remote
+from idemrun.ledger.shared.backend import MANY, TIMEOUT, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.git_leases import Move
 from idemrun.ledger.shared.git_remote import ALIAS
 from idemrun.ledger.shared.redact import redacted
 
@@ -25,6 +26,7 @@ _SETTINGS = (
     *("fetch.unpackLimit=1", "fetch.writeCommitGraph=false", "fetch.recurseSubmodules=no"),
     *("push.recurseSubmodules=no", "push.followTags=false", "push.gpgSign=false"),
     *("push.pushOption=", "push.negotiate=false", "fastimport.unpackLimit=0", "color.ui=false"),
+    "push.useForceIfIncludes=false",
 )
 _GIT = [word for setting in _SETTINGS for word in ("-c", setting)]
 _MESSAGE = b"Record an action [skip ci]\n"  # for a prefix under refs/heads
@@ -46,7 +48,10 @@ class GitBackend(Backend):
         is_local = remote.shown.startswith("file://")
         self._local = git_local.Repository(remote.shown) if is_local else None
         self._fetching = [git_local.UPLOAD_PACK] if is_local else []
-        self._writes_show = False
+        self._writes_show = self._just_failed = False
+        # Each request lists every ref, so few large ones are best. Over HTTP, git's helper names
+        # each ref again whatever we do, and a large push would only run out of time.
+        self.many = MANY if remote.shown.startswith("http") else 8 * MANY
 
     @property
     def identity(self) -> str:
@@ -138,28 +143,36 @@ class GitBackend(Backend):
             yield ref.rpartition("/")[2].replace("%2E", "."), blob
 
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
+        written: dict[str, Blob] = {}
+        for removing in {blob.data is None for blob in blobs.values()}:
+            written |= self._push({n: b for n, b in blobs.items() if (b.data is None) == removing})
+        if not self._writes_show:
+            self._read_back(*next(iter(blobs.items())))
+        return written
+
+    def _push(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
         files = {name: blob.data for name, blob in blobs.items() if blob.data is not None}
         with self._scratch() as env:
             stream = b"".join(map(_commit, files.values()))
             made = git_program.run([*_GIT, "fast-import", "--quiet"], env, stream, _timeout(blobs))
             objects = re.findall("[0-9a-f]{40}", made.decode())
             commits = dict(zip(files, objects[::3], strict=True))
-            push = ["push", "--quiet", "--no-verify"]
-            if self._local:
-                push.append(git_local.RECEIVE_PACK)
-            # Never --force or a + refspec: either would override the lease without a word.
-            push += (
-                f"--force-with-lease={self._ref(name)}:{blob.version or ''}"
-                for name, blob in blobs.items()
-            )
-            push += (ALIAS, *(f"{commits.get(name, '')}:{self._ref(name)}" for name in blobs))
+            moves = {self._ref(n): Move(blob.version, commits.get(n)) for n, blob in blobs.items()}
+            if len(moves) == 1:
+                push = git_leases.one(*next(iter(moves.items())))
+            else:
+                push = git_leases.many(env["GIT_DIR"], moves)
+                # Or the server may write its file of packed refs again for each. A second try
+                # goes without, as not every server has it, and one lost race fails them all.
+                push += [] if self._just_failed else ["--atomic"]
+            push += ["--quiet", "--no-verify", *([git_local.RECEIVE_PACK] if self._local else [])]
             try:
+                self._just_failed = True
                 git_program.run([*_GIT, *push], env, b"", _timeout(blobs))
+                self._just_failed = False
             finally:  # a push that fails may have landed, and reading back will count it
                 if self._local:
-                    self._local.sync(objects, map(self._ref, blobs))
-        if not self._writes_show:
-            self._read_back(*next(iter(blobs.items())))
+                    self._local.sync(objects, moves)
         return {name: Blob(commits.get(name), files.get(name)) for name in blobs}
 
     def _read_back(self, name: str, replaced: Blob) -> None:
