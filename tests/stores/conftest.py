@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from support import ledgers, programs, s3_servers
+from support import ledgers, postgres_servers, programs, s3_servers
 
 
 def _server(start):
@@ -17,17 +17,36 @@ def _server(start):
 minio, moto, garage = map(_server, (s3_servers.minio, s3_servers.moto, s3_servers.garage))
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_servers.server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    with postgres_servers.pgbouncer(postgres) as port:
+        yield port
+
+
 @pytest.fixture
 def make_ledger(request, box):
-    """Kinds: local, git, http, minio, moto, garage, and s3 for MinIO or else moto."""
-    simple = {"local": ledgers.Local, "git": ledgers.GitPath, "http": ledgers.GitHttp}
+    """Kinds: local, git, http, minio, moto, garage, s3 for MinIO or else moto, postgres behind a
+    proxy, direct for PostgreSQL itself, and pgbouncer."""
+    fixture = request.getfixturevalue
+    makers = {
+        "local": lambda: ledgers.Local(box),
+        "git": lambda: ledgers.GitPath(box),
+        "http": lambda: ledgers.GitHttp(box),
+        "postgres": lambda: ledgers.Postgres(box, fixture("postgres")),
+        "direct": lambda: ledgers.Postgres(box, fixture("postgres"), fixture("postgres").port),
+        "pgbouncer": lambda: ledgers.Postgres(box, fixture("postgres"), fixture("pgbouncer")),
+    }
 
     def make(kind):
         if kind == "s3":
             kind = "minio" if programs.required or shutil.which("minio") else "moto"
-        made = (
-            simple[kind](box) if kind in simple else ledgers.S3(box, request.getfixturevalue(kind))
-        )
+        made = makers[kind]() if kind in makers else ledgers.S3(box, fixture(kind))
         request.addfinalizer(made.close)
         return made
 

@@ -3,12 +3,17 @@
 import base64
 import os
 import subprocess
+from urllib.parse import quote
 
 import pytest
 from ruamel.yaml import YAML
 
+from idemrun.ledger.shared.postgres_table import TABLE
+
 from support import s3_servers
 from support.git import git, make_checkout
+from support.postgres_proxy import PostgresProxy
+from support.postgres_servers import PASSWORD, USER
 from support.proxy import Proxy, Reply, forwarding
 from support.sandbox import Sandbox
 
@@ -176,6 +181,40 @@ class S3(Ledger):
     def plant(self, files):
         for name, data in files.items():
             self.client.put_object(Bucket=self.bucket, Key=f"ci/ledger/{name}", Body=data)
+
+
+class Postgres(Ledger):
+    """An empty database, reached through a proxy or on `port`."""
+
+    def __init__(self, box, server, port=None):
+        self.server, self.database = server, f"d{os.urandom(8).hex()}"
+        server.sql(f"CREATE DATABASE {self.database} OWNER {USER}")
+        self.secrets = (PASSWORD, quote(PASSWORD, safe=""))
+        self.proxy = None if port else PostgresProxy(server.port)
+        address = f"127.0.0.1:{port}" if port else self.proxy.address
+        super().__init__(box, f"postgresql://{USER}@{address}/{self.database}", self.url(address))
+
+    def url(self, address, user=USER):
+        return f"postgres://{user}:{self.secrets[1]}@{address}/{self.database}"
+
+    def sql(self, statement, values=None):
+        return self.server.sql(statement, values, self.database)
+
+    def _has_table(self):
+        return self.sql("SELECT to_regclass('idemrun.records')") != [(None,)]
+
+    def files(self):
+        query = "SELECT name, data FROM idemrun.records WHERE ledger = ''"
+        return dict(self.sql(query)) if self._has_table() else {}
+
+    def plant(self, files):
+        if not self._has_table():
+            self.sql(f"SET ROLE {USER}; CREATE SCHEMA idemrun; {TABLE}")
+        self.sql(
+            "INSERT INTO idemrun.records SELECT '', * FROM unnest(%s::text[], %s::bytea[]) "
+            "ON CONFLICT (ledger, name) DO UPDATE SET data = excluded.data",
+            (list(files), list(files.values())),
+        )
 
 
 def on(*kinds):

@@ -29,7 +29,7 @@ def client(port):
     )
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         sockets = [
             stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
@@ -42,7 +42,7 @@ def _environment(directory, **more):
 
 
 @contextmanager
-def _running(directory, command, is_ready, **env):
+def running(directory, command, is_ready, **env):
     with open(directory / "log", "wb") as log:
         process = subprocess.Popen(
             command, stdout=log, stderr=log, cwd=directory, env=_environment(directory, **env)
@@ -68,25 +68,25 @@ def _answers(port):
 
 @contextmanager
 def minio(directory):
-    (port,) = _free_ports(1)
+    (port,) = free_ports(1)
     command = [need("minio"), "server", "data", "--address", f"127.0.0.1:{port}"]
     quiet = {f"MINIO_{name}": "off" for name in ("UPDATE", "BROWSER", "CALLHOME_ENABLE")}
     root = {"MINIO_ROOT_USER": ACCESS_KEY, "MINIO_ROOT_PASSWORD": SECRET_KEY}
-    with _running(directory, command, _answers(port), **quiet, **root):
+    with running(directory, command, _answers(port), **quiet, **root):
         yield port
 
 
 @contextmanager
 def moto(directory):
-    (port,) = _free_ports(1)
+    (port,) = free_ports(1)
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with _running(directory, command, _answers(port), AWS_EC2_METADATA_DISABLED="true"):
+    with running(directory, command, _answers(port), AWS_EC2_METADATA_DISABLED="true"):
         yield port
 
 
 @contextmanager
 def garage(directory):
-    port, rpc = _free_ports(2)
+    port, rpc = free_ports(2)
     (directory / "garage.toml").write_text(
         'metadata_dir = "meta"\ndata_dir = "data"\ndb_engine = "sqlite"\nreplication_factor = 1\n'
         f'rpc_bind_addr = "127.0.0.1:{rpc}"\nrpc_public_addr = "127.0.0.1:{rpc}"\n'
@@ -99,7 +99,7 @@ def garage(directory):
         options = {"cwd": directory, "env": _environment(directory), "capture_output": True}
         return subprocess.run([*program, *arguments], check=check, text=True, **options)
 
-    with _running(
+    with running(
         directory, [*program, "server"], lambda: not admin("status", check=False).returncode
     ):
         node = admin("node", "id", "-q").stdout.partition("@")[0]

@@ -1,0 +1,172 @@
+"""Records as rows of one PostgreSQL table. A record's version is the hash of its bytes.
+
+Every request is one statement that leaves nothing in its session, so a pooler may send each to
+another connection. The table's name is written out, as a search path differs from role to role.
+"""
+
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from hashlib import sha256
+
+from idemrun.ledger import codec
+from idemrun.ledger.shared import postgres_url
+from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.postgres_link import SILENCE, Link, Rejected, Row
+
+# `settled` lets a survey count records without fetching them. An edit by hand empties it.
+TABLE = """\
+CREATE TABLE idemrun.records (
+  ledger text COLLATE "C", name text COLLATE "C", data bytea NOT NULL,
+  seal text, seal_of bytea,
+  settled text GENERATED ALWAYS AS
+    (CASE WHEN seal_of = sha256(data) THEN seal END) STORED,
+  PRIMARY KEY (ledger, name));
+CREATE INDEX ON idemrun.records (settled, ledger);
+"""
+_MAKE = f"""DO $$ BEGIN
+  IF to_regnamespace('idemrun') IS NULL THEN CREATE SCHEMA idemrun; END IF;
+  IF to_regclass('idemrun.records') IS NULL THEN {TABLE} END IF;
+END $$"""
+_NO_TABLE, _DENIED = "42P01", "42501"
+_MADE_BY_A_RIVAL = ("23505", "42P06", "42P07", "42710")
+
+# For this transaction only. remote_apply is the one setting that waits for more than `on` does.
+_DURABLY = """set_config('synchronous_commit',
+  CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END,
+  true) || set_config('client_min_messages', 'warning', true)"""
+_STANDBY = "WHEN pg_is_in_recovery() THEN 'its server is a standby, which may be behind'"
+# Either would make a read leave out records, with no error.
+_FLAW = f"""CASE {_STANDBY}
+  WHEN row_security_active('idemrun.records') THEN 'row-level security may hide its records' END"""
+
+_CREATE = """INSERT INTO idemrun.records (ledger, name, data, seal, seal_of)
+  SELECT $1, name, data, seal, sha256(data) FROM given ORDER BY name
+  ON CONFLICT (ledger, name) DO NOTHING"""
+_UNCHANGED = """old.ledger = $1 AND old.name IN ({names}) AND old.name = given.name
+  AND sha256(old.data) = given.version"""
+_REPLACE = f"""UPDATE idemrun.records old
+  SET data = given.data, seal = given.seal, seal_of = sha256(given.data)
+  FROM given WHERE {_UNCHANGED}"""
+_REMOVE = f"DELETE FROM idemrun.records old USING given WHERE {_UNCHANGED}"
+_COUNTING_SILENCE = 120.0
+
+
+class _Unsure(threading.local):
+    """The names of this thread's last write, if it failed and has not been read back."""
+
+    names: frozenset[str] = frozenset()
+
+
+class PostgresBackend(Backend):
+    def __init__(self, place: str) -> None:
+        self._address = address = postgres_url.resolve(place)
+        self.place, self._ledger = address.url(), address.ledger.encode()
+        self._link, self._unsure = Link(address), _Unsure()
+
+    @property
+    def identity(self) -> str:
+        return self._address.identity
+
+    def locate(self, name: str) -> str:
+        return f"{self.place}{'' if self._address.ledger else '#'}/{name}"
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _ask(
+        self, sql: str, values: Sequence[bytes | None] = (), silence: float = SILENCE
+    ) -> list[Row]:
+        try:
+            return self._link.ask(sql, values, silence)
+        except Rejected as error:
+            if error.code == _DENIED:
+                raise Fault(f"{error}; idemrun-ci(7) has the table and the grants", True) from None
+            raise
+
+    def _select(
+        self, query: str, *values: str, also: str = "NULL", silence: float = SILENCE
+    ) -> list[tuple[str, bytes]]:
+        """The query's pairs of text and bytes, with its $1 for this ledger."""
+        sql = f"SELECT {_FLAW}, found.* FROM (SELECT {also}) one LEFT JOIN ({query}) found ON true"
+        try:
+            rows = self._ask(sql, [self._ledger, *map(str.encode, values)], silence)
+        except Rejected as error:
+            if error.code != _NO_TABLE:
+                raise
+            rows = self._ask(f"SELECT CASE {_STANDBY} END, NULL, NULL")
+        if flaw := rows[0][0]:
+            self.close()  # after a failover, a new connection finds the new primary
+            raise Fault(flaw.decode())
+        return [(text.decode(), data or b"") for _, text, data in rows if text is not None]
+
+    def get(self, names: Collection[str]) -> dict[str, Blob]:
+        marks = ", ".join(f"${at}" for at in range(2, len(names) + 2))
+        query = f"SELECT name, data FROM idemrun.records WHERE ledger = $1 AND name IN ({marks})"
+        if self._unsure.names.isdisjoint(names):
+            found = dict(self._select(query, *names))
+        else:
+            # A commit that was never answered can be visible before any standby has it. Locking
+            # its row makes this read a commit too, which waits for all that came before.
+            found = dict(self._select(f"{query} FOR SHARE", *names, also=_DURABLY))
+            self._unsure.names = self._unsure.names.difference(names)
+        return {name: _blob(found.get(name)) for name in names}
+
+    def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
+        by_statement: dict[str, dict[str, Blob]] = {}
+        for name, blob in blobs.items():
+            statement = _REMOVE if blob.data is None else _REPLACE if blob.version else _CREATE
+            by_statement.setdefault(statement, {})[name] = blob
+        try:
+            for statement, some in by_statement.items():
+                self._write(statement, some)
+        except Fault as fault:
+            if not fault.lasting:
+                self._unsure.names = frozenset(blobs)
+            raise
+        return {name: _blob(blob.data) for name, blob in blobs.items()}
+
+    def _write(self, statement: str, blobs: Mapping[str, Blob]) -> None:
+        values: list[bytes | None] = [self._ledger]
+        for name, (version, data) in blobs.items():
+            seal = codec.sealed_state(data) if data and name.endswith(codec.SUFFIX) else None
+            values += (
+                name.encode(),
+                bytes.fromhex(version or ""),
+                data,
+                seal.encode() if seal else None,
+            )
+        firsts = range(2, len(values), 4)
+        rows = (f"(${n}::text, ${n + 1}::bytea, ${n + 2}::bytea, ${n + 3}::text)" for n in firsts)
+        statement = statement.format(names=", ".join(f"${n}" for n in firsts))
+        sql = f"""WITH given (name, version, data, seal) AS (VALUES {", ".join(rows)}),
+          changed AS ({statement} RETURNING 1) SELECT count(*)::text, {_DURABLY} FROM changed"""
+        if self._ask(sql, values)[0][0] != b"%d" % len(blobs):
+            raise Fault("the record has changed since it was read")
+
+    def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
+        query = f"""SELECT name, data FROM idemrun.records
+          WHERE ledger = $1 AND name > $2 ORDER BY name LIMIT {MANY}"""
+        after = ""
+        while page := patiently(partial(self._select, query, after)):
+            yield from ((name, _blob(data)) for name, data in page if name.endswith(suffix))
+            after = max(name for name, _ in page)
+
+    def vet(self) -> None:
+        """Makes the table. Of those who race to, one does, and the others wait for it and fail."""
+        kind = (
+            "SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('idemrun.records')"
+        )
+        if not (found := self._ask(kind)):
+            try:
+                self._ask(_MAKE)
+            except Rejected as error:
+                raise Fault(
+                    str(error), error.lasting and error.code not in _MADE_BY_A_RIVAL
+                ) from None
+        elif found != [[b"p"]]:
+            raise Fault("its table is unlogged, so a crash would empty it", lasting=True)
+
+
+def _blob(data: bytes | None) -> Blob:
+    return Blob() if data is None else Blob(sha256(data).hexdigest(), data)
