@@ -1,6 +1,7 @@
 """From the name of a ledger to the ledger."""
 
 import os
+import re
 from importlib import import_module
 
 from idemrun.core.errors import Refused
@@ -15,7 +16,7 @@ from idemrun.system.home import Home
 
 VARIABLE = "IDEMRUN_LEDGER"
 # How a shared ledger's name begins, and the module in `shared` whose `backend` opens it.
-_SCHEMES = {"git+": "git", "s3://": "s3"}
+_SCHEMES = {"git+": "git", "s3://": "s3", "postgresql://": "postgres", "postgres://": "postgres"}
 
 
 def named(given: str | None) -> str | None:
@@ -35,6 +36,16 @@ def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
     return Ledger(_store(place, VARIABLE if given is None else source, home), home)
 
 
+def pinned(given: str | None, ledger: Ledger) -> str:
+    """The place with any credentials, spelled so that every descendant finds the same ledger."""
+    if not is_shared(given):
+        return ledger.store.place
+    from idemrun.ledger.shared.store import SharedStore
+
+    assert isinstance(ledger.store, SharedStore)
+    return ledger.store.backend.pinned(named(given) or "")
+
+
 def _store(place: str, source: str, home: Home) -> Store:
     if not place.strip():
         raise Refused(f"{source} is empty (an unset variable?); give the ledger's absolute path")
@@ -47,10 +58,11 @@ def _store(place: str, source: str, home: Home) -> Store:
             except Refused as error:
                 raise Refused(f"{source}: {error}", *error.advice) from None
             return SharedStore(backend, home)
-    if "://" in place and not place.startswith("/"):
+    # A URL that was mistyped may hold a password, so no more of it is repeated than its scheme.
+    if not place.startswith("/") and re.search(r":/|:.*@|password\s*=", place):
+        kind = found[0] if (found := re.match(r"[\w+.-]+://", place)) else "this"
         kinds = ", ".join(_SCHEMES)
-        scheme = place.partition("://")[0]
-        raise Refused(f"{source}: {scheme}:// is no kind of ledger; use a path, or one of {kinds}")
+        raise Refused(f"{source}: {kind} is no kind of ledger; use a path, or one of {kinds}")
     if not place.startswith("/"):
         raise Refused(
             f"{source} is the relative path {place}, which would be an empty ledger from another "

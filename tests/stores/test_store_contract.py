@@ -2,8 +2,7 @@
 
 import fcntl
 import os
-import tempfile
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -21,7 +20,6 @@ from idemrun.core.record import (
     found_done,
     intended,
 )
-from idemrun.ledger.places import open_ledger
 from idemrun.ledger.shared.backend import Blob
 from idemrun.ledger.store import Change
 from idemrun.system import host
@@ -29,22 +27,8 @@ from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
-pytestmark = on("local", "git", "http", "s3", "moto")
+pytestmark = on("local", "git", "http", "s3", "moto", "direct", "pgbouncer")
 ACTION = Action("k", "publish")
-
-
-@pytest.fixture
-def store(box, ledger, monkeypatch):
-    for name in list(os.environ):
-        if not name.startswith("PYTEST"):
-            monkeypatch.delenv(name)
-    for name, value in box.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(tempfile, "tempdir", str(box.tmp))
-    monkeypatch.chdir(box.work)
-    with closing(open_ledger(ledger.given)) as opened:
-        yield opened.store
-    assert not list(box.tmp.iterdir())
 
 
 def done(key="k", remote_id="1", previous=None):

@@ -1,1 +1,1 @@
-"""Ledgers that several hosts share: leases and compare-and-swap, over git or S3."""
+"""Ledgers that several hosts share: leases and compare-and-swap, over git, S3 or PostgreSQL."""

@@ -2,7 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,9 @@ MANY = 500  # names in one call
 class Blob(NamedTuple):
     version: str | None = None  # None: the name is not in use
     data: bytes | None = None  # None: no record, although a tombstone has a version
+    # The least time since it was written, if the store has a clock. As that can be stepped, the
+    # writer's clock and ours must bear it out.
+    age: float = 0
 
 
 class Fault(Exception):
@@ -40,6 +44,10 @@ class Backend(ABC):
         """The same for every spelling of this ledger, and for no other ledger."""
         return self.place
 
+    def pinned(self, given: str) -> str:
+        """What was given, with its credentials, spelled to lead here from any descendant."""
+        return given if "://" in given else self.place
+
     @abstractmethod
     def locate(self, name: str) -> str:
         """For people. No I/O."""
@@ -59,6 +67,10 @@ class Backend(ABC):
     @abstractmethod
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
         """Every name that ends so. Does its own retrying."""
+
+    def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
+        """As `scan`, but the sealed records that need not be fetched are counted, by state."""
+        return Counter(), self.scan(suffix)
 
     def vet(self) -> None:  # noqa: B027
         """Make sure that conditions are honoured, where the protocol does not see to it."""

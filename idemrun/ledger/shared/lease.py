@@ -1,12 +1,13 @@
 """Leases: the owner of an attempt rewrites its record, and a rival watches for that.
 
-Only lengths of time are compared, each on one host's monotonic clock. Nothing here frees a key.
+Only lengths of time are compared, and no one clock that can be set. Nothing here frees a key.
 """
 
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Unreadable, WriteFailed
@@ -63,31 +64,41 @@ def gone_quiet(record: Record) -> Life:
     return Life.UNSEEN if UNTRACKED in record.details else Life.SILENT
 
 
+class Look(NamedTuple):
+    record: Record | Unreadable | None
+    age: float  # the least time for which it has stood still
+
+
 def watch(
     records: Sequence[Record],
-    look: Callable[[list[str]], dict[str, Record | Unreadable | None]],
-    sleep: Callable[[float], None],
+    look: Callable[[list[str]], dict[str, Look]],
+    sleep: Callable[[list[Record], float], None] | None,
 ) -> dict[str, Life]:
-    """By slug. Returns when each record has changed or has stood still for its whole lease."""
-    began, pause = time.monotonic(), 0.25
-    watched = {record.slug: record for record in records}
-    found = {}
-    while watched:
-        leases = {slug: record.lease or 0 for slug, record in watched.items()}
-        sleep(max(min(pause, began + min(leases.values()) - time.monotonic()), 0))
-        pause = min(pause * 1.5, _LONGEST_PAUSE)
+    """By slug. Returns when each record has changed or has stood still for its whole lease.
+
+    With no `sleep` it looks once, and leaves out those of which it cannot tell yet.
+    """
+    watched, pause = {record.slug: record for record in records}, 0.25
+    found: dict[str, Life] = {}
+    due: dict[str, float] = {}
+    while True:
         # Before the read: an answer that was slow in coming says nothing about the time it took.
-        passed = time.monotonic() - began
-        for slug, current in look(list(watched)).items():
+        asked = time.monotonic()
+        for slug, (current, age) in look(list(watched)).items():
+            left = (watched[slug].lease or 0) - age
             if current != watched[slug]:
                 renewed = isinstance(current, Record) and _renews(watched[slug], current)
                 found[slug] = Life.ALIVE if renewed else Life.MOVED
-            elif passed >= leases[slug]:
+            elif left <= 0 or asked >= due.setdefault(slug, time.monotonic() + left):
                 found[slug] = gone_quiet(watched[slug])
             else:
                 continue
             del watched[slug]
-    return found
+        if not watched or sleep is None:
+            return found
+        soonest = min(due[slug] for slug in watched) - time.monotonic()
+        sleep(list(watched.values()), max(min(pause, soonest), 0))
+        pause = min(pause * 1.5, _LONGEST_PAUSE)
 
 
 def _renews(record: Record, current: Record) -> bool:

@@ -53,7 +53,7 @@ class Link:
         _close_all(self._idle)
 
     def ask(
-        self, sql: str, values: Sequence[bytes | None] = (), silence: float = SILENCE
+        self, sql: str, values: Sequence[bytes | None] = (), silence: float | None = None
     ) -> list[Row]:
         """Values and cells are in binary form, which for text and bytea is just their bytes.
 
@@ -67,7 +67,7 @@ class Link:
             except IndexError:
                 connection, is_new = self._connect(), True
             try:
-                results, warnings = _exchange(connection.pgconn, sql, values, silence)
+                results, warnings = _exchange(connection.pgconn, sql, values, silence or SILENCE)
                 break
             except BaseException as error:
                 connection.close()

@@ -5,19 +5,23 @@ another connection. The table's name is written out, as a search path differs fr
 """
 
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
+from typing import NamedTuple
 
 from idemrun.ledger import codec
 from idemrun.ledger.shared import postgres_url
 from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, patiently
-from idemrun.ledger.shared.postgres_link import SILENCE, Link, Rejected, Row
+from idemrun.ledger.shared.postgres_link import Link, Rejected, Row
 
 # `settled` lets a survey count records without fetching them. An edit by hand empties it.
 TABLE = """\
 CREATE TABLE idemrun.records (
   ledger text COLLATE "C", name text COLLATE "C", data bytea NOT NULL,
+  sent_at float8, written_at timestamptz, server_start timestamptz,
   seal text, seal_of bytea,
   settled text GENERATED ALWAYS AS
     (CASE WHEN seal_of = sha256(data) THEN seal END) STORED,
@@ -40,16 +44,29 @@ _STANDBY = "WHEN pg_is_in_recovery() THEN 'its server is a standby, which may be
 _FLAW = f"""CASE {_STANDBY}
   WHEN row_security_active('idemrun.records') THEN 'row-level security may hide its records' END"""
 
-_CREATE = """INSERT INTO idemrun.records (ledger, name, data, seal, seal_of)
-  SELECT $1, name, data, seal, sha256(data) FROM given ORDER BY name
-  ON CONFLICT (ledger, name) DO NOTHING"""
-_UNCHANGED = """old.ledger = $1 AND old.name IN ({names}) AND old.name = given.name
-  AND sha256(old.data) = given.version"""
-_REPLACE = f"""UPDATE idemrun.records old
-  SET data = given.data, seal = given.seal, seal_of = sha256(given.data)
-  FROM given WHERE {_UNCHANGED}"""
-_REMOVE = f"DELETE FROM idemrun.records old USING given WHERE {_UNCHANGED}"
+# Not across a restart, during which nobody could renew, nor a failover, which brings another clock.
+_AGE = """CASE WHEN server_start = pg_postmaster_start_time() THEN
+  least(extract(epoch FROM now() - written_at), $2::text::float8 - sent_at)::text END"""
+
+_COLUMNS = "data, seal, seal_of, sent_at, written_at, server_start"
+_NEW = """given.data, given.seal, sha256(given.data),
+  given.sent_at, clock_timestamp(), pg_postmaster_start_time()"""
+_CREATE = f"""INSERT INTO idemrun.records (ledger, name, {_COLUMNS})
+  SELECT $1, name, {_NEW} FROM given ORDER BY name ON CONFLICT (ledger, name) DO NOTHING"""
+_UNCHANGED = """was.ledger = $1 AND was.name IN ({names}) AND was.name = given.name
+  AND sha256(was.data) = given.version"""
+_REPLACE = f"UPDATE idemrun.records was SET ({_COLUMNS}) = ({_NEW}) FROM given WHERE {_UNCHANGED}"
+_REMOVE = f"DELETE FROM idemrun.records was USING given WHERE {_UNCHANGED}"
+_TALLY = """SELECT name, data, NULL FROM idemrun.records WHERE settled IS NULL AND ledger = $1
+  UNION ALL SELECT settled, NULL, count(*)::text FROM idemrun.records
+  WHERE settled IN ('done', 'cleared') AND ledger = $1 GROUP BY settled"""
 _COUNTING_SILENCE = 120.0
+
+
+class _Found(NamedTuple):
+    name: str
+    data: bytes | None
+    number: float
 
 
 class _Unsure(threading.local):
@@ -68,6 +85,9 @@ class PostgresBackend(Backend):
     def identity(self) -> str:
         return self._address.identity
 
+    def pinned(self, given: str) -> str:
+        return self._address.url(with_secrets=True)
+
     def locate(self, name: str) -> str:
         return f"{self.place}{'' if self._address.ledger else '#'}/{name}"
 
@@ -75,7 +95,7 @@ class PostgresBackend(Backend):
         self._link.close()
 
     def _ask(
-        self, sql: str, values: Sequence[bytes | None] = (), silence: float = SILENCE
+        self, sql: str, values: Sequence[bytes | None] = (), silence: float | None = None
     ) -> list[Row]:
         try:
             return self._link.ask(sql, values, silence)
@@ -85,32 +105,34 @@ class PostgresBackend(Backend):
             raise
 
     def _select(
-        self, query: str, *values: str, also: str = "NULL", silence: float = SILENCE
-    ) -> list[tuple[str, bytes]]:
-        """The query's pairs of text and bytes, with its $1 for this ledger."""
+        self, query: str, *values: str, also: str = "NULL", silence: float | None = None
+    ) -> list[_Found]:
+        """The query's $1 is this ledger, and its number is text."""
         sql = f"SELECT {_FLAW}, found.* FROM (SELECT {also}) one LEFT JOIN ({query}) found ON true"
         try:
             rows = self._ask(sql, [self._ledger, *map(str.encode, values)], silence)
         except Rejected as error:
             if error.code != _NO_TABLE:
                 raise
-            rows = self._ask(f"SELECT CASE {_STANDBY} END, NULL, NULL")
+            rows = self._ask(f"SELECT CASE {_STANDBY} END, NULL, NULL, NULL")
         if flaw := rows[0][0]:
             self.close()  # after a failover, a new connection finds the new primary
             raise Fault(flaw.decode())
-        return [(text.decode(), data or b"") for _, text, data in rows if text is not None]
+        return [_Found(name.decode(), data, float(n or 0)) for _, name, data, n in rows if name]
 
     def get(self, names: Collection[str]) -> dict[str, Blob]:
-        marks = ", ".join(f"${at}" for at in range(2, len(names) + 2))
-        query = f"SELECT name, data FROM idemrun.records WHERE ledger = $1 AND name IN ({marks})"
+        marks = ", ".join(f"${at}" for at in range(3, len(names) + 3))
+        query = f"""SELECT name, data, {_AGE} FROM idemrun.records
+          WHERE ledger = $1 AND name IN ({marks})"""
         if self._unsure.names.isdisjoint(names):
-            found = dict(self._select(query, *names))
+            rows = self._select(query, str(time.time()), *names)
         else:
             # A commit that was never answered can be visible before any standby has it. Locking
             # its row makes this read a commit too, which waits for all that came before.
-            found = dict(self._select(f"{query} FOR SHARE", *names, also=_DURABLY))
+            rows = self._select(f"{query} FOR SHARE", str(time.time()), *names, also=_DURABLY)
             self._unsure.names = self._unsure.names.difference(names)
-        return {name: _blob(found.get(name)) for name in names}
+        found = {name: _blob(data)._replace(age=max(age, 0)) for name, data, age in rows}
+        return {name: found.get(name, Blob()) for name in names}
 
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
         by_statement: dict[str, dict[str, Blob]] = {}
@@ -127,30 +149,34 @@ class PostgresBackend(Backend):
         return {name: _blob(blob.data) for name, blob in blobs.items()}
 
     def _write(self, statement: str, blobs: Mapping[str, Blob]) -> None:
-        values: list[bytes | None] = [self._ledger]
-        for name, (version, data) in blobs.items():
+        values: list[bytes | None] = [self._ledger, b"%.3f" % time.time()]
+        for name, (version, data, _) in blobs.items():
             seal = codec.sealed_state(data) if data and name.endswith(codec.SUFFIX) else None
-            values += (
-                name.encode(),
-                bytes.fromhex(version or ""),
-                data,
-                seal.encode() if seal else None,
-            )
-        firsts = range(2, len(values), 4)
-        rows = (f"(${n}::text, ${n + 1}::bytea, ${n + 2}::bytea, ${n + 3}::text)" for n in firsts)
+            values += name.encode(), bytes.fromhex(version or ""), data
+            values.append(seal.encode() if seal else None)
+        firsts = range(3, len(values), 4)
+        rows = ", ".join(
+            f"(${n}::text, ${n + 1}::bytea, ${n + 2}::bytea, ${n + 3}::text, $2::text::float8)"
+            for n in firsts
+        )
         statement = statement.format(names=", ".join(f"${n}" for n in firsts))
-        sql = f"""WITH given (name, version, data, seal) AS (VALUES {", ".join(rows)}),
+        sql = f"""WITH given (name, version, data, seal, sent_at) AS (VALUES {rows}),
           changed AS ({statement} RETURNING 1) SELECT count(*)::text, {_DURABLY} FROM changed"""
         if self._ask(sql, values)[0][0] != b"%d" % len(blobs):
             raise Fault("the record has changed since it was read")
 
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
-        query = f"""SELECT name, data FROM idemrun.records
+        query = f"""SELECT name, data, NULL FROM idemrun.records
           WHERE ledger = $1 AND name > $2 ORDER BY name LIMIT {MANY}"""
         after = ""
         while page := patiently(partial(self._select, query, after)):
-            yield from ((name, _blob(data)) for name, data in page if name.endswith(suffix))
-            after = max(name for name, _ in page)
+            yield from _ending(suffix, page)
+            after = max(row.name for row in page)
+
+    def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
+        rows = patiently(partial(self._select, _TALLY, silence=_COUNTING_SILENCE))
+        counts = {state: int(count) for state, data, count in rows if data is None}
+        return Counter(counts), _ending(suffix, rows)
 
     def vet(self) -> None:
         """Makes the table. Of those who race to, one does, and the others wait for it and fail."""
@@ -166,6 +192,10 @@ class PostgresBackend(Backend):
                 ) from None
         elif found != [[b"p"]]:
             raise Fault("its table is unlogged, so a crash would empty it", lasting=True)
+
+
+def _ending(suffix: str, rows: list[_Found]) -> Iterator[tuple[str, Blob]]:
+    return ((name, _blob(data)) for name, data, _ in rows if name.endswith(suffix))
 
 
 def _blob(data: bytes | None) -> Blob:

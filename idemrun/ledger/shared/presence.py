@@ -9,15 +9,17 @@ A live file stays for as long as its attempt has leftovers, and after that shows
 import os
 import re
 import select
+import stat
 from contextlib import suppress
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Busy
 from idemrun.core.record import Record
+from idemrun.ledger.shared import sightings
 from idemrun.system import durable, lineage, locks
 from idemrun.system.home import Home
 
-_OURS = re.compile(r"[0-9a-f]{16}\.(?:lock|[0-9a-f]{32}\.live)")
+_OURS = re.compile(r"[0-9a-f]{16}\.(?:seen|lock|[0-9a-f]{32}\.live)")
 
 
 def _live_name(identity: str, record: Record) -> str:
@@ -39,13 +41,21 @@ def life(home: Home, identity: str, record: Record) -> Life | None:
     return None
 
 
+def _is_idle(path: str) -> bool:
+    """And ours by what it holds, as well as by its name."""
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.lstat(path)).st_mode):
+            return sightings.is_one(path) if found.st_size else not _is_held(path)
+    return False
+
+
 def sweep(home: Home, apply: bool) -> list[str]:
     """Files that nobody has locked, whichever ledger they were for."""
     idle: list[str] = []
     for directory in home.existing("live"):
         with suppress(OSError):
             names = sorted(filter(_OURS.fullmatch, os.listdir(directory)))
-            idle += (path for name in names if not _is_held(path := f"{directory}/{name}"))
+            idle += (path for name in names if _is_idle(path := f"{directory}/{name}"))
     for path in idle if apply else ():
         durable.remove(path)
     return idle
@@ -60,9 +70,7 @@ class Presence:
         self._directory: str | None = None
         self._file: str | None = None
         self._life: int | None = None
-        self._echo: int | None = (
-            None  # with no file, a pipe shows at least who outlives the command
-        )
+        self._echo: int | None = None  # with no file, a pipe shows who outlives the command
         for directory in home.made("live"):
             with suppress(OSError):
                 key = locks.LockFile(f"{directory}/{lineage.key_mark(identity, slug)}.lock")
@@ -106,9 +114,10 @@ class Presence:
 
     def forget(self, record: Record | None) -> None:
         """That attempt is settled or replaced, so whatever is left of it holds nothing."""
-        for directory in self._home.existing("live") if record and record.attempt_id else ():
-            assert record
-            durable.remove(f"{directory}/{_live_name(self._identity, record)}")
+        if record and record.attempt_id:
+            sightings.Sightings(self._home, self._identity).forget(record.slug)
+            for directory in self._home.existing("live"):
+                durable.remove(f"{directory}/{_live_name(self._identity, record)}")
 
     def release(self, keep_file: bool) -> None:
         if self._key:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _AUTHORIZATION = re.compile(r"(?i)\b(basic|bearer) [A-Za-z0-9+/=._~-]{16,}")
+_IN_URL = re.compile(r"(?i)(postgres[\w+]*://[^\s:@/\[]*):(?:\S*(?=@)|(?!\d+/)[^\s]*)")
+_IN_QUERY = re.compile(r"(?i)([?&](?:ssl)?password=)[^\s&']+")
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
@@ -14,3 +16,8 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
     for word in sorted(words, key=len, reverse=True):
         text = text.replace(word, "***")
     return text
+
+
+def without_passwords(text: str) -> str:
+    """For a message that repeats what was typed, in which a PostgreSQL URL may be cut short."""
+    return _IN_QUERY.sub(r"\1***", _IN_URL.sub(r"\1", text))

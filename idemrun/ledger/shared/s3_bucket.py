@@ -1,9 +1,11 @@
 """Records as objects in an S3 bucket, written with If-None-Match or If-Match."""
 
+import time
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from functools import partial
 from hashlib import md5
 from typing import Any, TypeVar
@@ -86,6 +88,7 @@ class S3Backend(Backend):
             raise Fault(self._told(error)) from None
 
     def _get(self, name: str) -> Blob:
+        asked = time.time()
         with self._asking():
             try:
                 found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
@@ -94,14 +97,15 @@ class S3Backend(Backend):
                     return Blob()
                 raise
             data = found["Body"].read()
-        return Blob(_etag(found), None if data == TOMBSTONE else data)
+        return Blob(_etag(found), None if data == TOMBSTONE else data, _age(found, asked))
 
     def _send(self, name: str, data: bytes, version: str | None) -> str:
         condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         where = {"Bucket": self._bucket, "Key": self._prefix + name}
         # The one checksum that every server takes. A bucket with Object Lock insists on one.
         checksum = b64encode(md5(data, usedforsecurity=False).digest()).decode()
-        return _etag(self._client.put_object(**where, **condition, Body=data, ContentMD5=checksum))
+        body = {"Body": data, "ContentMD5": checksum, "Metadata": {"sent": f"{time.time():.3f}"}}
+        return _etag(self._client.put_object(**where, **condition, **body))
 
     def _put(self, name: str, blob: Blob) -> Blob:
         with self._asking():
@@ -170,6 +174,16 @@ def _etag(reply: Mapping[str, Any]) -> str:
     if not reply.get("ETag"):
         raise Fault("the reply has no ETag; is the endpoint an S3 server?")
     return str(reply["ETag"])
+
+
+def _age(reply: Mapping[str, Any], asked: float) -> float:
+    """The server tells its times in whole seconds, and may round one up and the other down."""
+    with suppress(KeyError, TypeError, ValueError):
+        now = parsedate_to_datetime(reply["ResponseMetadata"]["HTTPHeaders"]["date"])
+        by_server: float = (now - reply["LastModified"]).total_seconds() - 2
+        metadata = {name.lower(): value for name, value in reply["Metadata"].items()}
+        return max(0, min(asked - float(metadata["sent"]), by_server))
+    return 0
 
 
 def _for_each(names: Collection[str], request: Callable[[str], T]) -> dict[str, T]:

@@ -1,5 +1,6 @@
 """A ledger on any backend that offers compare-and-swap."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -8,11 +9,13 @@ from itertools import islice
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Refused, Unreadable, WriteFailed
 from idemrun.core.notices import Watching
-from idemrun.core.record import CLEARED, Record
+from idemrun.core.record import ATTEMPTING, CLEARED, DONE, Record
 from idemrun.ledger import codec
 from idemrun.ledger.shared import lease, presence
-from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.ahead import ReadAhead
+from idemrun.ledger.shared.backend import Backend, Blob, Fault, patiently
 from idemrun.ledger.shared.hold import SharedHold
+from idemrun.ledger.shared.sightings import Moment, Sightings
 from idemrun.ledger.shared.slot import Slot, few_tries, signed
 from idemrun.ledger.store import Change, Entry, Hold, Store, entry
 from idemrun.system import host
@@ -29,6 +32,7 @@ class SharedStore(Store):
         self.backend, self.place, self.keep_output = backend, backend.place, backend.keep_output
         self._home, self._vetted = home, False
         self._announced: set[str | None] = set()
+        self._ahead = ReadAhead((), self.fetch, backend.many)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -45,11 +49,11 @@ class SharedStore(Store):
             raise Refused(f"cannot {verb} the ledger {self.place}: {fault}") from None
 
     def fetch(self, slugs: Collection[str]) -> dict[str, Blob]:
-        names = [slug + codec.SUFFIX for slug in slugs]
+        names, many = [slug + codec.SUFFIX for slug in slugs], self.backend.many
         found: dict[str, Blob] = {}
         with self._using():
-            for at in range(0, len(names), MANY):
-                found |= patiently(partial(self.backend.get, names[at : at + MANY]))
+            for at in range(0, len(names), many):
+                found |= patiently(partial(self.backend.get, names[at : at + many]))
         return {slug: found[slug + codec.SUFFIX] for slug in slugs}
 
     def _decode(self, slug: str, blob: Blob) -> Record | None:
@@ -57,6 +61,13 @@ class SharedStore(Store):
 
     def read(self, slug: str) -> Record | None:
         return self._decode(slug, self.fetch([slug])[slug])
+
+    def read_ahead(self, slugs: Iterable[str]) -> None:
+        self._ahead = ReadAhead(slugs, self.fetch, self.backend.many)
+
+    def glance(self, slug: str) -> Record | None:
+        blob = self._ahead.take(slug)
+        return self._decode(slug, blob) if blob else self.read(slug)
 
     def _vet(self) -> None:
         if not self._vetted:
@@ -67,6 +78,7 @@ class SharedStore(Store):
     @contextmanager
     def hold(self, slug: str, force: bool = False) -> Iterator[Hold]:
         self._vet()
+        self._ahead.outdate()
         here = presence.Presence(self._home, self.names[0], slug, force)
         hold = SharedHold(self.backend, slug, lambda: self.fetch([slug])[slug], here)
         try:
@@ -79,34 +91,57 @@ class SharedStore(Store):
             record.slug: lease.at_a_glance(record, presence.life(self._home, self.names[0], record))
             for record in records
         }
-        unknown = [record for record in records if found[record.slug] is None]
-        if unknown and caller:
-            attempts = {record.attempt_id for record in unknown}
-            if not attempts <= self._announced:  # a wait comes back to the same one again and again
-                self._announced |= attempts
-                caller.tell(Watching(tuple(unknown)))
-            found.update(lease.watch(unknown, self._look, caller.sleep))
+        if unknown := [record for record in records if found[record.slug] is None]:
+            wait = partial(self._wait, caller) if caller else None
+            found.update(lease.watch(unknown, self._look, wait))
         return [found[record.slug] or Life.ALIVE for record in records]
 
-    def _look(self, slugs: list[str]) -> dict[str, Record | Unreadable | None]:
-        found: dict[str, Record | Unreadable | None] = {}
+    def _wait(self, caller: Caller, watched: list[Record], seconds: float) -> None:
+        attempts = {record.attempt_id for record in watched}
+        if not attempts <= self._announced:  # a wait comes back to the same one again and again
+            self._announced |= attempts
+            caller.tell(Watching(tuple(watched)))
+        caller.sleep(seconds)
+
+    def _look(self, slugs: list[str]) -> dict[str, lease.Look]:
+        found, seen, asked = {}, Sightings(self._home, self.names[0]), Moment.now()
         for slug, blob in self.fetch(slugs).items():
+            record: Record | Unreadable | None
             try:
-                found[slug] = self._decode(slug, blob)
+                record = self._decode(slug, blob)
             except Unreadable as error:
-                found[slug] = error
+                record = error
+            age = blob.age
+            if not (isinstance(record, Record) and record.state == ATTEMPTING and blob.version):
+                seen.forget(slug)
+            elif age < (record.lease or 0):
+                age = max(age, seen.age(slug, blob.version, asked))
+            found[slug] = lease.Look(record, age)
         return found
+
+    def _entries(self, blobs: Iterable[tuple[str, Blob]], parse_settled: bool) -> Iterator[Entry]:
+        for name, blob in blobs:
+            if blob.data is not None:
+                slug = name.removesuffix(codec.SUFFIX)
+                yield entry(blob.data, slug, self.locate(slug), parse_settled)
 
     def scan(self, parse_settled: bool) -> Iterator[Entry]:
         with self._using():
-            for name, blob in self.backend.scan(codec.SUFFIX):
-                if blob.data is not None:
-                    slug = name.removesuffix(codec.SUFFIX)
-                    yield entry(blob.data, slug, self.locate(slug), parse_settled)
+            yield from self._entries(self.backend.scan(codec.SUFFIX), parse_settled)
+
+    def unsettled(self) -> tuple[Counter[str], list[Entry]]:
+        with self._using():
+            (settled, blobs), others = self.backend.tally(codec.SUFFIX), []
+            for each in self._entries(blobs, parse_settled=False):
+                if each.state in (DONE, CLEARED):
+                    settled[each.state] += 1
+                else:
+                    others.append(each)
+        return settled, others
 
     def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
         changes = iter(changes)
-        while some := {change.slug: change for change in islice(changes, MANY)}:
+        while some := {change.slug: change for change in islice(changes, self.backend.many)}:
             yield from self._change_together(some)
 
     def _change_together(self, changes: dict[str, Change]) -> Iterator[Change]:
