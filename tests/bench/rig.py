@@ -11,6 +11,18 @@ from support import ledgers, postgres_servers, s3_servers
 from support.sandbox import Sandbox
 
 
+class Minio:
+    """Can be crashed and started, as a PostgreSQL server can."""
+
+    def __init__(self, directory):
+        self._directory, self._running, self.port = directory, ExitStack(), None
+        self.crash = self.close = self._running.close
+        self.start()
+
+    def start(self):
+        self.port = self._running.enter_context(s3_servers.minio(self._directory, self.port))
+
+
 @contextmanager
 def fresh(kind, proxied=False):
     """An empty ledger of this kind in its sandbox: local, git, http, minio or postgres."""
@@ -21,7 +33,9 @@ def fresh(kind, proxied=False):
             server = undo.enter_context(postgres_servers.server())
             ledger = ledgers.Postgres(box, server, None if proxied else server.port)
         elif kind == "minio":
-            ledger = ledgers.S3(box, undo.enter_context(s3_servers.minio(root)))
+            server = undo.enter_context(closing(Minio(root)))
+            ledger = ledgers.S3(box, server.port)
+            ledger.server = server
             if not proxied:
                 box.env["AWS_ENDPOINT_URL"] = ledger.direct
         else:

@@ -8,7 +8,6 @@ import signal
 
 import pytest
 
-
 from support import ledgers, postgres_servers
 from support.sandbox import until
 

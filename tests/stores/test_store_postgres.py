@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from ruamel.yaml import YAML
 
 from idemrun.core.errors import Refused
 from idemrun.ledger.places import open_ledger
@@ -18,7 +19,7 @@ from idemrun.ledger.shared.postgres_table import TABLE
 from support import postgres_servers, proxy
 from support.gate import PATIENCE
 from support.ledgers import SUFFIX, on
-from support.pages import MAN
+from support.pages import examples
 from support.postgres_servers import PASSWORD
 from support.sandbox import until
 
@@ -30,7 +31,7 @@ def test_hosts_that_race_from_an_empty_database_make_one_effect(box, ledger, sca
     """They are held up making the table until all are there, and then again in their checks."""
     hosts = [ledger.host(f"host{n}") for n in range(scale(4, full=16))]
     gates = [box.gate() for _ in hosts]
-    waiting = "SELECT FROM pg_stat_activity WHERE datname = %s AND wait_event_type = 'Lock'"
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = %s AND wait_event_type = 'Lock'"
     with postgres_servers.connect(ledger.server.port, ledger.database) as rival:
         rival.execute("BEGIN; CREATE SCHEMA idemrun")
         racers = [
@@ -59,10 +60,14 @@ def a_role(ledger, *grants):
     return ledger.url(f"127.0.0.1:{ledger.server.port}", name)
 
 
-@on("direct", "pgbouncer")
 @pytest.mark.parametrize(
-    ("wrong", "cause"),
-    [("password", "authentication failed"), ("database", 'database "typo" does not exist')],
+    ("ledger", "wrong", "cause"),
+    [
+        ("direct", "password", "password authentication failed"),
+        ("pgbouncer", "password", "authentication failed"),
+        ("direct", "database", 'database "typo" does not exist'),
+    ],
+    indirect=["ledger"],
 )
 def test_a_wrong_login_is_named(box, ledger, wrong, cause):
     right = ledger.secrets[1] if wrong == "password" else ledger.database
@@ -88,12 +93,23 @@ def test_a_role_that_may_not_see_a_record_is_not_told_that_there_is_none(box, le
 
 @on("direct")
 def test_the_manuals_table_and_grants_are_enough(box, ledger):
-    script = (MAN / "idemrun-ci.7.md").read_text().partition("```sql\n")[2].partition("```")[0]
+    (script,) = examples("idemrun-ci.7")["POSTGRESQL"]
     assert TABLE in script
     box.env["IDEMRUN_LEDGER"] = a_role(ledger, script)
     for command in (["-k", "k", *box.effect()], *EVERY_COMMAND[:3], [*EVERY_COMMAND[3], "--apply"]):
         box.run(*command).expect(0)
     assert (box.effects(), ledger.record("k")) == (1, None)
+
+
+@on("direct")
+def test_the_manuals_crontab_and_cronjob_make_one_effect_between_them(box, ledger):
+    crontab, cronjob = examples("idemrun-ci.7")["CRON AND KUBERNETES"]
+    box.script("send-invoices", box.EFFECT)
+    for name in ("one", "two"):
+        ledger.host(name).sh(crontab.partition("* /usr/local/bin/")[2]).expect(0)
+    pod = YAML(typ="safe").load(cronjob)["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    ledger.host("pod").call(*pod["containers"][0]["command"]).expect(0)
+    assert box.effects() == 1
 
 
 @on("direct")
@@ -150,7 +166,7 @@ def test_an_idle_connection_may_have_gone_stale(store, ledger, deafness, how):
 
 
 def connections(ledger):
-    ours = "SELECT FROM pg_stat_activity WHERE datname = %s AND application_name = 'idemrun'"
+    ours = "SELECT 1 FROM pg_stat_activity WHERE datname = %s AND application_name = 'idemrun'"
     return len(ledger.sql(ours, [ledger.database]))
 
 
@@ -204,7 +220,7 @@ def test_keys_and_names_stay_text_and_each_name_is_a_ledger(box, ledger):
     assert (odd,) in ledger.sql("SELECT ledger FROM idemrun.records")
     box.run("prune", "--older-than", "0", "--apply", "--ledger", ledger.given + "#a").expect(0)
     assert box.run("status", "--json").expect(0).json["totals"]["done"] == 1
-    assert len(ledger.sql("SELECT FROM idemrun.records")) == 3
+    assert len(ledger.sql("SELECT 1 FROM idemrun.records")) == 3
 
 
 @on("direct")

@@ -24,6 +24,7 @@ def abandon(store, lease):
     """As another host does that renews once more, and goes."""
     record = intended(None, Action("k"), "a" * 32, host.stamp())._replace(lease=lease)
     name = f"k{SUFFIX}"
+    store.backend.vet()
     version = store.backend.get([name])[name].version
     store.backend.put({name: Blob(version, codec.encode(signed(record)))})
 

@@ -194,6 +194,11 @@ class Postgres(Ledger):
         address = f"127.0.0.1:{port}" if port else self.proxy.address
         super().__init__(box, f"postgresql://{USER}@{address}/{self.database}", self.url(address))
 
+    def host(self, name, clock=0):
+        other = super().host(name, clock)
+        other.env["PGPASSWORD"] = PASSWORD  # for a pasted line
+        return other
+
     def url(self, address, user=USER):
         return f"postgres://{user}:{self.secrets[1]}@{address}/{self.database}"
 

@@ -67,8 +67,8 @@ def _answers(port):
 
 
 @contextmanager
-def minio(directory):
-    (port,) = free_ports(1)
+def minio(directory, port=None):
+    port = port or free_ports(1)[0]
     command = [need("minio"), "server", "data", "--address", f"127.0.0.1:{port}"]
     quiet = {f"MINIO_{name}": "off" for name in ("UPDATE", "BROWSER", "CALLHOME_ENABLE")}
     root = {"MINIO_ROOT_USER": ACCESS_KEY, "MINIO_ROOT_PASSWORD": SECRET_KEY}

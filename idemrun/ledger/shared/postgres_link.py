@@ -96,7 +96,10 @@ class Link:
             return psycopg.connect(make_conninfo("", **self._options), autocommit=True)
         except psycopg.errors.ConnectionTimeout:
             seconds = self._options["connect_timeout"]
-            raise Fault(f"the server gave no answer in {seconds}s (connect_timeout)") from None
+            raise Fault(
+                f"the server gave no answer in {seconds}s (connect_timeout); if it is a pooler, "
+                "the database behind it may be missing or down"
+            ) from None
         except (psycopg.Error, UnicodeError) as error:
             raise Fault(self._told(error)) from None
 
