@@ -14,6 +14,7 @@ from idemrun.engine import inquiry
 from idemrun.ledger import door
 from idemrun.ledger.local import hold as local
 from idemrun.ledger.shared import hold as shared
+from idemrun.ledger.shared.sightings import Moment
 from idemrun.ledger.shared.slot import few_tries, signed
 from idemrun.system import host
 
@@ -80,6 +81,10 @@ def a_start_on_any_lease(patch):
     patch.setattr(shared.SharedHold, "_claim", claim)
 
 
+def sightings_by_the_wall_clock(patch):
+    patch.setattr(Moment, "now", lambda: Moment(host.stamp().time, host.stamp().time))
+
+
 def no_fence(patch):
     patch.setattr(local.LocalHold, "_keep_key", lambda _: None)
 
@@ -99,6 +104,7 @@ def a_late_result_replaces_all(patch):
         (settle_by_the_wall_clock, False, "no licence"),
         (no_settle_for_a_file, False, "no licence"),
         (a_start_on_any_lease, True, "no licence"),
+        (sightings_by_the_wall_clock, True, "silent early"),
         (no_fence, False, "no licence|a ruling"),
         (a_late_result_replaces_all, False, "a ruling"),
         (a_late_result_replaces_all, True, "a ruling"),

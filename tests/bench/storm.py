@@ -28,7 +28,8 @@ from ruamel.yaml import YAML
 
 from support.ledgers import SUFFIX
 
-COMMAND = ("--", "sh", "-c", 'sleep 0.1; echo "$IDEMRUN_KEY" >> "$TARGET"; sleep 0.1')
+EFFECT = 'sleep 0.1; echo "$IDEMRUN_KEY" >> "$TARGET"; sleep 0.1'
+COMMAND = ("--", "sh", "-c", f"touch started; {EFFECT}")
 CHECK = ("--check", 'grep -qx "$IDEMRUN_KEY" "$TARGET"')
 LEASE, LONGEST_FREEZE, SETTLE = 2, 4, 8
 DROPPED = 0.1  # of the replies to writes, and a tenth of that of all others
@@ -63,6 +64,7 @@ class Storm:
             self.running[host] = host.start(*named, "--lease", LEASE, *options, *COMMAND)
             result = self.running[host].finish()
             assert "Traceback" not in result.stderr, result.stderr
+            (host.work / "started").unlink(missing_ok=True)
             self.statuses[result.status] += 1
             if result.status == 0:
                 self.told_done.update(keys)
@@ -91,6 +93,17 @@ class Storm:
         self.down = False
         self.faults["restarts of the store"] += 1
 
+    def victim(self, mid_command):
+        """Most of a run is its start-up, where a fault shows little."""
+        for _ in range(100):
+            for host in self.chance.sample(self.hosts, len(self.hosts)):
+                if (process := self.running.get(host)) is None or process.returncode is not None:
+                    continue
+                if not mid_command or (host.work / "started").exists():
+                    return process
+            time.sleep(0.02)
+        return None
+
     def rage(self, seconds):
         self.ledger.proxy.rule, end = self.link, time.monotonic() + seconds
         with ThreadPoolExecutor(len(self.hosts)) as pool:
@@ -101,8 +114,8 @@ class Storm:
                     (fault,) = self.chance.choices(
                         (self.kill, self.freeze, self.restart), (8, 2, 1)
                     )
-                    if alive := [it for it in list(self.running.values()) if it.returncode is None]:
-                        fault(self.chance.choice(alive))
+                    if victim := self.victim(mid_command=self.chance.random() < 0.6):
+                        fault(victim)
             finally:
                 self.over.set()
             for worker in workers:

@@ -32,7 +32,7 @@ def test_a_ledger_goes_round_every_store_and_still_knows_what_was_done(box, make
     assert box.effects() == 2
 
 
-@on("local", "git", "s3")
+@on("local", "git", "s3", "direct")
 def test_nothing_is_overwritten_and_what_was_left_is_named(box, ledger):
     source = box.root / "source"
     source.mkdir()

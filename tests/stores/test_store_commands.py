@@ -7,7 +7,7 @@ import pytest
 
 from support.ledgers import SUFFIX, on
 
-EVERY = on("local", "http", "s3")
+EVERY = on("local", "http", "s3", "pgbouncer")
 
 
 def old_records(count):

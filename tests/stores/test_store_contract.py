@@ -189,6 +189,14 @@ def test_many_changes_are_each_judged_by_the_version_they_replace(store, ledger)
     assert found == {"new": "1", "stays": "1", "raced": "2", "damaged": None}
 
 
+def test_slugs_are_listed_by_their_start(store, ledger):
+    assert store.slugs("t") == set()
+    names = ("t_1.b", "t_1.z", "tx1.a", "t_2", "a-t_1.a")
+    ledger.plant({"t_1.other": b"", **{name + SUFFIX: b"[" for name in names}})
+    write(store, done("t_1..a"))
+    assert store.slugs("t_1.") == {"t_1..a", "t_1.b", "t_1.z"}
+
+
 def test_the_largest_record(store):
     record = Record(keys.slug("k" * 1024), DONE, "k" * 1024, "", output=os.urandom(4 << 20))
     write(store, record)

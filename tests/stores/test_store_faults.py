@@ -11,7 +11,7 @@ from support.gate import PATIENCE
 from support.ledgers import on
 from support.proxy import on_writes, passing
 
-pytestmark = on("http", "s3")
+pytestmark = on("http", "s3", "postgres")
 BLIPS = [proxy.losing_the_reply, proxy.failing_afterwards, proxy.failing, proxy.gone]
 NO_RENEWAL = ("-k", "k", "--lease", "1h")  # so that the writes are the intent and the result
 
@@ -157,6 +157,9 @@ def test_a_skip_is_one_read(box, ledger):
     box.run("-k", "k", *box.effect()).expect(0)
     ledger.proxy.log.clear()
     assert box.run("-k", "k", *box.effect()).expect(0).stdout == "id-1\n"
+    if ledger.place.startswith("postgresql://"):
+        assert [request.writes for request in ledger.proxy.log] == [False]
+        return
     asked = [(request.method, request.path.rpartition("/")[2]) for request in ledger.proxy.log]
     one_fetch = [("GET", "refs?service=git-upload-pack"), *[("POST", "git-upload-pack")] * 2]
     assert asked == (one_fetch if ledger.place.startswith("git+") else [("GET", "k.ledger.yaml")])

@@ -9,13 +9,13 @@ import pytest
 from support.ledgers import on
 from support.sandbox import is_gone, quote, until
 
-SHARED = on("git", "s3")
+SHARED = on("git", "s3", "direct")
 SHORT = ("-k", "k", "--lease", "1s")
 HOUR = 3600
 
 
 @pytest.mark.timeout(1500)
-@on("git", "minio")
+@on("git", "minio", "direct", "pgbouncer")
 def test_racing_hosts_make_one_effect_in_each_round(box, ledger, scale):
     """Each host reads "no record" and waits in its check, so all then write at once."""
     if ledger.proxy:
@@ -152,7 +152,7 @@ def test_an_owner_that_wakes_to_find_its_key_taken_says_so(box, ledger):
     assert ledger.record("k")["remoteId"] == "id-1"
 
 
-@on("http", "s3")
+@on("http", "s3", "direct")
 @pytest.mark.parametrize(("ruling", "state"), [("--done", "done"), ("--not-done", "cleared")])
 def test_a_renewal_does_not_revive_a_settled_attempt(box, ledger, ruling, state):
     gate, operator = box.gate(), ledger.host("operator")

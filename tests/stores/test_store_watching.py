@@ -1,6 +1,5 @@
 """Nobody watches a lease twice, and no clock can make an attempt silent early."""
 
-import os
 import time
 from datetime import UTC, datetime
 
@@ -76,7 +75,7 @@ def test_what_it_saw_holds_for_one_version_and_one_host(store, monkeypatch, what
     if what == "a renewal":
         abandon(store, lease=60)
     else:
-        monkeypatch.setattr(os, "uname", lambda: os.uname_result(["other"] * 5))
+        monkeypatch.setattr(host, "_identity", lambda: ("other", "user"))
     step(monkeypatch, wall=HOUR, uptime=HOUR)
     assert life(store) is Life.ALIVE
 

@@ -84,7 +84,13 @@ class Memory(Backend):
         return f"{self.place}/{name}"
 
     def get(self, names):
-        return {name: self._site.blobs.get(name, Blob()) for name in names}
+        found = {name: self._site.blobs.get(name, Blob()) for name in names}
+        if not self._world.has_clock:
+            return found
+        return {name: blob._replace(age=self.age(blob)) for name, blob in found.items()}
+
+    def age(self, blob):
+        return self._world.now - self._world.born.get(blob.version, self._world.now)
 
     def scan(self, suffix):
         return iter(list(self._site.blobs.items()))
@@ -106,18 +112,27 @@ class Memory(Backend):
         return made
 
 
+class Watched(SharedStore):
+    def _look(self, slugs):
+        looks = super()._look(slugs)
+        for slug, blob in self.fetch(slugs).items():
+            assert looks[slug].age <= self.backend.age(blob), "an attempt could be silent early"
+        return looks
+
+
 class World:
     def __init__(self, root, seed, shared):
         self.root, self.random, self.shared = Path(root), random.Random(seed), shared
         self.now, self.skews = 1000.0, dict.fromkeys(dict(USERS), 1.8e9)
         self.user, self.broken, self.depth, self.steps = USERS[0], False, 0, 0
         self.open, self.delayed, self.renewers, self.log = [], [], [], []
-        self._numbers = count(1)
+        self._numbers, self.born, self.has_clock = count(1), {}, seed % 2
         self.sites = [self._new_site(), self._new_site()]
         self._point_at(self.sites[0])
 
     def token(self):
-        return f"{next(self._numbers):032x}"
+        self.born[token := f"{next(self._numbers):032x}"] = self.now
+        return token
 
     def _new_site(self):
         site = Site(self.root / f"ledger{next(self._numbers)}")
@@ -135,7 +150,7 @@ class World:
     def _ledger(self, site=None):
         home = self._home(self.user)
         if self.shared:
-            return Ledger(SharedStore(Memory(self, site or self.site), home), home)
+            return Ledger(Watched(Memory(self, site or self.site), home), home)
         return Ledger(LocalStore(str(site.path if site else self.root / "current")), home)
 
     # What may happen at any moment.

@@ -68,6 +68,10 @@ class Backend(ABC):
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
         """Every name that ends so. Does its own retrying."""
 
+    def names(self, start: str) -> Iterable[str]:
+        """Those that begin so, if possible with no record fetched. Does its own retrying."""
+        return (name for name, _ in self.scan("") if name.startswith(start))
+
     def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
         """As `scan`, but the sealed records that need not be fetched are counted, by state."""
         return Counter(), self.scan(suffix)

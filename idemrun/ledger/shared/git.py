@@ -68,6 +68,8 @@ class GitBackend(Backend):
     @contextmanager
     def _scratch(self) -> Iterator[dict[str, str]]:
         try:
+            if self._local:
+                self._local.check_readable(self._remote.prefix)
             with git_program.scratch() as env:
                 # In the environment, where neither `ps` nor a file left by a crash shows a token.
                 first = int(env.get("GIT_CONFIG_COUNT") or 0)
@@ -92,6 +94,12 @@ class GitBackend(Backend):
         self._fetch(env, [f"+{pattern}:{pattern}"], depth, timeout)
         return _commits(git_program.run(["for-each-ref", "--format=%(objectname) %(refname)"], env))
 
+    def _list(self, env: Env, timeout: float) -> dict[str, str]:
+        """Without the refs of a ledger that has a longer prefix."""
+        ask = [*_GIT, "ls-remote", "--refs", *self._fetching, ALIAS, self._ref("*")]
+        listed = _commits(git_program.run(ask, env, b"", timeout)).items()
+        return {ref: it for ref, it in listed if ref.rpartition("/")[0] == self._remote.prefix}
+
     def _read_one(self, ref: str) -> dict[str, Blob]:
         with self._scratch() as env:
             commits = self._fetch_matching(env, ref + "*", "--update-shallow", TIMEOUT)
@@ -103,24 +111,19 @@ class GitBackend(Backend):
         Fetching by id makes no refs here, where a disk may take two names for one. Asking for a
         depth turns away a plain web server, whose listing is a file that may be out of date.
         """
-        pattern = self._ref("*")
         with self._scratch() as env:
-            ask = [*_GIT, "ls-remote", "--refs", *self._fetching, ALIAS, pattern]
-            listed = _commits(git_program.run(ask, env, b"", timeout))
-            commits = {ref: commit for ref, commit in listed.items() if is_wanted(ref)}
+            commits = {ref: it for ref, it in self._list(env, timeout).items() if is_wanted(ref)}
             try:
                 if commits:
                     self._fetch(env, set(commits.values()), "--depth=1", timeout)
             except Fault:  # git's older protocol will not send a commit that was replaced since
-                newer = self._fetch_matching(env, pattern, "--depth=1", timeout)
+                newer = self._fetch_matching(env, self._ref("*"), "--depth=1", timeout)
                 if missing := commits.keys() - newer.keys():
                     raise Fault(f"{min(missing)} is listed, but git did not fetch it") from None
                 commits = {ref: newer[ref] for ref in commits}
             return self._blobs(env, commits, timeout)
 
     def _blobs(self, env: Env, commits: Mapping[str, str], timeout: float) -> dict[str, Blob]:
-        if self._local:
-            self._local.check_readable(self._remote.prefix)
         if not commits:
             return {}
         wanted = "".join(f"{commit}:{FILE}\n" for commit in commits.values()).encode()
@@ -136,11 +139,13 @@ class GitBackend(Backend):
         return {name: found.get(ref, Blob()) for ref, name in refs.items()}
 
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
-        def is_record(ref: str) -> bool:  # and not one of a ledger with a longer prefix
-            return ref.endswith(suffix) and ref.rpartition("/")[0] == self._remote.prefix
+        found = patiently(lambda: self._read_many(lambda ref: ref.endswith(suffix), _BULK_TIMEOUT))
+        return ((_name(ref), blob) for ref, blob in found.items())
 
-        for ref, blob in patiently(lambda: self._read_many(is_record, _BULK_TIMEOUT)).items():
-            yield ref.rpartition("/")[2].replace("%2E", "."), blob
+    def names(self, start: str) -> Iterable[str]:
+        with self._scratch() as env:
+            refs = patiently(lambda: self._list(env, _BULK_TIMEOUT))
+        return (name for name in map(_name, refs) if name.startswith(start))
 
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
         written: dict[str, Blob] = {}
@@ -180,6 +185,10 @@ class GitBackend(Backend):
         if self.get([name])[name].version == replaced.version:
             raise Fault("the server took a push, but a fetch does not show it (hideRefs? a hook?)")
         self._writes_show = True
+
+
+def _name(ref: str) -> str:
+    return ref.rpartition("/")[2].replace("%2E", ".")
 
 
 def _commits(listing: bytes) -> dict[str, str]:

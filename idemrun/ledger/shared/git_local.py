@@ -41,7 +41,7 @@ class Repository:
     def _directory(self) -> str:
         found = _entrance(self._path, f"{self._path}.git")
         if found is None:
-            raise Fault(f"{self._path} is no longer a git repository")
+            raise Fault(f"{self._path} does not appear to be a git repository")
         if not os.path.isdir(f"{found}/objects"):  # a linked work tree, or a submodule
             with git_program.scratch() as env:
                 asked = (f"--git-dir={found}", "rev-parse", "--git-common-dir")

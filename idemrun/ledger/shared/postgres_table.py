@@ -173,6 +173,11 @@ class PostgresBackend(Backend):
             yield from _ending(suffix, page)
             after = max(row.name for row in page)
 
+    def names(self, start: str) -> Iterable[str]:
+        query = """SELECT name, NULL, NULL FROM idemrun.records
+          WHERE ledger = $1 AND name >= $2 AND name < $2 || chr(127)"""  # slugs are ASCII
+        return (row.name for row in patiently(partial(self._select, query, start)))
+
     def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
         rows = patiently(partial(self._select, _TALLY, silence=_COUNTING_SILENCE))
         counts = {state: int(count) for state, data, count in rows if data is None}

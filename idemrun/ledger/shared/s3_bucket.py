@@ -118,27 +118,31 @@ class S3Backend(Backend):
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
         return _for_each(blobs, lambda name: self._put(name, blobs[name]))
 
-    def _page(self, after: Mapping[str, str]) -> Any:
+    def _page(self, start: str, after: Mapping[str, str]) -> Any:
         with self._asking():
-            where = {"Bucket": self._bucket, "Prefix": self._prefix, "Delimiter": "/"}
+            where = {"Bucket": self._bucket, "Prefix": self._prefix + start, "Delimiter": "/"}
             page = self._client.list_objects_v2(**where, **after)
         if "IsTruncated" not in page:  # botocore reads any XML as a listing of nothing
             raise Fault("the reply is no listing; is the endpoint an S3 server?")
         return page
 
-    def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
+    def _pages(self, start: str) -> Iterator[list[str]]:
         after: dict[str, str] = {}
         while True:
-            page = patiently(partial(self._page, after))
-            names = [
-                listed["Key"].removeprefix(self._prefix)
-                for listed in page.get("Contents", ())
-                if listed["Key"].endswith(suffix) and listed.get("ETag") != _TOMBSTONE_ETAG
-            ]
-            yield from _for_each(names, lambda name: patiently(partial(self._get, name))).items()
+            page = patiently(partial(self._page, start, after))
+            in_use = (it for it in page.get("Contents", ()) if it.get("ETag") != _TOMBSTONE_ETAG)
+            yield [listed["Key"].removeprefix(self._prefix) for listed in in_use]
             if not page["IsTruncated"]:
                 return
             after = {"ContinuationToken": page["NextContinuationToken"]}
+
+    def names(self, start: str) -> Iterable[str]:
+        return (name for page in self._pages(start) for name in page)
+
+    def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
+        for page in self._pages(""):
+            names = [name for name in page if name.endswith(suffix)]
+            yield from _for_each(names, lambda name: patiently(partial(self._get, name))).items()
 
     def _takes_probe(self, version: str | None) -> bool:
         with self._asking():

@@ -50,7 +50,7 @@ class Sightings:
         Both clocks must say so: the wall clock can be stepped, and an uptime can be another boot's
         or another container's.
         """
-        mark = keys.digest(os.fsencode(f"{os.uname().nodename} {version}"))[:16]
+        mark = keys.digest(os.fsencode(f"{host.stamp().host} {version}"))[:16]
         for directory in self._home.existing("live"):
             if (found := _read(f"{directory}/{self._name(slug)}")) and found[1] == mark.encode():
                 passed = min(asked.uptime - float(found[2]), asked.wall - float(found[3]))

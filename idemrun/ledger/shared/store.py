@@ -129,6 +129,11 @@ class SharedStore(Store):
         with self._using():
             yield from self._entries(self.backend.scan(codec.SUFFIX), parse_settled)
 
+    def slugs(self, start: str) -> set[str]:
+        with self._using():
+            names = [name for name in self.backend.names(start) if name.endswith(codec.SUFFIX)]
+        return {name.removesuffix(codec.SUFFIX) for name in names}
+
     def unsettled(self) -> tuple[Counter[str], list[Entry]]:
         with self._using():
             (settled, blobs), others = self.backend.tally(codec.SUFFIX), []
