@@ -2,8 +2,7 @@
 
 import fcntl
 import os
-import tempfile
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -21,7 +20,6 @@ from idemrun.core.record import (
     found_done,
     intended,
 )
-from idemrun.ledger.places import open_ledger
 from idemrun.ledger.shared.backend import Blob
 from idemrun.ledger.store import Change
 from idemrun.system import host
@@ -29,22 +27,8 @@ from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
-pytestmark = on("local", "git", "http", "s3", "moto")
+pytestmark = on("local", "git", "http", "s3", "moto", "direct", "pgbouncer")
 ACTION = Action("k", "publish")
-
-
-@pytest.fixture
-def store(box, ledger, monkeypatch):
-    for name in list(os.environ):
-        if not name.startswith("PYTEST"):
-            monkeypatch.delenv(name)
-    for name, value in box.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(tempfile, "tempdir", str(box.tmp))
-    monkeypatch.chdir(box.work)
-    with closing(open_ledger(ledger.given)) as opened:
-        yield opened.store
-    assert not list(box.tmp.iterdir())
 
 
 def done(key="k", remote_id="1", previous=None):
@@ -203,6 +187,14 @@ def test_many_changes_are_each_judged_by_the_version_they_replace(store, ledger)
     assert sorted(change.slug for change in store.change_all(changes)) == ["goes", "new"]
     found = {entry.slug: entry.record and entry.record.remote_id for entry in store.scan(True)}
     assert found == {"new": "1", "stays": "1", "raced": "2", "damaged": None}
+
+
+def test_slugs_are_listed_by_their_start(store, ledger):
+    assert store.slugs("t") == set()
+    names = ("t_1.b", "t_1.z", "tx1.a", "t_2", "a-t_1.a")
+    ledger.plant({"t_1.other": b"", **{name + SUFFIX: b"[" for name in names}})
+    write(store, done("t_1..a"))
+    assert store.slugs("t_1.") == {"t_1..a", "t_1.b", "t_1.z"}
 
 
 def test_the_largest_record(store):
