@@ -16,7 +16,7 @@ def run(job: Job) -> Outcome:
     environment = lineage.marking({**host.environment(), **job.environment}, mark)
     inbox.defer()  # so that signals are passed on to it
     try:
-        child = Child(job, environment, mark, keep)
+        child = Child(job, environment, mark, keep, None)
         ending = child.run(None)
         child.tap.collect_late()
     except Refused as error:
@@ -28,7 +28,7 @@ def run(job: Job) -> Outcome:
     output = capture.whole(keep) if keep else None
     record = Record("", DONE if done else FAILED, remote_id=found, output=output)
     outcome = Outcome(Status.CREATED if done else Status.FAILED, job.key, record, ending)
-    return outcome.warning(*child.tap.close())
+    return outcome.warning(*child.close(release=False))
 
 
 def preview(job: Job) -> tuple[Outcome, str | None]:

@@ -66,8 +66,7 @@ def _place(option: str | None) -> str:
     """The ledger, spelled so that every descendant finds the same one."""
     with closing(places.open_ledger(option)) as ledger:
         ledger.store.foresee_refusal()
-        given = places.named(option) or ""
-        return given if "://" in given else ledger.store.place  # which lacks a URL's credentials
+        return places.pinned(option, ledger)
 
 
 def _missing(entry: Entry) -> str:

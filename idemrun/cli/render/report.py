@@ -148,8 +148,9 @@ def _is_text(output: bytes) -> bool:
 def report_refusal(error: errors.Refused, json: bool) -> int:
     """A refusal that came before there was an action."""
     from idemrun.cli.render import refusals
+    from idemrun.ledger.shared.redact import without_passwords
 
-    lines = refusals.refusal(error)
+    lines = [type(line)(without_passwords(line)) for line in refusals.refusal(error)]
     streams.say(*lines)
     if json:
         streams.show_json(as_json(Outcome(Status.REFUSED, ""), None, errors.REFUSED, lines))
