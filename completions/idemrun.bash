@@ -22,12 +22,14 @@ _idemrun_table() {
         ;;
     batch)
         wraps=true operand=files
-        options=(--from --null --plan --delay --keep-going --key --task --step --content --input
-            --per --tz --check --contains --contains-file --exact --any-output --creates --absent-on
-            --check-timeout --settle --verify --http --need-id --no-effect-on --wait --timeout
-            --kill-after --lease --tries --ledger --need-ledger --id-regex --id-json --keep-output
-            --keep-command --note --strict --quiet --no-replay --print-id --json --dry-run --help)
-        valued=(--from:files --plan:files --delay:nothing --key:keys -k:keys --task:nothing
+        options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
+            --key --task --step --content --input --per --tz --check --contains --contains-file
+            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
+            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
+            --no-replay --print-id --json --dry-run --help)
+        valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
+            --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
             --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
             --check:nothing --contains:nothing --contains-file:files --creates:files
             --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing

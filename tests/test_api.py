@@ -10,8 +10,10 @@ import threading
 import time
 import warnings
 from concurrent.futures import Future
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from itertools import starmap
 
 import pytest
 
@@ -83,8 +85,12 @@ def test_an_exception_passes_through_and_leaves_doubt_with_lines_that_settle_it(
 )
 def test_only_a_declared_exception_clears(ledger, made, error, state):
     with pytest.raises(type(error)):
-        ledger.run("k", effect(made, error), no_effect_on=(LookupError,))
+        ledger.run("k", effect(made, error), no_effect_on=(LookupError, SystemExit))
     assert ledger.show("k")["state"] == state
+
+
+def generator():
+    yield
 
 
 async def later():
@@ -103,7 +109,17 @@ class Truthless:
 
 @pytest.mark.parametrize(
     "check",
-    [lambda: 1 / 0, lambda: (x for x in ()), lambda: iter([]), later, Pages, Truthless, Future],
+    [
+        lambda: 1 / 0,
+        lambda: (x for x in ()),
+        lambda: iter([]),
+        later,
+        Pages,
+        Truthless,
+        Future,
+        lambda: [later()],
+        lambda: later,
+    ],
 )
 def test_what_a_check_has_not_really_read_is_no_answer(ledger, made, check):
     with pytest.raises(idemrun.CannotTell):
@@ -149,7 +165,11 @@ def test_ctrl_c_in_keep_comes_after_the_record(ledger, made):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda: later(), lambda: (x for x in "a"), Future, lambda: map(print, "a")]
+    "function",
+    [
+        *(lambda: later(), lambda: {"all": [later()]}, Future, contextmanager(generator)),
+        *(lambda: (x for x in "a"), lambda: enumerate(map(print, "a")), lambda: starmap(print, [])),
+    ],
 )
 def test_work_that_is_only_promised_is_never_done(ledger, function):
     with pytest.raises(idemrun.InDoubt, match="not finished"):
@@ -223,7 +243,9 @@ def test_a_derived_key_is_that_of_the_canonical_arguments(box, ledger, made, mon
     assert len(made) == 1 + len(calls)
 
 
-@pytest.mark.parametrize("argument", [object(), {1: 2}, {"a"}, b"x", float("inf"), [Pages()]])
+@pytest.mark.parametrize(
+    "argument", [object(), {1: 2}, {"a"}, b"x", float("inf"), [Pages()], time.gmtime(0)]
+)
 def test_an_argument_that_is_not_json_needs_content(box, ledger, made, argument):
     with pytest.raises(idemrun.Refused, match="not JSON"):
         ledger.once(task="t", step="s")(effect(made))(argument)
@@ -234,11 +256,31 @@ def test_an_argument_that_is_not_json_needs_content(box, ledger, made, argument)
     assert ledger.show(key)["state"] == "done"
 
 
-@pytest.mark.parametrize("number", [None, " ", object(), {"a", "b"}, print, iter("a")])
+@pytest.mark.parametrize("number", [None, " ", object(), {"a", "b"}, print, iter("a"), [Pages()]])
 def test_a_key_is_never_filled_with_what_names_nothing(ledger, made, number):
     with pytest.raises(idemrun.Refused, match="cannot be filled"):
         ledger.once(key="invoice-{number}")(lambda number: made.append(1))(number)
     assert not made
+
+
+def test_the_arguments_of_a_partial_tell_actions_apart(ledger, made):
+    def send(to, text):
+        made.append(to)
+
+    for fixed in (functools.partial(send, "a"), functools.partial(send, to="b"), send):
+        ledger.once(task="t", step="s")(fixed)(*["b"][: fixed is send], text="hello")
+    assert made == ["a", "b"]
+
+
+def test_strict_holds_when_a_check_finds_an_attempt_with_other_arguments(ledger, made):
+    pay = ledger.once(key="k", strict=True, check=lambda _: made and "paid")(
+        effect(made, OSError())
+    )
+    with pytest.raises(OSError):
+        pay(100)
+    with pytest.raises(idemrun.Refused, match="different arguments"):
+        pay(999)
+    assert (pay(100), len(made)) == ("paid", 1)
 
 
 def test_one_key_with_other_arguments_warns_or_is_refused(ledger, made):
@@ -257,10 +299,6 @@ def test_one_key_with_other_arguments_warns_or_is_refused(ledger, made):
     assert made == [10, 1]
 
 
-def generator():
-    yield
-
-
 @pytest.mark.parametrize(
     ("use", "cause"),
     [
@@ -277,6 +315,7 @@ def generator():
         (lambda it, f: it.run("k", f, settle=-1), "settle="),
         (lambda it, f: it.run("k", f, wait="soon"), "wait="),
         (lambda it, f: it.run("k", f, lease=timedelta(0)), "lease="),
+        (lambda it, f: it.once(task=42, step="s")(f), "must each be a str"),
         (lambda it, f: it.once(f), "needs a key"),
         (lambda it, f: it.once()(f), "no key"),
         (lambda it, f: it.once(key="k", step="s")(f), "together"),

@@ -125,6 +125,34 @@ def test_a_cancelled_task_leaves_doubt_that_resolve_settles(box, api):
     assert (box.call(*agent).expect(0).stdout, api.bodies) == ("'1'\n", ["a"])
 
 
+FORKS = """
+def work():
+    if os.fork() == 0:
+        sys.exit()
+    os.wait()
+    os.system("idemrun -k k --check false --settle 0 -- true; echo $?")
+    return post("a")
+print(ledger.run("k", work))
+"""
+INTERRUPTED = """
+async def check():
+    os.kill(os.getpid(), signal.SIGINT)
+    await asyncio.Event().wait()
+asyncio.new_event_loop().run_until_complete(ledger.arun("k", lambda: post("a"), check=check))
+"""
+
+
+def test_a_forked_child_that_exits_leaves_the_attempt_alone(box, api):
+    assert box.call(*line(api, FORKS)).expect(0).stdout == "121\n{'id': 1}\n"
+    assert [event["what"] for event in box.record("k")["history"]] == ["started", "returned"]
+
+
+def test_ctrl_c_in_a_check_ends_the_program_and_frees_the_key(box, api):
+    assert "KeyboardInterrupt" in box.call(*line(api, INTERRUPTED)).stderr
+    box.run("-k", "k", *box.effect()).expect(0)
+    assert (api.bodies, box.effects()) == ([], 1)
+
+
 def test_the_manuals_example(box):
     page = (Path(__file__).parents[1] / "man/idemrun-python.7.md").read_text()
     assert replay(box, page) == 2

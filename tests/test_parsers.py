@@ -82,7 +82,7 @@ def test_an_option_in_any_spelling_is_never_a_separate_value(name):
     taker = next(option for option in options if option.value)
     others = [word for option in options for word in spellings(option, ["5s"])]
     with mock.patch.object(app.typer.main, "get_command", side_effect=AssertionError):
-        for word in (*others, "-h", "--help", "--"):
+        for word in (*others, f"-{taker.name}=5s", "-h", "--help", "--"):
             assert both(name, [f"--{taker.name}", word, "5s"]) == (REFUSED, REFUSED), word
 
 

@@ -94,7 +94,8 @@ def test_each_pasted_line_repairs(box, shell, paste, key, remote_id, directory):
     away.rename(ledger)
     other = box.host("other")  # has no rescue copy to fall back on
     other.sh(failed.pastes[paste], shell, env={"IDEMRUN_LEDGER": None}).expect(0)
-    assert other.run("--print-id", *line).expect(0).stdout == f"{remote_id}\n"
+    shown = remote_id.replace("\x1b[2J", "")  # an id loses its terminal escapes
+    assert other.run("--print-id", *line).expect(0).stdout == f"{shown}\n"
     assert box.effects() == 1
 
 

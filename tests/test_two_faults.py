@@ -35,10 +35,11 @@ def test_a_success_that_came_too_late_stays_until_a_person_rules_on_it(box):
     box.run(*K, "--dry-run", *box.effect()).expect(122)
     box.run("resolve", "k", "--check", "false", "--settle", "0").expect(122)
     box.run("copy", "--from", box.ledger, "--to", box.root / "new").expect(0)
-    box.run(*K, "--ledger", box.root / "new", *box.effect()).expect(122)
-    stop = box.run(*K, "--check", "false", "--settle", "0", *box.effect()).expect(122)
+    blind = (*K, "--check", "false", "--settle", "0", *box.effect())
+    box.run("--ledger", box.root / "new", *blind).expect(122)
+    stop = box.run(*blind).expect(122)
     assert "only a person" in stop.stderr
-    box.host("other").run(*K, *box.effect()).expect(122)  # the ledger now shows the doubt
+    box.host("other").run(*blind).expect(122)  # the ledger now shows the doubt
     assert (box.effects(), len(copies(box))) == (1, 1)
     box.sh(stop.pastes[0]).expect(0)
     assert (box.run(*K, *box.effect()).expect(0).stdout, copies(box)) == ("id-1\n", [])
@@ -162,6 +163,15 @@ def test_the_key_is_busy_elsewhere_while_descendants_are_being_ended(box, on_git
     assert box.effects() == 1
 
 
+def test_an_attempt_that_was_copied_while_it_ran_is_not_taken_for_dead(box, on_git):
+    gate = box.gate()
+    box.start(*K, *box.effect(first=gate.shell))
+    gate.wait()
+    box.run("copy", "--from", box.env["IDEMRUN_LEDGER"], "--to", box.ledger).expect(0)
+    box.run(*K, "--ledger", box.ledger, *box.CHECK, *box.effect()).expect(122)
+    assert box.effects() == 0
+
+
 def leave_a_worker(box, **options):
     gate = box.gate()
     worker = f"({gate.shell}; {box.EFFECT}) >/dev/null 2>&1 & exit 1"
@@ -252,6 +262,8 @@ def test_prune_takes_and_names_only_its_own_files(box):
         (box.ledger / name).write_text(text)
     listed = box.run("prune", "--older-than", "1d", "--apply").expect(0).stdout
     assert sorted(line.split("\t")[1] for line in listed.splitlines() if "\t" in line) == ours
+    box.run("-k", "b", "--", "true").expect(0)
+    assert "1 record " in box.run("prune", "--older-than", "0", "--apply").expect(0).stdout
     assert "not a file of idemrun's" in box.run("-k", "terraform", *box.effect()).expect(125).stderr
     box.run("resolve", "terraform", "--done", "--force").expect(125)
     assert {path.name: path.read_text() for path in box.ledger.glob(".*")} == theirs

@@ -8,7 +8,7 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
 from idemrun.api.call import Abandoned, Call
@@ -25,7 +25,8 @@ class _Aside:
         self._asking: Future[object] | None = None
         self.cancelled: asyncio.CancelledError | None = None
 
-    async def do(self, work: Callable[[], T]) -> Future[T]:
+    async def do(self, work: Callable[[], T], expendable: bool = False) -> Future[T]:
+        """The interpreter waits for `work` before it exits, unless that is `expendable`."""
         outcome: Future[T] = Future()
         through = asyncio.Event()
 
@@ -38,7 +39,8 @@ class _Aside:
                 self._loop.call_soon_threadsafe(through.set)
 
         try:
-            threading.Thread(target=contextvars.copy_context().run, args=(serve,)).start()
+            context = contextvars.copy_context()
+            threading.Thread(target=context.run, args=(serve,), daemon=expendable).start()
         except RuntimeError:  # no thread is to be had, and a result must not go unrecorded
             self._call.awaiter = None
             serve()
@@ -61,6 +63,9 @@ class _Aside:
         self._asking = asyncio.run_coroutine_threadsafe(ask(), self._loop)
         if self._call.abandoned.is_set():
             self._asking.cancel()
+        while not wait([self._asking], 0.1).done and not self._asking.cancelled():
+            if self._loop.is_closed():
+                raise Abandoned
         try:
             return self._asking.result()
         except CancelledError:
@@ -81,7 +86,7 @@ def _withdraw(attempt: Attempt) -> None:
 async def make(call: Call, function: Callable[..., object]) -> Any:
     aside = _Aside(call)
     call.awaiter = aside.awaiter
-    beginning = await aside.do(call.begin)
+    beginning = await aside.do(call.begin, expendable=True)
     if (
         aside.cancelled
         and not beginning.exception()

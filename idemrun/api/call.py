@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import threading
 import warnings
 from collections.abc import Awaitable, Callable, Iterator
@@ -39,7 +40,7 @@ class Call(Caller):
         super().__init__(self._note)
         self._ledger, self._action, self._policy = ledger, action, policy
         self.arguments, self._lenient = arguments, lenient
-        self._outer = _INSIDE.get()
+        self._outer, self._pid = _INSIDE.get(), os.getpid()
         self._kept: values.Kept | None = None
         self._check_error: Exception | None = None
         self._cautions: list[str] = []
@@ -97,9 +98,14 @@ class Call(Caller):
 
     def raised(self, attempt: Attempt, error: BaseException) -> None:
         """Its message may hold a secret, so only its class is recorded."""
-        state = CLEARED if isinstance(error, self._policy.no_effect_on) else FAILED
+        if os.getpid() != self._pid:  # a forked child is leaving, and the attempt is not its own
+            return
+        # A cancellation or Ctrl-C can come at any point, so no class can prove it harmless.
+        harmless = isinstance(error, Exception) and isinstance(error, self._policy.no_effect_on)
         with attempt:
-            attempt.finish(Result(state, f"raised {type(error).__name__}"))
+            attempt.finish(
+                Result(CLEARED if harmless else FAILED, f"raised {type(error).__name__}")
+            )
 
     def returned(self, attempt: Attempt, value: object) -> Outcome:
         with attempt:

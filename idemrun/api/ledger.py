@@ -40,7 +40,10 @@ class Ledger:
 
     def __init__(self, place: str | os.PathLike[str] | None = None) -> None:
         with wording.refusing():
-            self._ledger = places.open_ledger(None if place is None else os.fspath(place), "place")
+            given = None if place is None else os.fsdecode(place)
+            if "\0" in (given or ""):
+                raise Refused("place holds a NUL character")
+            self._ledger = places.open_ledger(given, "place")
 
     def __repr__(self) -> str:
         return f"idemrun.Ledger({self._ledger.store.place!r})"

@@ -1,9 +1,10 @@
 """From the arguments of a call to its key. What goes into a derived key is frozen."""
 
+import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from string import Formatter
 from typing import Any, NamedTuple
@@ -26,11 +27,10 @@ class _Filler(Formatter):
         value, used = super().get_field(field_name, args, kwargs)
         if value is None or (isinstance(value, str) and not value.strip()):
             raise ValueError(f"{{{field_name}}} is blank")
+        # Any other is shown by its repr, which may have an address or a changing order in it.
         kind: Any = type(value)
-        # Their text has an address in it, or an order that changes from run to run.
-        nameless = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
-        if nameless or callable(value) or isinstance(value, Iterator | set | frozenset | Mapping):
-            raise ValueError(f"{{{field_name}}} is a {kind.__name__}, which has no lasting text")
+        if not isinstance(value, int | float) and kind.__str__ is object.__str__:
+            raise ValueError(f"{{{field_name}}} is a {kind.__name__}, which has no text of its own")
         return value, used
 
 
@@ -49,9 +49,15 @@ class Naming:
             raise Refused("key= cannot be given together with task=, step= or content=")
         if key is None and step is None:
             raise Refused("no key: name the action with key=, or with task= and step=")
+        if not all(text is None or isinstance(text, str) for text in (key, task, step)):
+            raise Refused("key=, task= and step= must each be a str")
         if content is not None and not callable(content):
             raise Refused("content= must be a function of the arguments that gives text")
         self._key, self._task, self._step, self._content = key, task, step, content
+        self._fixed: Arguments = ((), {})
+        if isinstance(function, functools.partial):  # its arguments count like any others
+            self._fixed = function.args, function.keywords
+            function = function.func
         self._signature = inspect.signature(function)
         self._defaults: dict[str, str] = {}  # as they are now: a list may be changed later
         for name, parameter in self._signature.parameters.items():
@@ -64,7 +70,7 @@ class Naming:
         parameters = self._signature.parameters
         try:
             fields = [field for _, field, _, _ in Formatter().parse(key) if field is not None]
-        except (TypeError, ValueError) as error:
+        except ValueError as error:
             raise Refused(f"key= is not a format string: {error}") from None
         if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             for field in fields:
@@ -72,7 +78,8 @@ class Naming:
                     raise Refused(f"key= has {{{field}}}, but the function has no such parameter")
 
     def name(self, arguments: Arguments, strict: bool) -> Name:
-        bound = self._signature.bind(*arguments[0], **arguments[1])  # a TypeError is the caller's
+        args, kwargs = (*self._fixed[0], *arguments[0]), {**self._fixed[1], **arguments[1]}
+        bound = self._signature.bind(*args, **kwargs)  # a TypeError is the caller's
         by_arguments = self._key is None and self._content is None
         text = canonical_arguments(self._given(bound), self._defaults, strict or by_arguments)
         if self._key is not None:

@@ -66,7 +66,7 @@ def policy(given: Keywords) -> Policy:
     for kind in harmless if isinstance(harmless, tuple) else (harmless,):
         if not (isinstance(kind, type) and issubclass(kind, BaseException)):
             raise Refused("no_effect_on= must be an exception class, or a tuple of them")
-    if per is not None and per not in keys.PERIODS:
+    if per is not None and per not in tuple(keys.PERIODS):
         raise Refused(f"per= must be one of {', '.join(keys.PERIODS)}")
     if note is not None and not isinstance(note, str):
         raise Refused("note= must be a str")

@@ -2,14 +2,17 @@
 
 import inspect
 import json
-from collections.abc import AsyncIterable, Callable, Iterable, Sized
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future
-from types import AsyncGeneratorType, GeneratorType
+from itertools import islice
+from types import NoneType
 from typing import Any, NamedTuple
 
 from idemrun.core import ids
 from idemrun.core.record import DONE, RETURNED, Result
 from idemrun.core.units import MAX_KEPT_OUTPUT
+
+_LOOKED_AT = 2000  # parts of a value, since this comes between the effect and its record
 
 
 class Kept(NamedTuple):
@@ -34,14 +37,29 @@ def kept(value: object, keep: Callable[[Any], object] | None) -> Kept:
 
 
 def is_unfinished(value: object) -> bool:
-    """Whether it stands for work that is yet to be done. A coroutine is closed, never to start."""
+    """Whether it is or holds work that is yet to be done. A coroutine is closed, never to start."""
+    pending, found = [value], False
+    for item in pending:
+        if isinstance(item, dict | list | tuple | set):
+            parts = item.values() if isinstance(item, dict) else item
+            pending += islice(parts, _LOOKED_AT - len(pending))
+        elif type(item) not in (str, int, float, bool, NoneType):
+            found |= _is_promise(item)
+    return found
+
+
+def _is_promise(value: object) -> bool:
     if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == inspect.CORO_CREATED:
         value.close()
-    lazy = (GeneratorType, AsyncGeneratorType, map, filter, Future)
-    return inspect.isawaitable(value) or isinstance(value, lazy)
+    if isinstance(value, Future) or inspect.isawaitable(value):
+        return True
+    # Not every iterator: a response that can be read, or a cursor, comes after its effect.
+    home = type(value).__module__
+    is_iterator = isinstance(value, Iterator | AsyncIterable)
+    return home == "contextlib" or (is_iterator and home in ("builtins", "itertools"))
 
 
 def is_lazy(value: object) -> bool:
     """Whether it would count as true before anything has been read."""
     unsized = isinstance(value, Iterable | AsyncIterable) and not isinstance(value, Sized)
-    return is_unfinished(value) or unsized
+    return is_unfinished(value) or unsized or inspect.isroutine(value)

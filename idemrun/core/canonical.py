@@ -14,7 +14,7 @@ def canonical(value: object) -> str:
 def _plain(value: object) -> object:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value  # 1.0 may come back from JSON as 1
-    if isinstance(value, list | tuple):
+    if isinstance(value, list) or type(value) is tuple:  # a NamedTuple means more
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         if not all(isinstance(name, str) for name in value):

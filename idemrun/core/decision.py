@@ -11,7 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from idemrun.core.action import Action
-from idemrun.core.record import DONE, Record
+from idemrun.core.record import DISPUTED, DONE, Record
 
 
 class Life(Enum):
@@ -85,12 +85,12 @@ TABLE: dict[Standing, tuple[Step, ...]] = {
 # fmt: on
 
 
-def standing(record: Record | None, life: Life, action: Action, disputed: bool) -> Standing:
+def standing(record: Record | None, life: Life, action: Action) -> Standing:
     if record is None or record.settled:
         return Standing.DONE if record and record.state == DONE else Standing.FRESH
     if life in (Life.ALIVE, Life.MOVED):
         return Standing.ALIVE
-    if disputed:
+    if DISPUTED in record.details:
         return Standing.DISPUTED
     # By giving a time to settle, the caller vouches that a silent owner is over by then.
     over = life is Life.DEAD or (life is Life.SILENT and action.settle is not None)

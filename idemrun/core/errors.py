@@ -52,6 +52,10 @@ class DamagedCopy(Refused):
     """The same for a rescue copy. Not an Unreadable, whose mend replaces the ledger's record."""
 
 
+class Obstructed(Refused):
+    """Someone else's file has the name of a key's lock."""
+
+
 class NoLedger(Refused):
     def __init__(self, place: str) -> None:
         super().__init__(f"there is no ledger at {place}")

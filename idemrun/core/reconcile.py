@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from idemrun.core.record import CLEARED, DONE, FAILED, Record, completed
+from idemrun.core.record import CLEARED, DISPUTED, DONE, FAILED, Record, completed
 
 
 class Copy(NamedTuple):
@@ -88,6 +88,8 @@ def _contested(record: Record | None, rival: Record) -> Record:
             history=past.history,
             extra=past.extra,
         )
+    if rival.state == DONE and record.state != DONE:  # for those who cannot see the copy
+        record = record.detailed({DISPUTED: rival.attempt_id or ""})
     if record.includes(rival):
         return record
     record = record if record.state == DONE else record._replace(ended_at=None)

@@ -10,6 +10,7 @@ from idemrun.core.units import moment, timestamp
 ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared", "done")
 HISTORY = 50
 RETURNED = "returned"  # a detail: the output is a function's value, as JSON
+DISPUTED = "disputed"  # a detail: this other attempt succeeded, by a rescue copy
 
 Event = Mapping[str, object]
 

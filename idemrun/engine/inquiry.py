@@ -58,7 +58,7 @@ def inquire(
         # Taken before asking: a slow check may have read the world before the time was up.
         unsettled = _settle_left(action, record)
     settled_at = time.monotonic() + unsettled
-    row = standing(record, found, action, disputed=bool(known.rivals))
+    row = standing(record, found, action)
     verdict = check(record) if check and asks(row) else Verdict(Answer.NO_CHECK)
     if holder and check and unsettled and decide(row, verdict.answer) is Step.RUN_SETTLED:
         if (left := settled_at - time.monotonic()) > 0:
@@ -70,7 +70,7 @@ def inquire(
     if status is Status.ALREADY_EXISTED:
         done = found_done(record, action, verdict.remote_id, "found by check", host.stamp())
         done = done._replace(output=verdict.output).detailed(verdict.details)
-        return outcome._replace(record=done)
+        return _compared(action, done, outcome._replace(record=done))
     if record and status is Status.SKIPPED:
         return _compared(action, record, outcome._replace(rescued=known.rescued))
     return outcome

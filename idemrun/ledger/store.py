@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.decision import Life
-from idemrun.core.errors import Busy, Conflict, Refused, Unreadable
+from idemrun.core.errors import Busy, Conflict, Obstructed, Refused, Unreadable
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger import codec
 from idemrun.system.caller import Caller
@@ -162,7 +162,7 @@ class Store(ABC):
         """Yields each change once it is made. A busy key or an unreadable record is left alone."""
         for change in changes:
             made = False
-            with suppress(Busy, Conflict, Unreadable), self.hold(change.slug) as hold:
+            with suppress(Busy, Conflict, Obstructed, Unreadable), self.hold(change.slug) as hold:
                 if change.applies(hold.read()):
                     if change.record:
                         hold.write(change.record)

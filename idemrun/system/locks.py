@@ -5,6 +5,7 @@ import fcntl
 import os
 from contextlib import suppress
 
+from idemrun.core.errors import Obstructed
 from idemrun.system import durable
 
 # Shell scripts reuse 3 to 9 and bash takes the ones after those, which would close ours.
@@ -60,6 +61,7 @@ class LockFile:
         self.path = path
         self.inherited = False  # we did not make it, so an earlier holder may not have finished
         self._descriptor: int | None = None
+        self._pid = os.getpid()
 
     def take(self) -> bool:
         while not self.is_ours():
@@ -85,7 +87,7 @@ class LockFile:
         with suppress(FileNotFoundError):
             if os.lstat(self.path).st_size:
                 self._close()
-                raise FileExistsError(f"{self.path} is not a file of idemrun's; move it away")
+                raise Obstructed(f"{self.path} is not a file of idemrun's; move it away")
 
     def seize(self, spare: str) -> None:
         """Take it from its holder. The name is never free, so whoever is next inherits it too."""
@@ -105,7 +107,7 @@ class LockFile:
 
     def release(self) -> None:
         with suppress(OSError):
-            if self.is_ours():
+            if self.is_ours() and os.getpid() == self._pid:  # and not in a forked child
                 os.unlink(self.path)
         self._close()
 

@@ -66,6 +66,6 @@ def refuse_lost_values(spellings: Spellings, arguments: list[str]) -> None:
     for _, name, value in _with_values(spellings, arguments):
         if value == "--":
             raise no_value(name)
-        if value and (value in HELP or _ending(spellings, value)):
+        if value and (value in HELP or _ending(spellings, value) or lacks_a_dash(spellings, value)):
             joined = f"--{spellings[name].name}={shell_word(excerpt(value, 60))}"
             raise no_value(name, f"If {excerpt(value, 60)} is its value, write {joined}")

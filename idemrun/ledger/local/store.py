@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Refused
-from idemrun.core.record import Record
+from idemrun.core.record import ATTEMPTING, Record
 from idemrun.ledger import codec
 from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
 from idemrun.ledger.store import Entry, Hold, Store, entry
@@ -43,7 +43,10 @@ class LocalStore(Store):
             # In the order of the rename, or the lock could slip between the two looks.
             if is_held(self._files.live(record)) or is_held(self._files.record(record.slug)):
                 return Life.ALIVE
-            return Life.DEAD if self.read(record.slug) == record else Life.MOVED
+            if self.read(record.slug) != record:
+                return Life.MOVED
+            # One with a lease was copied from a shared ledger, so its lock is somewhere else.
+            return Life.SILENT if record.lease and record.state == ATTEMPTING else Life.DEAD
 
         with self._files.using():
             return [life(record) for record in records]
