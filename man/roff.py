@@ -1,8 +1,10 @@
 """A page's Markdown as roff, for the part of Markdown that the manual uses."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterator
+from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -130,20 +132,27 @@ def _table(rows: list[list[Node]]) -> Iterator[str]:
 
 def _widths(rows: list[list[str]]) -> list[int] | None:
     """Column widths that fit the page, or None if the table is too wordy for a grid."""
-    columns = list(zip(*rows, strict=True))
-    widths = [max(1, *map(len, column)) for column in columns]
-    least = [max(map(len, " ".join(column).split()), default=1) for column in columns]
+    widths = [max(1, *map(len, column)) for column in zip(*rows, strict=True)]
     while sum(widths) + GAP * (len(widths) - 1) > WIDTH:
-        narrowable = [at for at, width in enumerate(widths) if width > least[at]]
-        if len(columns) == 2 or not narrowable:  # two columns are a term and its meaning
+        steps = ([*widths[:at], width - 1, *widths[at + 1 :]] for at, width in enumerate(widths))
+        # Narrow the column that costs the least height; of equals, the one that evens them out.
+        height, _, widths = min((_height(rows, step), sorted(step)[::-1], step) for step in steps)
+        if len(widths) == 2 or height == math.inf:  # two columns are a term and its meaning
             return None
-        widths[max(narrowable, key=widths.__getitem__)] -= 1
-    heights = (
-        len(textwrap.wrap(cell, width, break_on_hyphens=False))
-        for column, width in zip(columns, widths, strict=True)
-        for cell in column
-    )
-    return widths if max(heights) <= TALLEST_CELL else None
+    return widths
+
+
+def _height(rows: list[list[str]], widths: list[int]) -> float:
+    """A grid's lines, or infinity if a cell does not fit."""
+    return sum(max(map(_cell_height, row, widths)) for row in rows)
+
+
+@cache
+def _cell_height(text: str, width: int) -> float:
+    if width < max(map(len, text.split()), default=1):
+        return math.inf
+    lines = len(textwrap.wrap(text, width, break_on_hyphens=False))
+    return lines if lines <= TALLEST_CELL else math.inf
 
 
 def _grid(rows: list[list[Node]], widths: list[int]) -> Iterator[str]:

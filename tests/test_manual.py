@@ -127,7 +127,18 @@ def test_a_stale_block_is_refreshed(box):
     build(box, "<!-- generated: decisions -->\nout of date\n<!-- end -->").expect(0)
     shown = formatted(box, box.work / "trial.7")
     assert "out of date" not in shown
-    assert re.search(r"(?m)^ +done(\W+(?:[\w' ]+: +)?skip){4}$", shown)
+    assert re.search(r"(?m)^ +done( +skip){4}$", shown), "the table no longer fits a grid"
+
+
+def test_a_table_is_a_list_only_if_no_grid_fits(box):
+    def shown(words):
+        cells = " | ".join(["word " * words, "a few short words", "and then some others"])
+        build(box, f"| A | B | C |\n|---|---|---|\n| {cells} |").expect(0)
+        return formatted(box, box.work / "trial.7")
+
+    # The short cells fit three lines at 5 and 8 columns, which leaves 53, or ten words a line.
+    assert re.search(r"(?m)^ +A +B +C$", shown(30))
+    assert "B: a few short words" in shown(34)
 
 
 def test_what_roff_would_act_on_stays_text(box):
