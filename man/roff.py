@@ -1,4 +1,8 @@
-"""A page's Markdown as roff, for the part of Markdown that the manual uses."""
+"""A page's Markdown as roff, for the part of Markdown that the manual uses.
+
+pandoc, lowdown, go-md2man and docutils do not size a table's columns by their text, so at 80
+columns their tables are cramped or run off the page.
+"""
 
 import math
 import re

@@ -1,7 +1,8 @@
 """A progress bar on the terminal's last line.
 
-Commands write to the terminal directly, so a bar among their lines would be garbled. This one sits
-below a scrolling region, where nothing else is printed.
+Commands write to the terminal directly, so Rich's live displays, which redraw at the cursor, would
+mix with their prompts and erase their unfinished lines. This bar sits below a scrolling region,
+where nothing else is printed.
 """
 
 import os

@@ -60,7 +60,10 @@ def decoded(data: bytes) -> Iterator[str]:
 
 
 def show_json(fields: Mapping[str, object]) -> int:
-    """One object on one line. A value in bytes is UTF-8 text, of any length."""
+    """One object on one line. A value in bytes is UTF-8 text, of any length.
+
+    JSON encoders, streaming ones too, escape a string whole, which takes many times its size.
+    """
     import json
 
     text = ""
