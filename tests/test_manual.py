@@ -138,7 +138,7 @@ def test_a_table_is_a_list_only_if_no_grid_fits(box):
 
     # The short cells fit three lines at 5 and 8 columns, which leaves 53, or ten words a line.
     assert re.search(r"(?m)^ +A +B +C$", shown(30))
-    assert "B: a few short words" in shown(34)
+    assert "B: a few short words" in shown(31)
 
 
 def test_what_roff_would_act_on_stays_text(box):
