@@ -1,0 +1,83 @@
+"""Which calls one task has made under one rule, known without reading the whole ledger.
+
+The roster is a `cleared` record with no history, so that any idemrun can read it and none finds
+work in it. It only points: what became of a call is in that call's own record. If it is pruned,
+damaged or copied to another ledger, it is made again from the names of the records.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple
+
+from idemrun.core import keys
+from idemrun.core.errors import Unreadable
+from idemrun.core.record import CLEARED, Record
+from idemrun.core.units import timestamp
+from idemrun.ledger.door import Held, Ledger
+from idemrun.system import host
+
+_NOTE = "Not an action: it points to the calls that `guard --serial` and `--once` must look at."
+_TAIL = re.compile(r"[0-9a-f]{16}(-\d{4}-[\dWT-]+)?")  # a digest, and perhaps a period
+
+
+def is_call(task: str, rule: str, key: str) -> bool:
+    return key.startswith(stem := _stem(task, rule)) and bool(_TAIL.fullmatch(key, len(stem)))
+
+
+def _stem(task: str, rule: str) -> str:
+    return keys.derived(task, rule, b"")[:-16]
+
+
+class Listing(NamedTuple):
+    calls: tuple[str, ...] = ()
+    current: bool = False  # no call that may be in doubt is missing
+    once: bool = False  # no call that was done when it was written is missing either
+
+
+class Roster:
+    def __init__(self, ledger: Ledger, task: str, rule: str) -> None:
+        self._ledger, self._task, self._rule, self._stem = ledger, task, rule, _stem(task, rule)
+        self._place = keys.digest(os.fsencode(ledger.store.names[0]))[:16]
+        self.key = f"{keys.derived(task, rule, b'')}-roster"
+
+    def read(self, held: Held | None = None) -> Listing:
+        record = None
+        with suppress(Unreadable):
+            record = held.read().stored if held else self._ledger.store.read(keys.slug(self.key))
+        details = record.details if record else {}
+        current = details.get("ledger") == self._place
+        calls = tuple(self._stem + tail for tail in details.get("calls", "").split())
+        return Listing(calls, current, current and bool(details.get("once")))
+
+    def write(self, held: Held, listing: Listing) -> None:
+        details = {
+            "calls": " ".join(key.removeprefix(self._stem) for key in listing.calls),
+            "ledger": self._place if listing.current else "",
+            "once": "true" if listing.once else "",
+        }
+        now = timestamp(host.stamp().time)
+        record = Record(keys.slug(self.key), CLEARED, self.key, created_at=now, note=_NOTE)
+        held.write(record.detailed(details))
+
+    def census(self) -> Iterator[str]:
+        """Every call that has a record, whoever wrote it. Only records of like name are read."""
+        for slug in sorted({slug for start in self._starts() for slug in self._slugs(start)}):
+            if "@" in slug or is_call(self._task, self._rule, slug):
+                record = self._ledger.listed(slug).record
+                if record and is_call(self._task, self._rule, record.name):
+                    yield record.name
+
+    def _starts(self) -> set[str]:
+        """How the slugs of the calls begin. A long key's slug keeps only its first words."""
+        starts = set()
+        for period in ("", "-0000-00-00T00"):
+            one, other = (keys.slug(f"{self._stem}{digit * 16}{period}") for digit in "01")
+            alike = takewhile(lambda pair: pair[0] == pair[1] != "@", zip(one, other, strict=True))
+            starts.add("".join(char for char, _ in alike))
+        return starts
+
+    def _slugs(self, start: str) -> set[str]:
+        return {each.slug for each in self._ledger.scan(False) if each.slug.startswith(start)}

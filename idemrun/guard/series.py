@@ -1,0 +1,283 @@
+"""`--serial` and `--once`: what one task's calls under one rule mean for each other.
+
+A call puts itself on the roster after it has read its own record, and before its intent. So whoever
+reads the roster later finds its intent, or finds it on the way to one: it then holds its key on
+this host, and on another host a write to its record makes the intent lose and sends it round again.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum, auto
+from typing import NamedTuple, NoReturn, TypeVar
+
+from idemrun.core import keys
+from idemrun.core.action import Action
+from idemrun.core.decision import Check, Life
+from idemrun.core.errors import Busy, Conflict, Refused
+from idemrun.core.notices import WaitingForKey
+from idemrun.core.outcome import Outcome, Status
+from idemrun.core.reconcile import Known
+from idemrun.core.record import Record, found_absent
+from idemrun.engine import inquiry, once
+from idemrun.engine.attempt import NOT_STARTED, Attempt
+from idemrun.guard.roster import Listing, Roster
+from idemrun.ledger.door import Held, Ledger
+from idemrun.ledger.store import Hold
+from idemrun.system import host
+from idemrun.system.caller import Caller
+
+T = TypeVar("T")
+
+_ROSTER_PATIENCE = 30.0  # its holder makes a few reads and one write
+
+
+class Order(Enum):
+    FREE = auto()  # each call stands alone
+    SERIAL = auto()
+    ONCE = auto()
+
+
+class Series(NamedTuple):
+    """The calls whose keys are `keys.derived(task, rule, ...)`."""
+
+    task: str
+    rule: str
+    order: Order = Order.FREE
+    # These two are for SERIAL alone.
+    overlap: bool = False  # a call may start while another is alive
+    excused: Callable[[Record], bool] = lambda _: False  # this call's doubt stops no other
+
+
+def begin(
+    series: Series, action: Action, ledger: Ledger, check: Check | None, caller: Caller
+) -> Outcome | Attempt:
+    """As `engine.once.begin`, and as `in_turn` for the outcome."""
+    return in_turn(
+        series, action, ledger, caller, lambda gated: once.begin(action, gated, check, caller)
+    )
+
+
+def in_turn(
+    series: Series,
+    action: Action,
+    ledger: Ledger,
+    caller: Caller,
+    perform: Callable[[Ledger], T],
+    former: str | None = None,
+) -> T | Outcome:
+    """`perform` takes the action through the engine, on the ledger that it is given.
+
+    An Outcome with another key than the action's is about the call that stood in the way: it is
+    SKIPPED, IN_DOUBT or BUSY. Doubt under the `former` key stops the action in any order.
+    """
+    turn = _Turn(series, action, ledger, former)
+    deadline, told = time.monotonic() + action.wait, False
+    try:
+        while True:
+            try:
+                return turn.take(perform)
+            except _InTheWay as other:
+                outcome = turn.judge(other.key, other.known, caller)
+            if outcome is None:
+                continue
+            if outcome.status is not Status.BUSY or (left := deadline - time.monotonic()) <= 0:
+                return outcome
+            if not told:
+                caller.tell(WaitingForKey(action.wait))
+                told = True
+            pause = 1.0 if ledger.store.shared else 0.1
+            caller.sleep(min(left, random.uniform(pause / 2, pause)))  # two may wait for each other
+            while time.monotonic() < deadline and turn.is_alive(outcome.key):
+                caller.sleep(pause)  # here, so that the check is not asked each time
+                if ledger.store.shared:  # where only a watch can tell
+                    break
+    except Refused as error:
+        return Outcome(Status.REFUSED, action.key, error=error)
+
+
+class _InTheWay(Exception):
+    """With no `known`, that call has its key and has not written yet."""
+
+    def __init__(self, key: str, known: Known | None = None) -> None:
+        self.key, self.known = key, known
+
+
+class _Turn:
+    def __init__(self, series: Series, action: Action, ledger: Ledger, former: str | None) -> None:
+        self._order, self._action, self._ledger, self._former = series.order, action, ledger, former
+        self._series = series if series.order is Order.SERIAL else Series(series.task, series.rule)
+        self._roster = Roster(ledger, series.task, series.rule)
+        self._seen_alive: set[str | None] = set()
+
+    def take(self, perform: Callable[[Ledger], T]) -> T:
+        if self._order is Order.ONCE and _is_fresh(self._ledger.recall(self._action.key)):
+            _stop_at_done(self._others(self._roster.read(), thorough=False))
+        found = perform(_Gated(self._ledger, self._admit))
+        if isinstance(found, Outcome) and found.status is Status.CANNOT_TELL:
+            self._stop_at_former()  # or it would say that nothing is in doubt
+            if self._order is not Order.FREE:
+                self._open(self._others(self._roster.read()))
+        return found
+
+    def judge(self, key: str, known: Known | None, caller: Caller) -> Outcome | None:
+        """What that call means for ours. None: look again."""
+        if known is None:
+            return Outcome(Status.BUSY, key)
+        if known.done:
+            return Outcome(Status.SKIPPED, key, known.record, rescued=known.rescued)
+        try:
+            life = inquiry.life(self._ledger, key, known, caller)
+        except Conflict:
+            return None
+        if life is not Life.ALIVE:
+            if self._ledger.recall(key).record != known.record:
+                return None
+            return Outcome(Status.IN_DOUBT, key, known.record, rivals=known.rivals)
+        if self._series.overlap and known.record and key != self._former:
+            self._seen_alive.add(known.record.attempt_id)
+            return None
+        return Outcome(Status.BUSY, key, known.record)
+
+    def is_alive(self, key: str) -> bool:
+        return self._ledger.lives([self._ledger.recall(key)], None) == [Life.ALIVE]
+
+    def _admit(self) -> None:
+        """Our key is held and read, and the intent comes next."""
+        self._stop_at_former()
+        if self._order is Order.FREE and not self._roster.read().current:
+            return
+        deadline = time.monotonic() + _ROSTER_PATIENCE
+        while True:
+            try:
+                with self._ledger.hold(self._roster.key) as held:
+                    return self._roster.write(held, self._joined(self._roster.read(held)))
+            except (Busy, Conflict):
+                if time.monotonic() > deadline:
+                    raise Busy from None
+                time.sleep(random.uniform(0.002, 0.02))
+
+    def _joined(self, listing: Listing) -> Listing:
+        if self._order is Order.FREE:  # so that a later --serial looks for this call
+            return Listing(listing.calls)
+        others = self._others(listing)
+        staying = self._open(others)
+        for key in listing.calls:
+            leaving = key in others and key not in staying and not others[key].done
+            if leaving and not self._fence(key, others[key]):
+                if not self._series.overlap:
+                    raise _InTheWay(key)
+                staying.append(key)
+        return Listing((*staying, self._action.key), True, self._order is Order.ONCE)
+
+    def _others(self, listing: Listing, thorough: bool = True) -> dict[str, Known]:
+        """The other calls that may matter, oldest first."""
+
+        def recalled(calls: Iterable[str]) -> dict[str, Known]:
+            return {key: self._ledger.recall(key) for key in calls if key != self._action.key}
+
+        found, enough = recalled(listing.calls), listing.current
+        if self._order is Order.ONCE:  # only a stop is taken on the roster's word
+            enough = listing.once and not (thorough and all(map(_is_fresh, found.values())))
+        if not enough:
+            found |= recalled(set(self._roster.census()) - found.keys())
+        return dict(sorted(found.items(), key=lambda each: (_began(each[1].record), each[0])))
+
+    def _open(self, others: dict[str, Known]) -> list[str]:
+        """Those that are alive beside ours. Raises for one that ours may not pass."""
+        if self._order is Order.ONCE:
+            _stop_at_done(others)
+        alive = []
+        for key, known in others.items():
+            if known.record and not known.record.settled and not self._series.excused(known.record):
+                if not (self._series.overlap and self._is_plainly_alive(key, known)):
+                    raise _InTheWay(key, known)
+                alive.append(key)
+        return alive
+
+    def _is_plainly_alive(self, key: str, known: Known) -> bool:
+        """Nothing is waited for while the roster is held."""
+        if known.record and known.record.attempt_id in self._seen_alive:
+            return True
+        with suppress(TimeoutError, Conflict):
+            return inquiry.life(self._ledger, key, known, _Impatient()) is Life.ALIVE
+        return False
+
+    def _fence(self, key: str, seen: Known) -> bool:
+        """See to it that the call makes no intent on the strength of its place on the roster."""
+        with suppress(Busy), self._ledger.hold(key) as held:
+            if (stored := held.read().stored) != seen.stored:
+                raise Conflict
+            if self._ledger.store.shared:
+                held.write(stored or found_absent(None, Action(key), NOT_STARTED.how, host.stamp()))
+            return True
+        return False
+
+    def _stop_at_former(self) -> None:
+        if self._former and self._former != self._action.key:
+            known = self._ledger.recall(self._former)
+            if known.record and not known.record.settled:
+                raise _InTheWay(self._former, known)
+
+
+def _is_fresh(known: Known) -> bool:
+    return known.record is None or (known.record.settled and not known.done)
+
+
+def _began(record: Record | None) -> str:
+    return (record and (record.ended_at or record.started_at or record.created_at)) or ""
+
+
+def _stop_at_done(others: dict[str, Known]) -> None:
+    for key, known in others.items():
+        if known.done:
+            raise _InTheWay(key, known)
+
+
+class _Impatient(Caller):
+    def sleep(self, seconds: float) -> NoReturn:
+        raise TimeoutError
+
+
+class _Gated(Ledger):
+    """The same ledger, on which `admit` comes before every intent."""
+
+    def __init__(self, ledger: Ledger, admit: Callable[[], None]) -> None:
+        super().__init__(ledger.store, ledger.home)
+        self._admit = admit
+
+    @contextmanager
+    def hold(self, key: str, force: bool = False) -> Iterator[Held]:
+        self.refuse_if_vanished()
+        with self.store.hold(keys.slug(key), force) as hold:
+            yield _GatedHeld(self, key, hold, self._admit)
+
+
+class _GatedHeld(Held):
+    def __init__(self, ledger: Ledger, key: str, hold: Hold, admit: Callable[[], None]) -> None:
+        super().__init__(ledger, key, hold)
+        self._admit = admit
+        self._last: Record | None = None
+
+    def begin(self, intent: Record, lease: float) -> int | None:
+        try:
+            self._admit()
+        except _InTheWay:
+            self._keep_verdict(intent.name)
+            raise
+        return super().begin(intent, lease)
+
+    def _keep_verdict(self, key: str) -> None:
+        """Two calls in doubt would stop each other for good, though each was found absent."""
+        if (record := self._last) and not record.settled:
+            self.write(found_absent(record, Action(key), "found absent by check", host.stamp()))
+
+    def read(self) -> Known:
+        known = super().read()
+        self._last = known.record
+        return known
+
+    def write(self, record: Record) -> None:
+        super().write(record)
+        self._last = record
