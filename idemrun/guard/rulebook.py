@@ -36,7 +36,7 @@ def load(path: str | None) -> list[Entry]:
                 raise Malformed(fields["name"].line, f"the name {name!r} is given to two rules")
             names.add(name)
             enabled = "enabled" not in fields or document.flag(fields.pop("enabled"), "enabled")
-            if "match" not in fields:
+            if "match" not in fields and "tool" not in fields:
                 fields = _amended(_base(name, fields, built_in), fields)
             elif "drop" in fields:
                 raise Malformed(fields["drop"].line, "drop is for a rule that has no match")
@@ -45,6 +45,14 @@ def load(path: str | None) -> list[Entry]:
             if enabled:
                 own.append(Entry(rule, fields, f"{path}:{fields.line}"))
     return own + [entry for name, entry in built_in.items() if name not in names]
+
+
+def for_tools(path: str) -> list[Entry]:
+    return [entry for entry in load(path) if entry.rule.tools]
+
+
+def for_programs(path: str | None) -> list[Entry]:
+    return [entry for entry in load(path) if entry.rule.matches]
 
 
 def read(path: str) -> list[Entry]:

@@ -23,10 +23,10 @@ FILTER = Option("filter", "SHELL", "Stdin goes through it before it is hashed.",
 # The task and the rule's name stand in for a key, and the caller expects its own stdout.
 _UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
 OPTIONS = (IDENTITY, FILTER, *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT))
-FIELDS = (
-    *("name", "match", "options", "files", "when", "unless", "no-check-with"),
-    *(option.name for option in OPTIONS),
-)
+_ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with")
+FIELDS = ("name", "match", "tool", "once", *_ABOUT_ARGUMENTS, *(option.name for option in OPTIONS))
+# A tool has no command line, no stdin and no process.
+_ONLY_FOR_PROGRAMS = (FILTER, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
 
 
 class Rule(NamedTuple):
@@ -38,6 +38,8 @@ class Rule(NamedTuple):
     unless: frozenset[str]
     no_check_with: frozenset[str]
     values: Values
+    tools: tuple[str, ...] = ()  # globs for the names of MCP tools, in place of `matches`
+    once: bool = False
 
     def catch(self, program: str, arguments: Sequence[str]) -> Call | None:
         """The call, if this rule guards it."""
@@ -67,7 +69,9 @@ def name_of(fields: Fields) -> str:
 
 def rule(fields: Fields) -> Rule:
     matches = [_match(entry) for entry in entries(fields, "match")]
-    if not matches:
+    if tools := tuple(entry.strip() for entry in entries(fields, "tool")):
+        _refuse_what_no_tool_has(fields)
+    elif not matches:
         raise Malformed(fields.line, "a rule needs a match, such as `match: tickets create`")
     spellings = _spellings(fields)
     files = dict(_file(entry, spellings) for entry in entries(fields, "files"))
@@ -77,7 +81,20 @@ def rule(fields: Fields) -> Rule:
     )
     unless |= {spellings.setdefault(word, Declared(word, False)).name for word in _NEVER_EFFECTS}
     values = _values(fields)
-    return Rule(name_of(fields), matches, spellings, files, when, unless, no_check_with, values)
+    once = "once" in fields and document.flag(fields["once"], "once")
+    if once and table.PER in values:
+        raise Malformed(fields["once"].line, "once is for the whole task, so it cannot go with per")
+    name = name_of(fields)
+    return Rule(name, matches, spellings, files, when, unless, no_check_with, values, tools, once)
+
+
+def _refuse_what_no_tool_has(fields: Fields) -> None:
+    for field in ("match", *_ABOUT_ARGUMENTS, *(option.name for option in _ONLY_FOR_PROGRAMS)):
+        if field in fields:
+            raise Malformed(fields[field].line, f"{field} is for a program, and not for a tool")
+    for entry in entries(fields, "input"):
+        if entry == "-":
+            raise Malformed(entry.line, "input: a tool has no stdin")
 
 
 def entries(fields: Fields, field: str) -> list[Text]:

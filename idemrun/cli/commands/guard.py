@@ -25,13 +25,13 @@ def main(request: Request) -> int:
     if LIST in values:
         if command:
             raise Refused("--list runs nothing; leave out either --list or the program")
-        return _show(rulebook.load(values.get(RULES)))
+        return _show(rulebook.for_programs(values.get(RULES)))
     task = _task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
     if not command:
         raise Refused("no program: put it after --, as in idemrun guard --task TASK -- PROGRAM")
     if not command[0]:
         raise Refused("the program's name is empty (an unset variable?)")
-    entries = rulebook.load(values.get(RULES))
+    entries = rulebook.for_programs(values.get(RULES))
     place = _place(values.get(table.LEDGER))
     ledgers.warn_of_place(values)
     for entry in entries:
