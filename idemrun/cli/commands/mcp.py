@@ -1,0 +1,95 @@
+"""`idemrun mcp`."""
+
+import errno
+import os
+import re
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import partial
+
+from idemrun import __version__
+from idemrun.cli.commands import guard, ledgers
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.relaying import LIST, ONCE, RULES, TOOL
+from idemrun.cli.render import streams, tools
+from idemrun.command import recorder
+from idemrun.command.signals import inbox
+from idemrun.core import errors
+from idemrun.core.errors import Refused
+from idemrun.guard import rulebook
+from idemrun.guard.mcp import catalog, policy
+from idemrun.guard.mcp.guardian import Guardian
+from idemrun.guard.mcp.policy import Policy
+from idemrun.guard.mcp.relay import Relay
+from idemrun.guard.mcp.server import Gone, NotStarted, Server
+from idemrun.ledger import places
+from idemrun.options import table
+from idemrun.options.values import Values
+
+
+def main(request: Request) -> int:
+    values, command = request.values, request.wrapped
+    if not command:
+        raise Refused("no server: put it after --, as in idemrun mcp --list -- SERVER")
+    if not command[0]:
+        raise Refused("the server's name is empty (an unset variable?)")
+    entries = rulebook.for_tools(values[RULES]) if RULES in values else []
+    for entry in entries:
+        policy.refuse_unfit(entry)
+    task = "" if LIST in values else _task(values)
+    chosen = Policy(task, values.get(TOOL, ()), values.get(ONCE, ()), entries)
+    try:
+        return _list(command, chosen) if LIST in values else _relay(command, chosen, values)
+    except NotStarted as failure:
+        if failure.error.errno == errno.ENOENT:
+            streams.say(f"the server {command[0]!r} was not found")
+            return errors.NOT_FOUND
+        why = errors.reason(failure.error)
+        streams.say(f"the server {command[0]!r} could not be started ({why})")
+        return errors.CANNOT_EXECUTE
+
+
+def _task(values: Values) -> str:
+    task = guard._task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
+    if re.search(r"\$[{A-Za-z_]", task):  # a client starts its servers with no shell
+        raise Refused(
+            f"the task {task!r} holds a variable that nothing has expanded, so every task would "
+            "have this name; set the variable for the client, or write its value"
+        )
+    return task
+
+
+def _relay(command: Sequence[str], chosen: Policy, values: Values) -> int:
+    if not (chosen.tools or chosen.once or chosen.entries):
+        raise Refused(
+            "no tool is named, so nothing would be guarded: give --tool GLOB",
+            "To see the server's tools: idemrun mcp --list -- SERVER",
+        )
+    recorder.take_over()
+    if not os.isatty(0):
+        # Clients end a server by killing its process group. That now reaches the front alone,
+        # and we end the server ourselves, once the calls in flight have been recorded.
+        with suppress(OSError):
+            os.setpgid(0, 0)
+    opener = partial(places.open_ledger, values.get(table.LEDGER))
+    with closing(opener()) as ledger:
+        ledger.store.foresee_refusal()
+    ledgers.warn_of_place(values)
+    inbox.defer()
+    with closing(Guardian(chosen, opener, tools.Voice())) as guardian:
+        status = Relay(command, guardian).run(inbox.asked_to_stop)
+    if number := inbox.stop or max(-status, 0):
+        recorder.die_of(number)
+    return status
+
+
+def _list(command: Sequence[str], chosen: Policy) -> int:
+    server = Server(command, lambda _: None)
+    try:
+        listed = catalog.listed(server, catalog.introduce(server, __version__))
+    except Gone:
+        raise Refused("the server ended before it had listed its tools") from None
+    finally:
+        server.end(grace=2.0)
+    tools.show(listed, chosen)
+    return 0

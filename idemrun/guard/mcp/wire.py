@@ -1,0 +1,96 @@
+"""JSON-RPC messages. Numbers are Decimals, so that none is changed by passing through."""
+
+import json
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+RESERVED = "io.modelcontextprotocol/"  # how the protocol's own names in `_meta` begin
+VERSION = f"{RESERVED}protocolVersion"
+PARSE_ERROR, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32602, -32603
+UNSUPPORTED_VERSION, VISIT_A_URL_FIRST = -32022, -32042
+
+_plain = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Read(NamedTuple):
+    value: Any
+    ambiguous: bool  # an object repeats a name, of which the last counts here
+
+
+def read(line: bytes) -> Read | None:
+    """As leniently as any peer might. None if it is not JSON."""
+    ambiguous = False
+
+    def made(pairs: list[tuple[str, Any]]) -> Json:
+        nonlocal ambiguous
+        fields = dict(pairs)
+        ambiguous |= len(fields) < len(pairs)
+        return fields
+
+    try:
+        value = json.loads(
+            line.decode("utf-8-sig", "replace"),
+            strict=False,
+            object_pairs_hook=made,
+            parse_int=Decimal,
+            parse_float=Decimal,
+        )
+    except (ValueError, ArithmeticError, RecursionError):
+        return None
+    return Read(value, ambiguous)
+
+
+def encode(value: object, canonical: bool = False) -> bytes:
+    """The `canonical` form is the same for equal values. It is frozen: keys are made of it."""
+
+    def text(value: object) -> str:
+        if isinstance(value, dict):
+            names = sorted(value) if canonical else value
+            return "{" + ",".join([f"{_plain(name)}:{text(value[name])}" for name in names]) + "}"
+        if isinstance(value, list):
+            return "[" + ",".join([text(item) for item in value]) + "]"
+        if isinstance(value, Decimal):
+            return _shortest(value) if canonical else str(value)
+        return _plain(value)
+
+    return text(value).encode(errors="backslashreplace")  # which is JSON for half a surrogate pair
+
+
+def _shortest(number: Decimal) -> str:
+    """Not `normalize`, which rounds."""
+    sign, digits, exponent = number.as_tuple()
+    kept = tuple(bytes(digits).rstrip(b"\0"))
+    if not kept:
+        return "0"
+    number = Decimal((sign, kept, int(exponent) + len(digits) - len(kept)))
+    return format(number, "f" if abs(number.adjusted()) < 100 else "e")
+
+
+def part(value: object, *path: str) -> Json:
+    """The object at that path. Where a peer sent anything else, an empty one."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def envelope(request: Json) -> Json:
+    """The params that a request of ours needs, to be taken as that one's client is."""
+    meta = part(request, "params", "_meta")
+    if VERSION not in meta:  # before 2026-07-28, `initialize` has said it all
+        return {}
+    return {"_meta": {name: meta[name] for name in meta if name.startswith(RESERVED)}}
+
+
+def result(request: Json, value: Json) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": request["id"], "result": value})
+
+
+def error(request: Json, code: int, message: str) -> bytes:
+    fault = {"code": code, "message": message}
+    return encode({"jsonrpc": "2.0", "id": request.get("id"), "error": fault})
