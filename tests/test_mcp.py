@@ -455,3 +455,17 @@ def test_trouble_at_the_start(box, words, status, cause):
     rules(box, "timeout: 1s")
     result = box.run("mcp", *words.split()).expect(status)
     assert cause in result.stderr and not result.raw
+
+
+def test_list_speaks_to_a_server_that_knows_no_initialize(box):
+    box.script(
+        "stateless",
+        r"""while read -r line; do
+            case $line in
+                *tools/list*2026-07-28*) answer='"result":{"tools":[{"name":"a b\u001b"}]}';;
+                *) answer='"error":{"code":-32601}';;
+            esac
+            printf '{%s,"id":%s\n' "$answer" "${line##*'"id":'}"
+        done""",
+    )
+    assert box.run("mcp", "--list", "--", "stateless").expect(0).stdout == "a b\\x1b\t-\tno\n"
