@@ -1,12 +1,13 @@
 """Forgetting old settled records."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from idemrun.core.record import Record
 from idemrun.ledger.door import Ledger
+from idemrun.ledger.sieve import Sieve
 from idemrun.ledger.store import Change
 
 
@@ -17,12 +18,12 @@ class Old(NamedTuple):
     state: str
 
 
-def find_old(ledger: Ledger, age: float) -> list[Old]:
+def find_old(ledger: Ledger, age: float, match: Callable[[str], object] | None) -> list[Old]:
     """Oldest first. Never a record that gives no time, nor one that a rescue copy adds to."""
     limit = time.time() - age
     return sorted(
         Old(changed_at, record.slug, record.name, record.state)
-        for entry in ledger.scan(parse_settled=True)
+        for entry in ledger.select(Sieve(match))
         if entry.known and not entry.known.copies and (record := entry.known.record)
         if record.settled
         if (changed_at := record.changed_at) is not None and changed_at <= limit

@@ -2,16 +2,18 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from idemrun.core import keys
 from idemrun.core.decision import Life
 from idemrun.core.errors import Refused
 from idemrun.core.reconcile import Known
-from idemrun.core.record import Record
+from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.core.units import moment
 from idemrun.ledger.door import Ledger
+from idemrun.ledger.sieve import Sieve
 from idemrun.system.caller import Caller
 
 
@@ -22,6 +24,8 @@ class Condition(StrEnum):
     RESCUED = "rescued"
     UNREADABLE = "unreadable"
     OVERDUE = "overdue"
+    FAILED = "failed"  # cleared, for a caller to whom that matters
+    MISSING = "missing"  # expected, and not done
     RUNNING = "running"
     DONE = "done"
     CLEARED = "cleared"
@@ -37,10 +41,11 @@ class Item(NamedTuple):
     record: Record | None = None
     problem: Refused | None = None
     rivals: tuple[Record, ...] = ()
+    key: str | None = None  # if it was asked for by name
 
     @property
     def name(self) -> str:
-        return self.record.name if self.record else self.slug
+        return self.key or (self.record.name if self.record else self.slug)
 
     @property
     def since(self) -> float | None:
@@ -54,30 +59,59 @@ class Survey(NamedTuple):
     totals: Counter[Condition]
     items: list[Item]  # what needs attention first, and within that the oldest
     vanished: bool
+    unmet: frozenset[str]  # the expected keys that are not done
 
     @property
     def needs_attention(self) -> bool:
         return self.vanished or any(item.condition.needs_attention for item in self.items)
 
 
-def survey(
-    ledger: Ledger, caller: Caller | None, everything: bool = False, max_age: float | None = None
-) -> Survey:
-    counted, keys = (Counter[str](), ledger.scan(True)) if everything else ledger.attention()
+class Scope(NamedTuple):
+    """What a survey is about, beyond the keys that are not settled."""
+
+    everything: bool = False
+    match: Callable[[str], object] | None = None
+    max_age: float | None = None
+    failed: bool = False
+    expected: Collection[str] = ()
+
+
+def survey(ledger: Ledger, caller: Caller | None, scope: Scope) -> Survey:
+    parsed = (DONE, CLEARED) if scope.everything else (CLEARED,) if scope.failed else ()
+    if parsed or scope.match:
+        counted, found = Counter[str](), ledger.select(Sieve(scope.match, parsed))
+    else:
+        counted, found = ledger.attention()
     items, listed = [], []
-    for slug, _, known, problem in keys:
+    for slug, state, known, problem in found:
         if problem:
             items.append(Item(slug, Condition.UNREADABLE, problem=problem))
         elif known:
             listed.append(known)
-    items += (_aged(item, max_age) for item in judge(ledger, listed, caller))
+        elif state:
+            counted[state] += 1
+    items += (_in_scope(item, scope) for item in judge(ledger, listed, caller))
     totals = Counter(item.condition for item in items)
     totals.update({Condition(state): count for state, count in counted.items()})
-    if not everything:  # some may have been settled while we looked
+    if not scope.everything:  # some may have been settled while we looked
         items = [item for item in items if item.condition not in ("done", "cleared")]
+    unmet = [item for key in scope.expected if (item := _unmet(ledger, key))]
+    by_slug = {item.slug: item for item in items}
+    for item in unmet:  # a worse condition says more
+        if item.slug not in by_slug or not by_slug[item.slug].condition.needs_attention:
+            by_slug[item.slug] = item
+            totals[item.condition] += 1
     order = list(Condition)
-    items.sort(key=lambda item: (order.index(item.condition), item.since or 0, item.slug))
-    return Survey(totals, items, ledger.has_vanished())
+    items = sorted(by_slug.values(), key=lambda x: (order.index(x.condition), x.since or 0, x.slug))
+    return Survey(totals, items, ledger.has_vanished(), frozenset(item.name for item in unmet))
+
+
+def _unmet(ledger: Ledger, key: str) -> Item | None:
+    try:
+        known = ledger.recall(key)
+    except Refused as error:
+        return Item(keys.slug(key), Condition.UNREADABLE, problem=error, key=key)
+    return None if known.done else Item(keys.slug(key), Condition.MISSING, known.record, key=key)
 
 
 def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterator[Item]:
@@ -106,8 +140,10 @@ def _condition(known: Known, life: Life) -> Condition:
     return Condition.RUNNING if life is Life.ALIVE else Condition.IN_DOUBT
 
 
-def _aged(item: Item, max_age: float | None) -> Item:
+def _in_scope(item: Item, scope: Scope) -> Item:
+    if item.condition is Condition.CLEARED and scope.failed:
+        return item._replace(condition=Condition.FAILED)
     running = item.condition is Condition.RUNNING
-    if running and max_age is not None and time.time() - (item.since or 0) > max_age:
+    if running and scope.max_age is not None and time.time() - (item.since or 0) > scope.max_age:
         return item._replace(condition=Condition.OVERDUE)
     return item

@@ -19,7 +19,7 @@ from idemrun.core.errors import (
 from idemrun.core.reconcile import Copy, Known, Weight, reconcile, weigh
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger.rescue import Rescue
-from idemrun.ledger.store import Change, Entry, Hold, Store
+from idemrun.ledger.store import Change, Entry, Hold, Selection, Store
 from idemrun.system import host, lineage
 from idemrun.system.caller import Caller
 from idemrun.system.home import Home
@@ -134,6 +134,13 @@ class Ledger:
     def scan(self, parse_settled: bool) -> Iterator[Listed]:
         """Every key, in any order. What cannot be read is an entry, not an error."""
         return self._with_copies(self.store.scan(parse_settled), self._rescue.slugs())
+
+    def select(self, wanted: Selection) -> Iterator[Listed]:
+        """As `scan`, for the keys that are wanted. One that cannot be named may be among them."""
+        for each in self._with_copies(self.store.select(wanted), self._rescue.slugs()):
+            record = each.known.record if each.known else None
+            if wanted.admits(each.slug, record.name if record else None):
+                yield each
 
     def attention(self) -> tuple[Counter[str], Iterator[Listed]]:
         """How many records are settled, by state, and each key of which there is more to say."""

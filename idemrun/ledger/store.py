@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.decision import Life
@@ -35,6 +35,14 @@ def entry(data: bytes, slug: str, location: str, parse_settled: bool) -> Entry:
     except Unreadable as error:
         return Entry(slug, problem=error)
     return Entry(slug, record.state, record)
+
+
+class Selection(Protocol):
+    """Which records a listing is about. See `Sieve`."""
+
+    def admits(self, slug: str, key: str | None = None) -> bool: ...
+
+    def entry(self, data: bytes, slug: str, location: str) -> Entry | None: ...
 
 
 class Change(NamedTuple):
@@ -136,6 +144,10 @@ class Store(ABC):
     def slugs(self, start: str) -> set[str]:
         """Those that begin so, if possible without reading records. Some may have no record."""
         return {each.slug for each in self.scan(False) if each.slug.startswith(start)}
+
+    def select(self, wanted: Selection) -> Iterator[Entry]:
+        """As `scan`, but a store may leave out, or only count, what is not wanted."""
+        return self.scan(parse_settled=True)
 
     def unsettled(self) -> tuple[Counter[str], list[Entry]]:
         """How many records are settled, by state, and an entry for each of the others."""

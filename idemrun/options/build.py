@@ -35,6 +35,7 @@ _NOT_INHERITED: Pair = (table.KEY, table.INPUT)  # a default of either is for th
 # The first of each row is of use only with one of the others. A row may depend on those above it.
 _NEEDS: tuple[tuple[Option[object], ...], ...] = (
     (table.TZ, table.PER),
+    (table.AT, table.PER),
     (table.CONTAINS, table.CHECK),
     (table.CONTAINS_FILE, table.CHECK),
     (table.EXACT, table.CONTAINS, table.CONTAINS_FILE),
@@ -95,9 +96,21 @@ def inputs(values: Values) -> Inputs:
 def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now: float) -> str:
     text = values[table.KEY] if table.KEY in values else _derived(values, command, digests)
     if table.PER in values:
-        moment = datetime.fromtimestamp(now, values.get(table.TZ))
-        text = keys.with_period(keys.checked(text), values[table.PER], moment)
+        when = datetime.fromtimestamp(moment(values, now), values.get(table.TZ))
+        text = keys.with_period(keys.checked(text), values[table.PER], when)
     return keys.checked(text)
+
+
+def moment(values: Values, now: float) -> float:
+    """A moment in the period that is meant."""
+    if (at := values.get(table.AT)) is None:
+        return now
+    from idemrun.core import periods
+
+    try:
+        return periods.moment_of(at, values[table.PER], values.get(table.TZ))
+    except ValueError as error:
+        raise BadOption(table.AT, f" {at.text}: {error}") from None
 
 
 def _derived(values: Values, command: tuple[str, ...], digests: tuple[str, ...]) -> str:

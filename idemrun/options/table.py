@@ -5,10 +5,14 @@ from these rows.
 """
 
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from idemrun.core import ids, keys, units
 from idemrun.core.quoting import unexpanded
 from idemrun.options.values import Option, flag, not_blank
+
+if TYPE_CHECKING:
+    from idemrun.core.periods import Named
 
 
 def _shell_text(text: str) -> str:
@@ -33,6 +37,12 @@ def _zone(text: str) -> tzinfo:
         return ZoneInfo(text)
     except (KeyError, ValueError, OSError):
         raise ValueError("expected a time zone such as UTC or Europe/Paris") from None
+
+
+def _time(text: str) -> "Named":
+    from idemrun.core.periods import named
+
+    return named(text)
 
 
 def _lease(text: str) -> float:
@@ -60,7 +70,8 @@ PER = Option(
     choices=tuple(keys.PERIODS),
 )
 TZ = Option("tz", "ZONE", "The time zone for --per. Default: local time.", _zone)
-IDENTITY = (KEY, TASK, STEP, CONTENT, INPUT, PER, TZ)
+AT = Option("at", "TIME", "With --per, use the period of this date or time, not of now.", _time)
+IDENTITY = (KEY, TASK, STEP, CONTENT, INPUT, PER, TZ, AT)
 
 CHECK = Option(
     "check",

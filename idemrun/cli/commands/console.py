@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.operating import NO_WAIT
+from idemrun.cli.render import streams
 from idemrun.core import keys
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.ledger import places
 from idemrun.ledger.door import Ledger
 from idemrun.options.table import KEY, LEDGER
+from idemrun.system.caller import Caller
 
 
 def source(request: Request) -> str | None:
@@ -33,6 +36,11 @@ def refuse_if_missing(ledger: Ledger, named_by: str) -> None:
         raise Refused(f"there is no ledger at {ledger.store.place} (from {named_by})")
 
 
+def watcher(request: Request, subject: str | None = None) -> Caller | None:
+    """Who waits while a lease is watched."""
+    return None if NO_WAIT in request.values else Caller(streams.notifier(subject))
+
+
 def key(request: Request) -> str | None:
     given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
     if len(given) > 1:
@@ -40,6 +48,6 @@ def key(request: Request) -> str | None:
     return keys.checked(given[0]) if given else None
 
 
-def refuse_words(request: Request) -> None:
+def refuse_words(request: Request, hint: str = "") -> None:
     if request.words:
-        raise Refused(f"unexpected argument {excerpt(request.words[0], 60)!r}")
+        raise Refused(f"unexpected argument {excerpt(request.words[0], 60)!r}{hint and '; '}{hint}")

@@ -2,21 +2,22 @@
 
 from idemrun.cli.commands import console
 from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import APPLY, OLDER_THAN
+from idemrun.cli.parse.operating import APPLY, MATCH, OLDER_THAN
 from idemrun.cli.render import describe, streams, tables
 from idemrun.core.errors import Refused
 from idemrun.engine import prune
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request)
+    console.refuse_words(request, "to choose keys, give --match")
     if OLDER_THAN not in request.values:
         raise Refused("prune needs --older-than, as in: idemrun prune --older-than 90d")
-    apply = APPLY in request.values
+    apply, match = APPLY in request.values, request.values.get(MATCH)
     with console.opened(request, must_exist=True) as ledger:
         store = ledger.store
-        debris = store.sweep(apply)  # first: a record is the proof that its lock file is ours
-        found, listed = prune.find_old(ledger, request.values[OLDER_THAN]), []
+        # First: a record is the proof that its lock file is ours.
+        debris = [] if match else store.sweep(apply)
+        found, listed = prune.find_old(ledger, request.values[OLDER_THAN], match), []
         try:
             for old in prune.remove(ledger, found) if apply else found:
                 listed.append(old)

@@ -1,13 +1,14 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
 from idemrun import paste
-from idemrun.cli.render import describe, streams, trouble
+from idemrun.cli.render import describe, records, streams, trouble
 from idemrun.command import asking
 from idemrun.command.job import Job
 from idemrun.core import errors
 from idemrun.core import record as states
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.engine.resemble import resembling
 from idemrun.engine.resolve import Resolution, Ruling, by_check, declare
 from idemrun.ledger.door import Ledger
 from idemrun.system.caller import Caller
@@ -22,7 +23,8 @@ def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
     except errors.NoRecord as error:
         purpose = "ask the check anyway" if check else "record work that was done by hand"
         way_on = f", or add --force to {purpose}" if check or ruling.done else ""
-        raise Refused(f"{error}; check the key and --ledger{way_on}") from None
+        near = records.resembling(resembling(ledger, job.key))
+        raise Refused(f"{error}; check the key and --ledger{way_on}", *near) from None
 
 
 def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
@@ -37,13 +39,15 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
         return errors.IN_DOUBT if result.status is Status.CANNOT_TELL else result.exit
     record, verb = result.record, "recorded" if result.changed else "already recorded"
     if record is None:
-        text = "no record, so its command will run"
+        text = f"no record of this key in {ledger.store.place}, so nothing was changed"
     elif record.state == states.DONE:
         named = f" (id {record.remote_id})" if record.remote_id else ""
         text = f"{verb} as done{named}; its command will be skipped"
     else:
         text = f"{verb} as not done; its command will run when you start it again"
     more = [f"The damaged record is kept as {result.set_aside}"] if result.set_aside else []
+    if record is None:
+        more += records.resembling(resembling(ledger, job.key))
     if result.unasked:
         more.append("The check was not asked. To undo a `done`, give --not-done --force.")
     if undone := result.undone:

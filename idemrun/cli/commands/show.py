@@ -4,10 +4,10 @@ from idemrun.cli.commands import console
 from idemrun.cli.parse.command import Request
 from idemrun.cli.render import records, refusals, streams
 from idemrun.core.errors import Refused
+from idemrun.engine.resemble import resembling
 from idemrun.engine.survey import judge
 from idemrun.ledger import codec
 from idemrun.options.table import JSON
-from idemrun.system.caller import Caller
 
 
 def main(request: Request) -> int:
@@ -20,9 +20,11 @@ def main(request: Request) -> int:
             raise Refused(*refusals.refusal(error, ledger.store, key)) from None
         if known.record and JSON in request.values:
             return streams.show_json(codec.fields(known.record))
-        for item in judge(ledger, [known], Caller(streams.notifier(key))):
+        for item in judge(ledger, [known], console.watcher(request, key)):
             if item.problem:
                 raise item.problem
             return records.show(item, ledger.store)
-        streams.say(f"{key}: no record in {ledger.store.place}")
+        # Scripts ask this way whether a key exists, and must not fetch a whole ledger for it.
+        near = [] if ledger.store.shared or JSON in request.values else resembling(ledger, key)
+        streams.say(f"{key}: no record in {ledger.store.place}", *records.resembling(near))
         return 1

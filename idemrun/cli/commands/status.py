@@ -1,30 +1,52 @@
 """`idemrun status`."""
 
+import time
+
 from idemrun.cli.commands import console
 from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import ALL, MAX_AGE
-from idemrun.cli.render import advice, describe, streams, tables
-from idemrun.cli.render.records import label, result, way_on
-from idemrun.core.errors import IN_DOUBT
+from idemrun.cli.parse.operating import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
+from idemrun.cli.render import advice, describe, metrics, streams, tables
+from idemrun.cli.render.records import label, result, way_on, ways_on
+from idemrun.core.errors import IN_DOUBT, REFUSED
 from idemrun.core.quoting import excerpt
-from idemrun.engine.survey import Condition, Item, Survey, survey
+from idemrun.engine.survey import Condition, Item, Scope, Survey, survey
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
-from idemrun.options.table import JSON
-from idemrun.system.caller import Caller
+from idemrun.options import build
+from idemrun.options.table import JSON, KEY, PER
+from idemrun.options.values import BadOption, Values
 
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
 _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED: ""}
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request)
+    console.refuse_words(request, "to choose keys, give --match")
     values = request.values
+    build.refuse_together(values, (JSON, PROMETHEUS))
+    expected = _expected(values)
+    scope = Scope(
+        ALL in values, values.get(MATCH), values.get(MAX_AGE), FAILED in values, expected.values()
+    )
     with console.opened(request, must_exist=True) as ledger:
-        store = ledger.store
-        found = survey(ledger, Caller(streams.notifier()), ALL in values, values.get(MAX_AGE))
-        failed = _print_json(found, store) if JSON in values else _print(found, store)
+        store, found = ledger.store, survey(ledger, console.watcher(request), scope)
+        if PROMETHEUS in values:  # 0 whatever they say, or `&& mv` would keep the bad news back
+            return (
+                0 if streams.write(metrics.text(found, store.place, expected).encode()) else REFUSED
+            )
+        failed = _print_json(found, store) if JSON in values else _print(found, store, scope)
     return IN_DOUBT if found.needs_attention else failed
+
+
+def _expected(values: Values) -> dict[str, str]:
+    """The key for each name that was given."""
+    build.refuse_contradictions(values)
+    for option, needed in ((GRACE, PER), (PER, EXPECT)):
+        if option in values and needed not in values:
+            raise BadOption(option, " needs ", needed)
+    then = time.time() - values.get(GRACE, 0.0)
+    names = values.get(EXPECT, ())
+    return {name: build.key(values.having(KEY, name), (), (), max(then, 0)) for name in names}
 
 
 def _row(item: Item) -> list[tables.Cell]:
@@ -39,18 +61,17 @@ def _row(item: Item) -> list[tables.Cell]:
     ]
 
 
-def _print(found: Survey, store: Store) -> int:
+def _print(found: Survey, store: Store, scope: Scope) -> int:
     if found.items:
         tables.table(_HEADINGS, [_row(item) for item in found.items])
     lines = (
         ["", "The ledger has vanished.", *advice.vanished(store.address)] if found.vanished else []
     )
-    for item in found.items:
-        if way := way_on(item, store):
-            lines += ["", f"{item.name} is {label(item.condition)}. {way[0]}", *way[1:]]
+    lines += ways_on(found.items, store)
     counts = [f"{found.totals[each]} {label(each)}" for each in Condition if found.totals[each]]
     verdict = "" if found.needs_attention else "; nothing needs attention"
-    totals = f"{', '.join(counts) or 'no records'} in {store.place}{verdict}"
+    nothing = "no key matches" if scope.match else "no records"
+    totals = f"{', '.join(counts) or nothing} in {store.place}{verdict}"
     return streams.show(*lines, *([""] if found.items else []), totals)
 
 
@@ -58,6 +79,7 @@ def _print_json(found: Survey, store: Store) -> int:
     records = []
     for item in found.items:
         fields: dict[str, object] = {"slug": item.slug}
+        fields |= {"key": item.key} if item.key else {}
         fields |= codec.fields(item.record) if item.record else {}
         fields |= {"status": item.condition, "record": store.locate(item.slug)}
         if item.condition.needs_attention:

@@ -11,7 +11,7 @@ from idemrun.command.job import Job
 from idemrun.core.action import Action
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.engine.resolve import Ruling
-from idemrun.engine.survey import Condition, Item, survey
+from idemrun.engine.survey import Condition, Item, Scope, survey
 from idemrun.ledger.door import Ledger
 from idemrun.system import stdio
 from idemrun.system.caller import Caller
@@ -27,7 +27,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
             "For the keys in doubt, and the lines that settle them:",
             paste.idemrun("status", store.address),
         )
-    found = survey(ledger, Caller(streams.notifier()))
+    found = survey(ledger, Caller(streams.notifier()), Scope())
     attention = [item for item in found.items if item.condition.needs_attention]
     items, settled = [item for item in attention if item.record], 0
     with suppress(EOFError):

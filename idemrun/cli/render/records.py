@@ -1,9 +1,13 @@
 """A key's condition in words: for a row of a listing, and in full."""
 
-from idemrun.cli.render import advice, describe, refusals, streams, tables
+from collections import defaultdict
+from collections.abc import Iterable
+
+from idemrun.cli.render import advice, describe, events, refusals, streams
 from idemrun.core.errors import DamagedCopy
-from idemrun.core.quoting import excerpt, shell_line
+from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
+from idemrun.engine import log
 from idemrun.engine.survey import Condition, Item
 from idemrun.ledger.store import Store
 
@@ -17,7 +21,7 @@ def label(condition: Condition) -> str:
 def result(item: Item) -> str:
     record = item.record
     if record is None:
-        return str(item.problem)
+        return str(item.problem or "expected, but it has no record")
     if item.rivals:
         return describe.success(item.rivals[0])
     named = f"id {excerpt(record.remote_id, 200)}" if record.remote_id else ""
@@ -25,8 +29,10 @@ def result(item: Item) -> str:
         return f"succeeded, but only a rescue copy knows{named and '; '}{named}"
     if item.condition is Condition.DONE:
         return named
-    if item.condition is Condition.CLEARED:
+    if record.settled:
         return record.ending or "no effect"
+    if item.condition is Condition.MISSING:
+        return "expected, but its attempt has not succeeded"
     return describe.ending(record, alive=item.condition is not Condition.IN_DOUBT)
 
 
@@ -43,6 +49,29 @@ def way_on(item: Item, store: Store) -> list[str]:
             return ["Mend the file, or run its command again to get the lines that replace it."]
         return advice.choice(store, item.name, force=True)
     return []
+
+
+def ways_on(items: Iterable[Item], store: Store) -> list[str]:
+    """Keys that need the same steps get them once, with a line to paste for each key."""
+    alike: dict[tuple[Condition, str], list[tuple[Item, list[str]]]] = defaultdict(list)
+    for item in items:
+        if way := way_on(item, store):
+            alike[item.condition, advice.split(way)[0]].append((item, way))
+    lines = []
+    for (condition, _), group in alike.items():
+        subject = f"{len(group)} keys are" if group[1:] else f"{group[0][0].name} is"
+        steps = zip(*(way for _, way in group), strict=True)
+        first, *rest = (
+            x for step in steps for x in (step if isinstance(step[0], Paste) else step[:1])
+        )
+        lines += ["", f"{subject} {label(condition)}. {first}", *rest]
+    return lines
+
+
+def resembling(found: Iterable[Record]) -> list[str]:
+    """For a key that has no record."""
+    lines = [f"  {each.name} ({each.state if each.settled else 'not settled'})" for each in found]
+    return ["Keys that it resembles:", *lines] if lines else []
 
 
 def show(item: Item, store: Store, advise: bool = True) -> int:
@@ -64,9 +93,7 @@ def show(item: Item, store: Store, advise: bool = True) -> int:
     lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
     failed = streams.show(*lines, *_output(record), *([""] if record.history else []))
     if record.history:
-        columns = ("when", "what", "host", "user", "note")
-        rows = [[str(event.get(name, "")) for name in columns] for event in record.history]
-        tables.table([name.upper() for name in columns], rows)
+        events.table(list(log.lines(record)), events.HISTORY)
     lines = way_on(item, store) if advise else []
     return failed or (streams.show("", *lines, *advice.if_vanished(store)) if lines else 0)
 

@@ -17,12 +17,11 @@ def _style(cell: Cell) -> str:
     return "" if isinstance(cell, str) else cell[1]
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
     """Fitted to a terminal; otherwise one unwrapped line a row, with tabs between the cells."""
     if not os.isatty(1):
         lines = ("\t".join(_text(cell) or "-" for cell in row) + "\n" for row in rows)
-        streams.write("".join(lines).encode())
-        return
+        return streams.write("".join(lines).encode())
     from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
@@ -49,7 +48,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     for row, line in zip(rows, drawn_rows, strict=True):
         below = (at for at in widths if at not in across and _text(row[at]))
         shown += [line.rstrip(), *(f"  {headings[at].lower()}: {_text(row[at])}" for at in below)]
-    streams.write("".join(f"{line}\n" for line in shown).encode())
+    return streams.write("".join(f"{line}\n" for line in shown).encode())
 
 
 def plain() -> bool:

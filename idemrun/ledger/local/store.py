@@ -9,7 +9,7 @@ from idemrun.core.errors import Refused
 from idemrun.core.record import ATTEMPTING, Record
 from idemrun.ledger import codec
 from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
-from idemrun.ledger.store import Entry, Hold, Store, entry
+from idemrun.ledger.store import Entry, Hold, Selection, Store, entry
 from idemrun.system.caller import Caller
 
 
@@ -51,15 +51,29 @@ class LocalStore(Store):
         with self._files.using():
             return [life(record) for record in records]
 
-    def scan(self, parse_settled: bool) -> Iterator[Entry]:
+    def _slugs(self) -> Iterator[str]:
         for name in self._files.names():
             if name.endswith(codec.SUFFIX) and not name.startswith("."):
-                slug, path = name.removesuffix(codec.SUFFIX), f"{self._files.real}/{name}"
-                try:
-                    if (data := read_bytes(path)) is not None:
-                        yield entry(data, slug, path, parse_settled)
-                except Refused as error:
-                    yield Entry(slug, problem=error)
+                yield name.removesuffix(codec.SUFFIX)
+
+    def scan(self, parse_settled: bool) -> Iterator[Entry]:
+        for slug in self._slugs():
+            path = self._files.record(slug)
+            try:
+                if (data := read_bytes(path)) is not None:
+                    yield entry(data, slug, path, parse_settled)
+            except Refused as error:
+                yield Entry(slug, problem=error)
+
+    def select(self, wanted: Selection) -> Iterator[Entry]:
+        for slug in filter(wanted.admits, self._slugs()):
+            path = self._files.record(slug)
+            try:
+                data = read_bytes(path)
+                if data is not None and (found := wanted.entry(data, slug, path)):
+                    yield found
+            except Refused as error:
+                yield Entry(slug, problem=error)
 
     def slugs(self, start: str) -> set[str]:
         names = (name for name in self._files.names() if name.startswith(start) and name[0] != ".")
