@@ -1,11 +1,15 @@
-"""Forgetting old settled records."""
+"""Forgetting old settled records, and evidence that has served its purpose."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from idemrun.core.errors import Refused
 from idemrun.core.record import Record
+from idemrun.engine import evidence
 from idemrun.ledger.door import Ledger
 from idemrun.ledger.sieve import Sieve
 from idemrun.ledger.store import Change
@@ -42,3 +46,22 @@ def remove(ledger: Ledger, found: list[Old]) -> Iterator[Old]:
     by_slug = {old.slug: old for old in found}
     changes = (Change(old.slug, None, partial(is_still, old)) for old in found)
     return (by_slug[change.slug] for change in ledger.change_all(changes))
+
+
+def sweep_evidence(
+    ledger: Ledger, age: float, match: Callable[[str], object] | None, gone: list[Old], apply: bool
+) -> Iterator[str]:
+    """Name, and with `apply` remove, this host's evidence. That of a key in doubt stays."""
+    forgotten = {old.name for old in gone}
+    for found in evidence.listed(ledger):
+        if match and not match(found.key):
+            continue
+        with suppress(Refused, OSError):
+            known = ledger.recall(found.key)
+            if known.record and not known.record.settled:
+                continue
+            is_old = os.stat(found.path).st_mtime <= time.time() - age
+            if known.done or is_old or found.key in forgotten:
+                if apply:
+                    os.unlink(found.path)
+                yield found.path

@@ -36,6 +36,7 @@ _NOT_INHERITED: Pair = (table.KEY, table.INPUT)  # a default of either is for th
 _NEEDS: tuple[tuple[Option[object], ...], ...] = (
     (table.TZ, table.PER),
     (table.AT, table.PER),
+    (table.CATCH_UP, table.PER),
     (table.CONTAINS, table.CHECK),
     (table.CONTAINS_FILE, table.CHECK),
     (table.EXACT, table.CONTAINS, table.CONTAINS_FILE),

@@ -72,6 +72,12 @@ PER = Option(
 TZ = Option("tz", "ZONE", "The time zone for --per. Default: local time.", _zone)
 AT = Option("at", "TIME", "With --per, use the period of this date or time, not of now.", _time)
 IDENTITY = (KEY, TASK, STEP, CONTENT, INPUT, PER, TZ, AT)
+CATCH_UP = Option(
+    "catch-up",
+    "N",
+    "With --per, first run the missed ones among the N periods before this one.",
+    lambda text: units.whole_number(text, 1, 1000),
+)
 
 CHECK = Option(
     "check",
@@ -136,7 +142,8 @@ LEASE = Option(
     "On a shared ledger, the silence after which an attempt is in doubt. Default: 60s.",
     _lease,
 )
-RUNNING = (HTTP, NEED_ID, NO_EFFECT_ON, WAIT, TIMEOUT, KILL_AFTER, LEASE)
+TTY = flag("tty", "Give the command a terminal as its stdout, for colours and unbuffered lines.")
+RUNNING = (HTTP, NEED_ID, NO_EFFECT_ON, WAIT, TIMEOUT, KILL_AFTER, LEASE, TTY)
 TRIES = Option(
     "tries",
     "N",
@@ -161,7 +168,8 @@ KEEP_COMMAND = flag("keep-command", "Store the arguments, not only their fingerp
 NOTE = Option("note", "TEXT", "Stored, and shown to whoever has to recover.", str)
 STRICT = flag("strict", "Refuse a key that was done with different arguments.")
 NEED_LEDGER = flag("need-ledger", "Refuse a ledger that has no record and no mark from doctor.")
-RECORD = (NEED_LEDGER, ID_REGEX, ID_JSON, KEEP_OUTPUT, KEEP_COMMAND, NOTE, STRICT)
+NO_EVIDENCE = flag("no-evidence", "Do not keep a failed attempt's directory and last output.")
+RECORD = (NEED_LEDGER, ID_REGEX, ID_JSON, KEEP_OUTPUT, NO_EVIDENCE, KEEP_COMMAND, NOTE, STRICT)
 
 ACTION: tuple[Option[object], ...] = (*IDENTITY, *CHECKING, VERIFY, *RUNNING, *RECORD)
 

@@ -13,14 +13,16 @@ def main(request: Request) -> int:
     if OLDER_THAN not in request.values:
         raise Refused("prune needs --older-than, as in: idemrun prune --older-than 90d")
     apply, match = APPLY in request.values, request.values.get(MATCH)
+    age = request.values[OLDER_THAN]
     with console.opened(request, must_exist=True) as ledger:
         store = ledger.store
         # First: a record is the proof that its lock file is ours.
         debris = [] if match else store.sweep(apply)
-        found, listed = prune.find_old(ledger, request.values[OLDER_THAN], match), []
+        found, listed = prune.find_old(ledger, age, match), []
         try:
             for old in prune.remove(ledger, found) if apply else found:
                 listed.append(old)
+            debris += prune.sweep_evidence(ledger, age, match, listed, apply)
         finally:  # if the store failed half way, what went must still be named
             rows = [[old.state, old.name, describe.age(old.changed_at)] for old in listed]
             if rows := rows + [["stale file", path, ""] for path in debris]:

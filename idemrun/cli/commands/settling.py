@@ -8,6 +8,7 @@ from idemrun.core import errors
 from idemrun.core import record as states
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.engine import evidence
 from idemrun.engine.resemble import resembling
 from idemrun.engine.resolve import Resolution, Ruling, by_check, declare
 from idemrun.ledger.door import Ledger
@@ -41,6 +42,7 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
     if record is None:
         text = f"no record of this key in {ledger.store.place}, so nothing was changed"
     elif record.state == states.DONE:
+        evidence.discard(ledger, record.attempt_id)
         named = f" (id {record.remote_id})" if record.remote_id else ""
         text = f"{verb} as done{named}; its command will be skipped"
     else:

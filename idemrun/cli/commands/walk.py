@@ -33,7 +33,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
     with suppress(EOFError):
         for number, item in enumerate(items, 1):
             streams.show("", f"--- {number} of {len(items)} ---")
-            records.show(item, store, advise=False)
+            records.show(item, ledger, advise=False)
             settled += _settle(item, ledger, Job(Action(item.name, note=note)))
     if left := len(attention) - settled:
         summary = f"{settled} settled, {left} left. To see what is left:"

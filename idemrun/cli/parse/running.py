@@ -20,6 +20,7 @@ RUN = Command(
     ),
     {
         **ACTION_GROUPS,
+        "Key": (*table.IDENTITY, table.CATCH_UP),
         "Output": (*table.OUTPUT, table.JSON, table.SKIP_EXIT, table.GITHUB, table.DRY_RUN),
     },
     (

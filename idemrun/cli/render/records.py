@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from idemrun.cli.render import advice, describe, events, refusals, streams
+from idemrun.cli.render import advice, describe, events, evidence, refusals, streams
 from idemrun.core.errors import DamagedCopy
 from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
 from idemrun.engine import log
 from idemrun.engine.survey import Condition, Item
+from idemrun.ledger.door import Ledger
 from idemrun.ledger.store import Store
 
 _OUTPUT_LINES = 10
@@ -74,8 +75,8 @@ def resembling(found: Iterable[Record]) -> list[str]:
     return ["Keys that it resembles:", *lines] if lines else []
 
 
-def show(item: Item, store: Store, advise: bool = True) -> int:
-    record = item.record
+def show(item: Item, ledger: Ledger, advise: bool = True) -> int:
+    record, store = item.record, ledger.store
     assert record
     ran = record.started_at and f"{describe.when(record.started_at)} on {record.host}"
     facts = {
@@ -91,7 +92,9 @@ def show(item: Item, store: Store, advise: bool = True) -> int:
         "record": store.locate(record.slug),
     }
     lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
-    failed = streams.show(*lines, *_output(record), *([""] if record.history else []))
+    left = evidence.in_full(ledger, record)
+    lines += left or [*_output(record), *evidence.lacking(record)]
+    failed = streams.show(*lines, *([""] if record.history else []))
     if record.history:
         events.table(list(log.lines(record)), events.HISTORY)
     lines = way_on(item, store) if advise else []

@@ -1,0 +1,73 @@
+"""The command's stderr on its way to ours, so that its end can be kept as evidence.
+
+The record needs none of it, so nothing here happens between the command's end and the record.
+"""
+
+import _thread
+import os
+import select
+
+from idemrun.engine.evidence import Tail
+from idemrun.system import stdio
+
+_PIECE = 64 * 1024
+_FULL_PIPE = 17  # so many reads empty the largest pipe and see its end
+
+
+def can_be_tapped() -> bool:
+    """A terminal stays a terminal, and a closed stderr, whose plug is not inherited, closed."""
+    return os.get_inheritable(2) and not os.isatty(2)
+
+
+class Stderr:
+    def __init__(self, tail: Tail) -> None:
+        self.reader, self.writer = os.pipe()
+        os.set_blocking(self.reader, False)
+        self.joins_stdout = os.path.sameopenfile(1, 2)
+        self._tail = tail
+        self._ended = self._leaving = self._closed = self._pumping = False
+        self._passing = _thread.allocate_lock()
+
+    def pass_on(self) -> None:
+        """All that is in the pipe. This waits for our stderr's reader, as the command would."""
+        with self._passing:
+            self._pass_on()
+
+    def _pass_on(self) -> None:
+        for _ in range(_FULL_PIPE):
+            if self._ended or self._closed:
+                return
+            try:
+                chunk = os.read(self.reader, _PIECE)
+            except BlockingIOError:
+                return
+            self._ended = not chunk
+            self._tail.add(chunk)
+            self._tail.save()
+            stdio.try_write(2, chunk)
+
+    def start_pump(self) -> None:
+        if not self._pumping:
+            self._pumping, poller = True, select.poll()
+            poller.register(self.reader, select.POLLIN)
+            _thread.start_new_thread(self._pump, (poller,))
+
+    def _pump(self, poller: select.poll) -> None:
+        while not (self._ended or self._leaving):
+            poller.poll()
+            self.pass_on()
+
+    def close(self) -> None:
+        """A daemon that keeps it is not waited for."""
+        self._leaving = True  # or one that never stops writing could keep the pump ahead of us
+        try:
+            with self._passing:
+                self._pass_on()
+                self._closed = True
+        finally:
+            self._closed = True
+            if not self._ended:
+                from idemrun.command import relay
+
+                relay.leave(self.reader, 2)
+            os.close(self.reader)

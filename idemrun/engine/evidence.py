@@ -1,0 +1,142 @@
+"""What an attempt leaves for whoever must decide about it: its directory and its last output.
+
+stderr carries tokens, so this is a private file on the attempt's host, and never part of a record.
+It is named after the attempt, and holds NUL-ended texts followed by a slot for each stream:
+
+    MAGIC  the key's mark in its ledger  the key  the directory  [size, last bytes] x 2
+
+A slot is overwritten in place, so the file is bounded at all times. Nothing is synced: it outlives
+any process, but perhaps not a power cut. No failure here is ever an error.
+"""
+
+import _thread
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from idemrun.core.errors import Refused
+from idemrun.core.record import Record
+from idemrun.ledger.door import Ledger
+from idemrun.ledger.local.directory import read_bytes
+from idemrun.system import durable, host
+
+KEPT = 4096
+_MAGIC = b"idemrun evidence 1"
+_SIZE = 8  # bytes that say how long the whole stream was
+_PLACE = "evidence"
+
+
+class Printed(NamedTuple):
+    last: bytes
+    size: int
+
+
+class Evidence(NamedTuple):
+    path: str
+    mark: str
+    key: str
+    directory: str
+    stdout: Printed
+    stderr: Printed
+
+
+class Tail:
+    """The end of one stream. `add` touches only memory, and may run beside `save`."""
+
+    def __init__(self, descriptor: int, offset: int) -> None:
+        self._descriptor: int | None = descriptor
+        self._offset = offset
+        self._printed = self._saved = Printed(b"", 0)
+        self._saving = _thread.allocate_lock()
+
+    def add(self, chunk: bytes | memoryview) -> None:
+        last, size = self._printed
+        self._printed = Printed((last + chunk[-KEPT:])[-KEPT:], size + len(chunk))
+
+    def save(self) -> None:
+        with self._saving, suppress(OSError):
+            if self._descriptor is not None and (now := self._printed).size != self._saved.size:
+                self._saved = now
+                os.pwrite(self._descriptor, now.size.to_bytes(_SIZE) + now.last, self._offset)
+
+    def close(self) -> None:
+        """A thread that is still about must not write to whatever gets the descriptor next."""
+        with self._saving:
+            self._descriptor = None
+
+
+class Trail:
+    """The evidence of an attempt that is under way."""
+
+    def __init__(self, path: str, header: bytes) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self.stdout = Tail(self._descriptor, len(header))
+        self.stderr = Tail(self._descriptor, len(header) + _SIZE + KEPT)
+        try:
+            os.write(self._descriptor, header)
+        except OSError:
+            self.discard()
+            raise
+
+    def close(self) -> None:
+        self.stdout.close()
+        self.stderr.close()
+        if (descriptor := self._descriptor) >= 0:
+            self._descriptor = -1
+            with suppress(OSError):
+                os.close(descriptor)
+
+    def discard(self) -> None:
+        durable.remove(self._path)
+        self.close()
+
+
+def begin(ledger: Ledger, intent: Record) -> Trail | None:
+    texts = (ledger.mark(intent.name), intent.name, host.working_directory())
+    header = b"\0".join((_MAGIC, *(text.encode(errors="surrogateescape") for text in texts), b""))
+    for place in ledger.home.made(_PLACE):
+        with suppress(OSError):
+            return Trail(f"{place}/{intent.attempt_id}", header)
+    return None
+
+
+def _paths(ledger: Ledger, attempt_id: object) -> list[str]:
+    """The id comes from a ledger, so it must not be able to name another file."""
+    is_name = isinstance(attempt_id, str) and attempt_id.isalnum()
+    return [f"{place}/{attempt_id}" for place in ledger.home.existing(_PLACE)] if is_name else []
+
+
+def discard(ledger: Ledger, attempt_id: object) -> None:
+    for path in _paths(ledger, attempt_id):
+        if _read(path):
+            durable.remove(path)
+
+
+def find(ledger: Ledger, record: Record) -> Evidence | None:
+    """That of the record's latest attempt."""
+    return next(filter(None, map(_read, _paths(ledger, record.attempt_id))), None)
+
+
+def listed(ledger: Ledger) -> Iterator[Evidence]:
+    """Every file that is provably evidence, and about this ledger."""
+    for place in ledger.home.existing(_PLACE):
+        with suppress(OSError):
+            for name in sorted(os.listdir(place)):
+                if (found := _read(f"{place}/{name}")) and found.mark == ledger.mark(found.key):
+                    yield found
+
+
+def _read(path: str) -> Evidence | None:
+    with suppress(Refused, ValueError):
+        magic, mark, key, directory, slots = (read_bytes(path) or b"").split(b"\0", 4)
+        if magic == _MAGIC:
+            streams = _printed(slots), _printed(slots[_SIZE + KEPT :])
+            return Evidence(path, mark.decode(), key.decode(), os.fsdecode(directory), *streams)
+    return None
+
+
+def _printed(slot: bytes) -> Printed:
+    size = int.from_bytes(slot[:_SIZE])
+    return Printed(slot[_SIZE : _SIZE + min(size, KEPT)], size)
