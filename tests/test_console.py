@@ -183,7 +183,7 @@ def test_prune_removes_only_old_settled_records_and_debris(box):
 
 def test_doctor_says_which_ledger_and_why(box):
     assert "IDEMRUN_LEDGER" in box.run("doctor").expect(0).stdout
-    assert os.listdir(box.ledger) == []
+    assert os.listdir(box.ledger) == [".idemrun-ledger"]
     assert "thrown away" in box.run("doctor", env={"CI": "true"}).stdout
     assert "XDG_STATE_HOME" not in box.run("doctor", env={"IDEMRUN_LEDGER": None}).stdout
     moved = box.run("doctor", env={"IDEMRUN_LEDGER": None, "XDG_STATE_HOME": box.root / "x"})

@@ -9,6 +9,7 @@ from idemrun.system import host, lineage
 
 def environment(job: Job, ledger: Ledger, attempt: int) -> dict[str, str]:
     ours = {"IDEMRUN_KEY": job.key, "IDEMRUN_ATTEMPT": str(attempt)}
+    ours |= {"IDEMRUN_PERIOD": job.period} if job.period else {}
     return lineage.marking({**host.environment(), **job.environment, **ours}, ledger.mark(job.key))
 
 

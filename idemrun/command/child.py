@@ -9,13 +9,14 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from idemrun.command import signals
+from idemrun.command import signals, stderr
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
 from idemrun.command.tap import Tap
 from idemrun.core import errors
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
+from idemrun.engine.evidence import Trail
 from idemrun.system import signal_names
 
 if TYPE_CHECKING:
@@ -55,10 +56,12 @@ class Child:
         self._job, self._environment, self._mark = job, environment, mark
         self._family: Family | None = None
         self._kill_at = math.inf
+        self._stderr: stderr.Stderr | None = None
         try:
-            self.tap = Tap(keep, job.stream, job.held)
+            self.tap = Tap(keep, job.stream, job.held, job.tty)
         except OSError as error:
-            raise errors.Refused(f"cannot make a pipe: {errors.reason(error)}") from None
+            kind = "terminal" if job.tty else "pipe"
+            raise errors.Refused(f"cannot make a {kind}: {errors.reason(error)}") from None
         self.watch = self._watching(request) if request else None
 
     def _watching(self, request: "Request") -> "Watch":
@@ -73,8 +76,25 @@ class Child:
         os.set_inheritable(watch.writer, True)  # it is closed before anything else is started
         return watch
 
+    def leave(self, trail: Trail) -> None:
+        """Have the ends of its output kept there."""
+        self.tap.tail = trail.stdout
+        with suppress(OSError):
+            if stderr.can_be_tapped():
+                self._stderr = stderr.Stderr(trail.stderr)
+                self.tap.make_way = self._stderr.pass_on if self._stderr.joins_stdout else None
+
+    def save_evidence(self) -> None:
+        """What the pumps have not got to. This may wait for the reader of our stderr."""
+        if self.tap.tail:
+            self.tap.tail.save()
+        if self._stderr:
+            self._stderr.pass_on()
+
     def close(self, release: bool) -> tuple[str, ...]:
         """Pass on what is left of its output. Returns warnings."""
+        if self._stderr:
+            self._stderr.close()
         return (*(self.watch.close() if self.watch else ()), *self.tap.close(release))
 
     @property
@@ -91,6 +111,8 @@ class Child:
             return _not_started(error)
         finally:
             os.close(self.tap.writer)
+            if self._stderr:
+                os.close(self._stderr.writer)
             if self.watch:
                 os.close(self.watch.writer)
         if inbox.stop not in (0, signal.SIGKILL):  # came as it was starting, so it may have missed
@@ -109,6 +131,8 @@ class Child:
         job = self._job
         command = self.watch.command if self.watch else job.command
         moves = [(os.POSIX_SPAWN_DUP2, self.tap.writer, 1)]
+        if self._stderr:
+            moves.append((os.POSIX_SPAWN_DUP2, self._stderr.writer, 2))
         if job.stdin is not None:
             moves.append((os.POSIX_SPAWN_DUP2, job.stdin, 0))
 
@@ -142,17 +166,19 @@ class Child:
     def _wait(self, pid: int) -> int:
         poller = select.poll()
         poller.register(inbox.wakeup, select.POLLIN)
-        poller.register(self.tap.reader, select.POLLIN)
+        pumps = {each.reader: each.start_pump for each in (self.tap, self._stderr) if each}
+        for descriptor in pumps:
+            poller.register(descriptor, select.POLLIN)
         if self.watch:
             poller.register(self.watch.reader, select.POLLIN)
         term_at = time.monotonic() + (self._job.timeout or math.inf)
-        pump_at = math.inf
+        pump_at: dict[int, float] = {}
         # The pid is reaped only here, so every kill below reaches the command and no stranger.
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
             now = time.monotonic()
-            if now >= pump_at:
-                pump_at = math.inf
-                self.tap.start_pump()
+            for descriptor in [each for each, at in pump_at.items() if now >= at]:
+                del pump_at[descriptor]
+                pumps[descriptor]()
             if now >= term_at:
                 from idemrun.system.family import Family
 
@@ -162,12 +188,12 @@ class Child:
             if self._family and now >= self._kill_at:
                 self._kill_at = math.inf
                 self._family.kill()
-            due = min(pump_at, term_at, self._kill_at, inbox.next_due(), now + 3600)
+            due = min(*pump_at.values(), term_at, self._kill_at, inbox.next_due(), now + 3600)
             for descriptor, events in poller.poll(max(due - time.monotonic(), 0) * 1000):
-                if descriptor == self.tap.reader:
+                if descriptor in pumps:
                     poller.unregister(descriptor)
                     if events & select.POLLIN:
-                        pump_at = time.monotonic() + _PUMP_DELAY
+                        pump_at[descriptor] = time.monotonic() + _PUMP_DELAY
                 elif self.watch and descriptor == self.watch.reader:
                     self.watch.drain()
                     if self.watch.drained:
@@ -184,6 +210,8 @@ class Child:
         a time-out, the intent says all that the result will.
         """
         family.unseen = None
+        if self._stderr:
+            self._stderr.start_pump()
         self._outwait(family, self._kill_at if self._kill_at < math.inf else 0)
         family.kill()
         self._outwait(family, time.monotonic() + 1)

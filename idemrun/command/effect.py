@@ -1,5 +1,6 @@
 """What lies between the intent and the result, when the effect is a command."""
 
+import _thread
 import os
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from idemrun.core.errors import Interrupted, Refused
 from idemrun.core.notices import Verifying
 from idemrun.core.outcome import Ending, Outcome, Status
 from idemrun.core.record import CLEARED, DONE, FAILED, Result
+from idemrun.engine import evidence
 from idemrun.engine.attempt import NOT_STARTED, Attempt, mark_unverified
 from idemrun.ledger.door import Ledger
 from idemrun.system import host, lineage
@@ -40,8 +42,34 @@ class Effect:
 
     def make(self) -> Outcome:
         with self._attempt:
-            outcome = self._record(self._child.run(self._attempt.descriptor))
-        return self._wind_up(outcome)
+            trail, running = self._begin_evidence(), _thread.allocate_lock()
+            with running:
+                # A shared ledger may take seconds over the record, and we may be killed meanwhile.
+                if trail and self._ledger.store.shared:
+                    _thread.start_new_thread(self._save_after, (running,))
+                ending = self._child.run(self._attempt.descriptor)
+            outcome = self._record(ending)
+            if trail and outcome.status is Status.CREATED:
+                trail.discard()
+            elif trail:
+                trail.stdout.save()
+        outcome = self._wind_up(outcome)
+        if trail:
+            trail.close()
+        return outcome
+
+    def _begin_evidence(self) -> evidence.Trail | None:
+        """The attempt before this one is known to have had no effect, so its evidence goes."""
+        intent = self._attempt.intent
+        for event in intent.history[-2:-1]:
+            evidence.discard(self._ledger, event.get("attemptId"))
+        if trail := evidence.begin(self._ledger, intent) if self._job.evidence else None:
+            self._child.leave(trail)
+        return trail
+
+    def _save_after(self, running: _thread.LockType) -> None:
+        with running:
+            self._child.save_evidence()
 
     def _record(self, ending: Ending) -> Outcome:
         """Up to `finish`, nothing here may import, print or wait."""

@@ -29,6 +29,9 @@ class Job(NamedTuple):
     kill_after: float = KILL_AFTER
     find_id: Finder | None = None
     keep_output: int | None = None  # None: the store's default
+    evidence: bool = True
+    tty: bool = False
+    period: str | None = None
     held: "HeldOutput | None" = None  # where stdout waits, unless the command succeeds
 
     @property

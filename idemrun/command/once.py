@@ -34,12 +34,15 @@ def once(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome:
         if (job.http or not recorder.is_active()) and (done := engine.skip(job.action, ledger)):
             return done
         from idemrun.command.effect import Effect
+        from idemrun.engine import evidence
 
         request = _request(job)
         recorder.take_over()
         caller = Interruptible(tell)
         begun = engine.begin(job.action, ledger, asking.check(job, ledger), caller)
         if isinstance(begun, Outcome):
+            if begun.record and begun.status is Status.ALREADY_EXISTED:
+                evidence.discard(ledger, begun.record.attempt_id)
             return begun
         return _cautioned(Effect(job, ledger, begun, caller, request).make(), job)
     except Refused as error:

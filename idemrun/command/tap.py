@@ -5,6 +5,7 @@ blocks that thread, and through the pipe the command, but not the thread that re
 """
 
 import _thread
+import errno
 import fcntl
 import os
 import select
@@ -18,20 +19,29 @@ from idemrun.system.capture import Capture
 
 if TYPE_CHECKING:
     from idemrun.command.held import HeldOutput
+    from idemrun.engine.evidence import Tail
 
 LATE_SECONDS = 0.2
 _PIPE_SIZE = 1024 * 1024  # one read of this size empties the pipe
 _LATE_LIMIT = 6 * _PIPE_SIZE  # past what a record can keep
-_RELAY = "trap '' PIPE; command -p cat; exec >/dev/null; command -p cat"
+_TTY_READS = 64  # a terminal gives a few KiB at a time, and this many reads empty it
 
 
 class Tap:
-    def __init__(self, keep: int, stream: bool, held: "HeldOutput | None") -> None:
-        self.capture = Capture(keep)
-        self.reader, self.writer = os.pipe()
+    def __init__(self, keep: int, stream: bool, held: "HeldOutput | None", is_tty: bool) -> None:
+        if is_tty:
+            from idemrun.command import tty
+
+            self.capture: Capture = tty.Uncoloured(keep)
+            self.reader, self.writer = tty.pair()
+        else:
+            self.capture = Capture(keep)
+            self.reader, self.writer = os.pipe()
         os.set_blocking(self.reader, False)
         self.sift: Callable[[bytes | memoryview], bytes] | None = None  # takes out what is ours
-        self._stream, self._held = stream, held
+        self.tail: Tail | None = None
+        self.make_way: Callable[[], None] | None = None  # for what must be printed before us
+        self._stream, self._held, self._is_tty = stream, held, is_tty
         self._error: OSError | None = None
         self._backlog: list[bytes | memoryview] = []
         self._ended = self._frozen = False
@@ -46,10 +56,16 @@ class Tap:
                 chunk = buffer[: os.readv(self.reader, [buffer])]
         except BlockingIOError:
             return b""
+        except OSError as error:
+            if error.errno != errno.EIO:  # how a terminal says that its other end has closed
+                raise
+            chunk = b""
         self._ended = not chunk
         if self.sift:
             chunk = self.sift(chunk)
         self.capture.add(chunk)
+        if self.tail:
+            self.tail.add(chunk)
         return chunk
 
     def _write(self, chunk: bytes | memoryview) -> None:
@@ -77,6 +93,10 @@ class Tap:
                     return
                 chunk = self._read(buffer)
                 self._writing.acquire()  # before the backlog can grow, to keep the order
+            if self.tail:
+                self.tail.save()
+            if self.make_way:
+                self.make_way()
             self._write(chunk)
             self._writing.release()
 
@@ -84,7 +104,10 @@ class Tap:
         """The command has ended: capture what it left in the pipe, and write nothing yet."""
         with self._reading:
             self._frozen = True
-            self._backlog.append(self._read())
+            for _ in range(_TTY_READS if self._is_tty else 1):
+                self._backlog.append(chunk := self._read())
+                if not chunk:
+                    break
 
     def collect_late(self) -> bool:
         """Give descendants a moment to finish the output. True if they added to it."""
@@ -111,7 +134,10 @@ class Tap:
                     self._write(chunk)
         finally:
             if self._frozen and not self._ended:
-                self._leave_relay()
+                from idemrun.command import relay
+
+                printing = self._stream and self._error is None and not self._held
+                relay.leave(self.reader, 1 if printing else None)
             os.close(self.reader)
         return stdio.loss(self._error)
 
@@ -119,19 +145,3 @@ class Tap:
         """No command will be started after all."""
         os.close(self.reader)
         os.close(self.writer)
-
-    def _leave_relay(self) -> None:
-        """A descendant still holds the pipe. Leave a reader that ends when it lets go."""
-        import subprocess
-
-        os.set_blocking(self.reader, True)
-        printing = self._stream and self._error is None and not self._held
-        with suppress(OSError):
-            subprocess.Popen(
-                ["/bin/sh", "-c", _RELAY],
-                stdin=self.reader,
-                stdout=1 if printing else subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                start_new_session=True,
-            )

@@ -102,6 +102,14 @@ def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now:
     return keys.checked(text)
 
 
+def period(values: Values, now: float) -> str | None:
+    if table.PER not in values:
+        return None
+    from idemrun.core import periods
+
+    return periods.label(values[table.PER], moment(values, now), values.get(table.TZ))
+
+
 def moment(values: Values, now: float) -> float:
     """A moment in the period that is meant."""
     if (at := values.get(table.AT)) is None:
@@ -183,7 +191,8 @@ def job(
         request.vet_early(command, host.environment())
     asked = question(values)
     digests, stdin = inputs(values)
-    name = key(values, identity or command, digests, time.time() if now is None else now)
+    now = time.time() if now is None else now
+    name = key(values, identity or command, digests, now)
     described = digests if table.KEY in values else ()  # a derived key holds them already
     action = Action(
         name,
@@ -211,4 +220,7 @@ def job(
         kill_after=values.get(table.KILL_AFTER, KILL_AFTER),
         find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
         keep_output=values.get(table.KEEP_OUTPUT),
+        evidence=table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0,
+        tty=table.TTY in values,
+        period=period(values, now),
     )

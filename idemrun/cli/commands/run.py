@@ -19,6 +19,11 @@ def main(request: Request) -> int:
     values = request.values
     if not request.wrapped:
         raise Refused("no command: put it after --, as in idemrun --key KEY -- COMMAND")
+    if table.CATCH_UP in values:
+        from idemrun.cli.commands.catch_up import catch_up
+
+        warn_unexpanded(request.wrapped)
+        return catch_up(values, request.wrapped)
     job = build.job(values, request.wrapped)
     warn_unexpanded(job.command)
     ledgers.warn_of_place(values)

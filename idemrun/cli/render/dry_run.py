@@ -79,10 +79,11 @@ def show(
     if table.JSON in values:
         streams.show_json(as_json(outcome, executable, job, ledger, lines))
     else:
+        moves = table.AT not in values
         facts = {
             "key": job.key,
-            "period": table.PER in values
-            and f"a run in the next {values[table.PER]} is a new action",
+            "period": job.period
+            and job.period + f"; a run in the next {values[table.PER]} is a new action" * moves,
             "record": ledger.store.locate(keys.slug(job.key)),
             "state": _state(outcome),
             "command": shell_line(job.command),

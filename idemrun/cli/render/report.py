@@ -55,7 +55,12 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
     from idemrun.cli.render import trouble
 
     lines = trouble.explain(outcome, job, ledger)
-    if table.PER in values and outcome.record and not outcome.record.settled:
+    if (
+        table.PER in values
+        and table.AT not in values
+        and outcome.record
+        and not outcome.record.settled
+    ):
         period = values[table.PER]
         lines.append(f"Once this {period} is over, the same line is a new action and will run.")
     return lines

@@ -1,7 +1,7 @@
 """Messages for outcomes that are not done: what happened, whether the command ran, what next."""
 
 from idemrun import paste
-from idemrun.cli.render import advice, describe
+from idemrun.cli.render import advice, describe, evidence
 from idemrun.cli.render.refusals import refusal
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
@@ -100,8 +100,10 @@ def _in_doubt(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     return [
         f"IN DOUBT: an earlier attempt may have had its effect; {_not_run(job)}",
         *describe.attempt(outcome.record),
+        *evidence.in_brief(ledger, outcome.record),
         *describe.rivals(outcome.rivals),
         *_evidence(outcome, job),
+        evidence.pointer(ledger, job.key),
         f"{way_on}.",
         *advice.choice(ledger.store, job.key),
     ]
@@ -132,6 +134,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     return [
         f"the command {ending.how}; it may have had its effect, so the key is IN DOUBT",
         *_unseen_output(record, job),
+        evidence.pointer(ledger, job.key),
         *_unwritten(outcome, ledger),
         way_on,
         *advice.choice(ledger.store, job.key),

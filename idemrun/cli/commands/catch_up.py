@@ -1,0 +1,48 @@
+"""`idemrun run --catch-up`: the missed periods and then the current one, as a serial batch."""
+
+import time
+from contextlib import closing
+
+from idemrun.batch.steps import Step
+from idemrun.batch.validation import validated
+from idemrun.cli.commands import batch_run, ledgers
+from idemrun.cli.render import report, streams
+from idemrun.core import periods
+from idemrun.engine.missed import first_due
+from idemrun.options import build, table
+from idemrun.options.values import BadOption, Values
+
+
+def catch_up(values: Values, command: tuple[str, ...]) -> int:
+    _refuse_unfit(values)
+    period, zone, count = values[table.PER], values.get(table.TZ), values[table.CATCH_UP]
+    now = build.moment(values, time.time())
+    labels = [*periods.before(period, now, zone, count), periods.label(period, now, zone)]
+    each = {label: values.having(table.AT, periods.named(label)) for label in labels}
+    digests = build.inputs(values).digests
+    earlier = [build.key(each[label], command, digests, now) for label in labels[:-1]]
+    with closing(ledgers.open_ledger(values)) as ledger:
+        first = first_due(ledger, earlier)
+        is_first_run = (
+            first is None and not ledger.recall(build.key(values, command, digests, now)).record
+        )
+    due = labels[-1:] if first is None else labels[first:]
+    if is_first_run and table.QUIET not in values:
+        streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
+    if due[1:] and "IDEMRUN_" not in values.get(table.CHECK, "IDEMRUN_"):
+        streams.say('warning: the check names no period; it must read "$IDEMRUN_PERIOD"')
+    return batch_run.perform(validated(Step(label, each[label], command) for label in due), values)
+
+
+def _refuse_unfit(values: Values) -> None:
+    build.refuse_contradictions(values)
+    report.streams_through(values)
+    for option in (table.CONTAINS, table.CONTAINS_FILE, table.CREATES):
+        if option in values:
+            raise BadOption(
+                *(option, " cannot tell the periods of ", table.CATCH_UP, " apart; give a "),
+                *(table.CHECK, ' that reads "$IDEMRUN_PERIOD"'),
+            )
+    build.refuse_together(values, (table.CATCH_UP, table.SKIP_EXIT), (table.CATCH_UP, table.GITHUB))
+    if "-" in values.get(table.INPUT, ()):
+        raise BadOption(table.CATCH_UP, " cannot give stdin to several runs; name a file")
