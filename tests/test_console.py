@@ -166,7 +166,7 @@ def test_prune_removes_only_old_settled_records_and_debris(box):
     running, gate = keep_running(box, "working")
     before = set(os.listdir(box.ledger))
     listed = box.run("prune", "--older-than", "90d").expect(0).stdout
-    assert "2 records and 2 stale files" in listed
+    assert "2 records and 3 stale files" in listed  # one is the evidence of "cleared"
     assert "run again" in listed
     assert set(os.listdir(box.ledger)) == before
     box.run("prune", "--older-than", "90d", "--apply").expect(0)

@@ -119,7 +119,7 @@ def test_no_byte_of_stderr_reaches_a_ledger(box):
 
 @pytest.mark.parametrize("option", [("--keep-output", "0"), ("--no-evidence",)])
 def test_without_evidence_stderr_is_inherited(box, option):
-    look = "import os; print('s3c' 'ret', flush=True); os._exit(os.fstat(2).st_ino != int(input()) or 7)"
+    look = "import os; print('s3c' 'ret'); raise SystemExit(os.fstat(2)[1] != int(input()) or 7)"
     with open(box.root / "errors", "wb") as errors:
         inode = str(os.fstat(errors.fileno()).st_ino)
         line = ("-k", "k", *option, "--", sys.executable, "-Sc", look)
