@@ -69,6 +69,12 @@ def test_after_a_kill_of_everything(box, how):
     }
 
 
+def test_the_end_of_a_flood_is_saved_while_the_command_runs(box):
+    (box.work / "flood").write_bytes(bytes(5_000_000) + b"the very end")
+    box.start("-k", "k", *sh(f"cat flood; {box.gate().shell}"), stdout=subprocess.DEVNULL)
+    until(lambda: kept(box) and b"the very end" in kept(box)[0].read_bytes())
+
+
 def test_after_a_kill_while_a_shared_ledger_takes_the_result(box):
     ledger, gate = ledgers.GitPath(box).use(), box.gate()
     hook = ledger.origin / "hooks/reference-transaction"

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 LATE_SECONDS = 0.2
 _PIPE_SIZE = 1024 * 1024  # one read of this size empties the pipe
 _LATE_LIMIT = 6 * _PIPE_SIZE  # past what a record can keep
+# Saving evidence at each read would slow a stream of full buffers by a seventh.
+_FLOOD, _SAVE_EVERY = 4096, 0.005
 _TTY_READS = 64  # a terminal gives a few KiB at a time, and this many reads empty it
 
 
@@ -86,15 +88,18 @@ class Tap:
 
     def _pump(self, poller: select.poll) -> None:
         buffer = memoryview(bytearray(_PIPE_SIZE))  # a new one for each read would halve the speed
+        flooded, save_at = False, 0.0
         while not self._ended:
-            poller.poll()
+            poller.poll(_SAVE_EVERY * 1000 if flooded else None)
             with self._reading:
                 if self._frozen:
                     return
                 chunk = self._read(buffer)
                 self._writing.acquire()  # before the backlog can grow, to keep the order
-            if self.tail:
+            flooded = len(chunk) >= _FLOOD and time.monotonic() < save_at
+            if self.tail and not flooded:
                 self.tail.save()
+                save_at = time.monotonic() + _SAVE_EVERY
             if self.make_way:
                 self.make_way()
             self._write(chunk)
