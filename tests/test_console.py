@@ -166,7 +166,7 @@ def test_prune_removes_only_old_settled_records_and_debris(box):
     running, gate = keep_running(box, "working")
     before = set(os.listdir(box.ledger))
     listed = box.run("prune", "--older-than", "90d").expect(0).stdout
-    assert "2 records and 2 stale files" in listed
+    assert "2 records and 3 stale files" in listed  # one is the evidence of "cleared"
     assert "run again" in listed
     assert set(os.listdir(box.ledger)) == before
     box.run("prune", "--older-than", "90d", "--apply").expect(0)
@@ -183,7 +183,7 @@ def test_prune_removes_only_old_settled_records_and_debris(box):
 
 def test_doctor_says_which_ledger_and_why(box):
     assert "IDEMRUN_LEDGER" in box.run("doctor").expect(0).stdout
-    assert os.listdir(box.ledger) == []
+    assert os.listdir(box.ledger) == [".idemrun-ledger"]
     assert "thrown away" in box.run("doctor", env={"CI": "true"}).stdout
     assert "XDG_STATE_HOME" not in box.run("doctor", env={"IDEMRUN_LEDGER": None}).stdout
     moved = box.run("doctor", env={"IDEMRUN_LEDGER": None, "XDG_STATE_HOME": box.root / "x"})

@@ -35,6 +35,8 @@ _NOT_INHERITED: Pair = (table.KEY, table.INPUT)  # a default of either is for th
 # The first of each row is of use only with one of the others. A row may depend on those above it.
 _NEEDS: tuple[tuple[Option[object], ...], ...] = (
     (table.TZ, table.PER),
+    (table.AT, table.PER),
+    (table.CATCH_UP, table.PER),
     (table.CONTAINS, table.CHECK),
     (table.CONTAINS_FILE, table.CHECK),
     (table.EXACT, table.CONTAINS, table.CONTAINS_FILE),
@@ -95,9 +97,29 @@ def inputs(values: Values) -> Inputs:
 def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now: float) -> str:
     text = values[table.KEY] if table.KEY in values else _derived(values, command, digests)
     if table.PER in values:
-        moment = datetime.fromtimestamp(now, values.get(table.TZ))
-        text = keys.with_period(keys.checked(text), values[table.PER], moment)
+        when = datetime.fromtimestamp(moment(values, now), values.get(table.TZ))
+        text = keys.with_period(keys.checked(text), values[table.PER], when)
     return keys.checked(text)
+
+
+def period(values: Values, now: float) -> str | None:
+    if table.PER not in values:
+        return None
+    from idemrun.core import periods
+
+    return periods.label(values[table.PER], moment(values, now), values.get(table.TZ))
+
+
+def moment(values: Values, now: float) -> float:
+    """A moment in the period that is meant."""
+    if (at := values.get(table.AT)) is None:
+        return now
+    from idemrun.core import periods
+
+    try:
+        return periods.moment_of(at, values[table.PER], values.get(table.TZ))
+    except ValueError as error:
+        raise BadOption(table.AT, f" {at.text}: {error}") from None
 
 
 def _derived(values: Values, command: tuple[str, ...], digests: tuple[str, ...]) -> str:
@@ -169,7 +191,8 @@ def job(
         request.vet_early(command, host.environment())
     asked = question(values)
     digests, stdin = inputs(values)
-    name = key(values, identity or command, digests, time.time() if now is None else now)
+    now = time.time() if now is None else now
+    name = key(values, identity or command, digests, now)
     described = digests if table.KEY in values else ()  # a derived key holds them already
     action = Action(
         name,
@@ -197,4 +220,7 @@ def job(
         kill_after=values.get(table.KILL_AFTER, KILL_AFTER),
         find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
         keep_output=values.get(table.KEEP_OUTPUT),
+        evidence=table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0,
+        tty=table.TTY in values,
+        period=period(values, now),
     )
