@@ -34,21 +34,22 @@ class WordCounts:
         in_prose = set(prose)
         others = [word for word in every if word not in in_prose]
         self._words = self._prose + _sample(others, MOST_WORDS - len(self._prose))
+        self._bytes = set(b"".join(self._words))
         letters = b"".join(every).decode()
         self._opening = letters[:_OPENING].encode() if len(letters) > _OPENING else None
 
     def count(self, flat: bytes) -> list[int]:
         flat = _plain(flat)
         letters = skeleton(flat)
-        short = {word for word in self._words if _length(word) < _LONG and word in letters}
-        whole = Counter(filter(short.__contains__, words(flat)) if short else ())
-        return [
-            *(
-                whole[word] if _length(word) < _LONG else letters.count(word)
-                for word in self._words
-            ),
-            letters.count(self._opening) if self._opening else 0,
-        ]
+        # Looking for one byte is many times faster than looking for a word.
+        missing = {byte for byte in self._bytes if byte not in letters}
+        possible = set(filter(missing.isdisjoint, self._words))
+        short = {word for word in possible if _length(word) < _LONG}
+        counts = Counter({word: letters.count(word) for word in possible - short})
+        if any(word in letters for word in short):
+            counts.update(filter(short.__contains__, words(flat)))
+        opening = letters.count(self._opening) if self._opening else 0
+        return [*map(counts.__getitem__, self._words), opening]
 
     def arrived(self, before: Sequence[int], after: Sequence[int]) -> bool:
         if len(before) != len(after):
