@@ -74,7 +74,8 @@ def status():
         box = ledger.box
         box.run("-k", "k", "--", "echo", "the-id").expect(0)
         ledger.sql(
-            "INSERT INTO idemrun.records SELECT ledger, n || name, data, seal, seal_of "
+            "INSERT INTO idemrun.records SELECT ledger, n || name, data, "
+            "sent_at, written_at, server_start, seal, seal_of "
             "FROM idemrun.records, generate_series(1, 999989) n"
         )
         for n in range(10):

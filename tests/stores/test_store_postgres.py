@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from ruamel.yaml import YAML
 
+import idemrun
 from idemrun.core.errors import Refused
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.shared import postgres_link
@@ -296,3 +297,23 @@ def test_without_psycopg_the_extra_is_named(box):
     refused = box.call(sys.executable, "-c", hidden, *line).expect(125)
     assert "idemrun[postgres]" in refused.stderr
     assert ("hush" in refused.stderr, box.effects()) == (False, 0)
+
+
+@on("direct", "pgbouncer")
+def test_the_python_api_from_many_threads_and_across_a_lost_connection(box, ledger, store):
+    def effect(key):
+        with box.target.open("a") as target:
+            target.write(f"{key}\n")
+        return key
+
+    def once(key):
+        return api.run(key, lambda: effect(key), wait=PATIENCE)
+
+    api, keys = idemrun.Ledger(ledger.given), list("abcd")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(once, keys * 4)) == keys * 4
+    others = "FROM pg_stat_activity WHERE datname = %s AND pid <> pg_backend_pid()"
+    assert ledger.sql(f"SELECT pg_terminate_backend(pid, 5000) {others}", [ledger.database])
+    assert (once("a"), once("e")) == ("a", "e")
+    box.run("-k", "e", *box.effect()).expect(0)
+    assert (sorted(box.lines()), "hush" in repr(api)) == (list("abcde"), False)
