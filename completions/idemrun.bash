@@ -2,36 +2,38 @@
 # with or without the bash-completion package. completions/build.py writes the generated part.
 
 # generated
-_idemrun_commands='run batch guard status show resolve prune doctor copy key contains'
+_idemrun_commands='run batch guard mcp status show log resolve prune doctor copy key contains'
 
 _idemrun_table() {
     case $1 in
     run)
         wraps=true operand=nothing
-        options=(--key --task --step --content --input --per --tz --check --contains --contains-file
-            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
-            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
-            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
-            --no-replay --print-id --json --skip-exit --github --dry-run --help)
+        options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
+            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
+            --verify --http --need-id --no-effect-on --wait --timeout --kill-after --lease --tty
+            --tries --ledger --need-ledger --id-regex --id-json --keep-output --no-evidence
+            --keep-command --note --strict --quiet --no-replay --print-id --json --skip-exit
+            --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
-            --per:hour,day,week,month --tz:nothing --check:nothing --contains:nothing
-            --contains-file:files --creates:files --absent-on:nothing --check-timeout:nothing
-            --settle:nothing --no-effect-on:nothing --wait:nothing --timeout:nothing
-            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
-            --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
+            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
+            --contains:nothing --contains-file:files --creates:files --absent-on:nothing
+            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --wait:nothing
+            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
+            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing
+            --skip-exit:nothing)
         ;;
     batch)
         wraps=true operand=files
         options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
-            --key --task --step --content --input --per --tz --check --contains --contains-file
+            --key --task --step --content --input --per --tz --at --check --contains --contains-file
             --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
-            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
-            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
-            --no-replay --print-id --json --dry-run --help)
+            --need-id --no-effect-on --wait --timeout --kill-after --lease --tty --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
+            --strict --quiet --no-replay --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
             --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
             --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
-            --check:nothing --contains:nothing --contains-file:files --creates:files
+            --at:nothing --check:nothing --contains:nothing --contains-file:files --creates:files
             --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
             --wait:nothing --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing
             --ledger:places --id-regex:nothing --id-json:nothing --keep-output:nothing
@@ -42,15 +44,27 @@ _idemrun_table() {
         options=(--task --rules --ledger --list --help)
         valued=(--task:nothing --rules:files --ledger:places)
         ;;
+    mcp)
+        wraps=true operand=nothing
+        options=(--task --tool --once --rules --ledger --list --help)
+        valued=(--task:nothing --tool:nothing --once:nothing --rules:files --ledger:places)
+        ;;
     status)
         wraps=false operand=nothing
-        options=(--ledger --all --max-age --json --help)
-        valued=(--ledger:places --max-age:nothing)
+        options=(--ledger --all --match --no-wait --json --prometheus --max-age --failed --expect
+            --per --tz --grace --help)
+        valued=(--ledger:places --match:nothing --max-age:nothing --expect:keys
+            --per:hour,day,week,month --tz:nothing --grace:nothing)
         ;;
     show)
         wraps=false operand=keys
-        options=(--key --ledger --json --help)
+        options=(--key --ledger --no-wait --json --help)
         valued=(--key:keys -k:keys --ledger:places)
+        ;;
+    log)
+        wraps=false operand=nothing
+        options=(--ledger --match --since --json --help)
+        valued=(--ledger:places --match:nothing --since:nothing)
         ;;
     resolve)
         wraps=false operand=keys
@@ -63,8 +77,8 @@ _idemrun_table() {
         ;;
     prune)
         wraps=false operand=nothing
-        options=(--ledger --older-than --apply --help)
-        valued=(--ledger:places --older-than:nothing)
+        options=(--ledger --older-than --match --apply --help)
+        valued=(--ledger:places --older-than:nothing --match:nothing)
         ;;
     doctor)
         wraps=false operand=nothing
@@ -78,17 +92,19 @@ _idemrun_table() {
         ;;
     key)
         wraps=true operand=nothing
-        options=(--key --task --step --content --input --per --tz --check --contains --contains-file
-            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
-            --need-id --no-effect-on --wait --timeout --kill-after --lease --tries --ledger
-            --need-ledger --id-regex --id-json --keep-output --keep-command --note --strict --quiet
-            --no-replay --print-id --json --skip-exit --github --dry-run --help)
+        options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
+            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
+            --verify --http --need-id --no-effect-on --wait --timeout --kill-after --lease --tty
+            --tries --ledger --need-ledger --id-regex --id-json --keep-output --no-evidence
+            --keep-command --note --strict --quiet --no-replay --print-id --json --skip-exit
+            --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
-            --per:hour,day,week,month --tz:nothing --check:nothing --contains:nothing
-            --contains-file:files --creates:files --absent-on:nothing --check-timeout:nothing
-            --settle:nothing --no-effect-on:nothing --wait:nothing --timeout:nothing
-            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
-            --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
+            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
+            --contains:nothing --contains-file:files --creates:files --absent-on:nothing
+            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --wait:nothing
+            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
+            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing
+            --skip-exit:nothing)
         ;;
     contains)
         wraps=false operand=nothing

@@ -3,7 +3,6 @@
 A page asks for one with a line `<!-- generated: NAME -->`, closed by `<!-- end -->`:
 
     synopsis                 the usage of every command
-    commands                 what each command is for
     options COMMAND [GROUP]  a command's options, or one group of them
     exit-statuses
     decisions                the decision table
@@ -18,6 +17,7 @@ from idemrun.batch import plan
 from idemrun.cli.parse.commands import COMMANDS
 from idemrun.core import decision
 from idemrun.core.errors import EXIT_STATUSES
+from idemrun.options.table import LEDGER
 
 _BLOCK = re.compile(r"^<!-- generated: ([^\n]*?) -->\n.*?^<!-- end -->$", re.DOTALL | re.MULTILINE)
 _LITERAL = re.compile(r"(?<![\w-])--[a-z][a-z-]*|\$[A-Z_]+")
@@ -45,14 +45,10 @@ def _folded(usage: str) -> list[str]:
     return [head, f"        -- {tail}"] if separator and len(usage) > 69 else [usage]
 
 
-def _commands() -> list[str]:
-    rows = ((f"`{name}`", _prose(command.summary)) for name, command in COMMANDS.items())
-    return _table(("Command", "Purpose"), rows)
-
-
 def _options(name: str, group: str | None = None) -> list[str]:
     options = COMMANDS[name].groups[group] if group else COMMANDS[name].options
-    rows = ((f"`{option.spelling}`", _prose(option.help)) for option in options)
+    own = (option for option in options if name == "run" or option is not LEDGER)  # it stands once
+    rows = ((f"`{option.spelling}`", _prose(option.help)) for option in own)
     return _table(("Option", "Meaning"), rows)
 
 
@@ -80,7 +76,6 @@ def _plan_fields() -> list[str]:
 
 _MAKERS = {
     "synopsis": _synopsis,
-    "commands": _commands,
     "options": _options,
     "exit-statuses": _exit_statuses,
     "decisions": _decisions,

@@ -12,7 +12,7 @@ NOT_FOUND = 127
 EXIT_STATUSES = {
     0: ("Done, now or before", "go on"),
     UNRECORDED: (
-        "The command succeeded, but its record or promised file did not land",
+        "The command succeeded, but its record, promised file or needed id did not land",
         "not retry; follow the printed steps",
     ),
     NOT_NOW: (

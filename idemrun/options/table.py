@@ -176,7 +176,7 @@ ACTION: tuple[Option[object], ...] = (*IDENTITY, *CHECKING, VERIFY, *RUNNING, *R
 LEDGER = Option(
     "ledger",
     "PLACE",
-    "An absolute path, git+REMOTE or s3://BUCKET/PREFIX. "
+    "An absolute path, git+REMOTE, s3://BUCKET/PREFIX or postgresql://USER@HOST/DB. "
     "Default: $IDEMRUN_LEDGER, else your state directory.",
     str,
 )

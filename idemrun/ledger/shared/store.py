@@ -17,7 +17,7 @@ from idemrun.ledger.shared.backend import Backend, Blob, Fault, patiently
 from idemrun.ledger.shared.hold import SharedHold
 from idemrun.ledger.shared.sightings import Moment, Sightings
 from idemrun.ledger.shared.slot import Slot, few_tries, signed
-from idemrun.ledger.store import Change, Entry, Hold, Store, entry
+from idemrun.ledger.store import Change, Entry, Hold, Selection, Store, entry
 from idemrun.system import host
 from idemrun.system.caller import Caller
 from idemrun.system.home import Home
@@ -143,6 +143,13 @@ class SharedStore(Store):
                 else:
                     others.append(each)
         return settled, others
+
+    def select(self, wanted: Selection) -> Iterator[Entry]:
+        with self._using():
+            for name, blob in self.backend.scan(codec.SUFFIX):
+                slug = name.removesuffix(codec.SUFFIX)
+                if blob.data is not None and wanted.admits(slug):
+                    yield from filter(None, [wanted.entry(blob.data, slug, self.locate(slug))])
 
     def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
         changes = iter(changes)
