@@ -13,7 +13,7 @@ SKIP = {
     "": "__main__ checks cli command core engine ledger options skip system usual",
     "checks": "question",
     "cli": "commands commands.ledgers commands.run dispatch parse render",
-    "cli.parse": "batching command commands guarding operating quick running spelling",
+    "cli.parse": "batching command commands guarding operating quick relaying running spelling",
     "cli.render": "report streams",
     "command": "asking job once recorder signals",
     "core": "action decision errors ids keys notices outcome quoting reconcile record units",
@@ -22,7 +22,12 @@ SKIP = {
     "options": "batch build table values",
     "system": "caller durable home host lineage signal_names stdio yamltext",
 }
-RUN = {"command": "child effect tap", "ledger": "local.hold", "system": "capture locks"}
+RUN = {
+    "command": "child effect stderr tap",
+    "engine": "evidence",
+    "ledger": "local.hold",
+    "system": "capture locks",
+}
 
 
 def ours(table):
