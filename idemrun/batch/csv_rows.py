@@ -13,6 +13,7 @@ from idemrun.core.quoting import excerpt
 
 MAX_ABOVE, MAX_HEAD = 100, 256 * 1024  # the lines and characters in which to look for the header
 _SEPARATORS = ",;\t"
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totaa?l[es]?|sum|summ[ae]|gesamt)\s*:?")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -32,9 +33,16 @@ def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
         columns = Columns([restored(heading) for heading in headings], template.needed)
     width, folded = len(headings), [heading.casefold() for heading in headings]
     least, openers = max(columns.at[name] for name in template.needed) + 1, set(folded)
+    last: tuple[int, list[str]] = 0, []
     for line, cells in records:
         if not any(cells):
             continue
+        if not last[0] and template.needed.keys() <= set(map(name_of, cells)):
+            raise Refused(
+                f"{file}:{line}: this row names the columns, and so does line {header_line}; "
+                "remove the one that is not the header"
+            )
+        last = line, cells
         if not least <= len(cells) <= width:
             advice = f"put quotes round a cell that holds {separator!r}"
             raise Refused(
@@ -50,6 +58,11 @@ def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
             raise Refused(f"{file}:{line}: this looks like a second header; remove it")
         cells += [""] * (width - len(cells))
         yield line, columns.row(map(restored, cells) if columns.is_report else cells)
+    if _TOTAL.fullmatch(label := next(filter(None, last[1]), "")) and len(columns.at) > 1:
+        raise Refused(
+            f"{file}:{last[0]}: the last row begins with {label!r}, and would run like any other",
+            "Remove it if it is the sum of the others. If it is not, move it up.",
+        )
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -49,7 +49,8 @@ class Step(NamedTuple):
 
     def filled(self) -> tuple[Values, tuple[str, ...]]:
         if self.template and self.row:
-            return self.template.filled(self.row.named())
+            cells = self.row.named()
+            return self.template.filled_options(cells), self.template.filled_command(cells)
         if self.item is not None:
             return with_item(self.values, self.command, self.item)
         return self.values, self.command

@@ -19,6 +19,7 @@ _PLACEHOLDER = re.compile(
     rf"(?<![$%])\{{(?:(?P<literal>\{{{_NAME}(?::\w+)?\}})|(?P<name>{_NAME})(?::(?P<how>json|url))?)\}}"
 )
 _BRACES = re.compile(r"([$%]?)\{([^{}]{1,200})\}")
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\u200e\u200f\u202a\u202c\ufeff")
 _ENCODERS: dict[str | None, Callable[[str], str]] = {
     None: str,
     "json": json.JSONEncoder(ensure_ascii=False).encode,
@@ -44,7 +45,8 @@ class _Text:
         self._form = "%s".join(piece.replace("%", "%%") for piece in pieces)
 
     def filled(self, cells: Mapping[str, str]) -> str:
-        return self._form % tuple([encode(cells[name]) for name, encode in self._fields])
+        fields = self._fields
+        return self._form % (tuple([how(cells[name]) for name, how in fields]) if fields else ())
 
 
 def _written(texts: Iterable[_Text]) -> dict[str, str]:
@@ -70,6 +72,10 @@ class Template:
         telling = (table.CONTAINS, table.CONTAINS_FILE, table.CREATES)
         self.in_check = {*_written(self._options[o] for o in telling if o in values)}
         self.in_check.update(self._mentioned(check))
+        # Whether a row can be unsound in more than its key, when another row is sound.
+        self.varies = bool(self._words[0].written) or any(
+            option in values for option in (*telling, table.INPUT, table.HTTP)
+        )
 
     def _mentioned(self, text: str) -> set[str]:
         return set(map(name_of, re.findall(rf"{self._prefix}([A-Z0-9_]+)", text)))
@@ -125,15 +131,24 @@ class Template:
             if name and found[1] != "%":
                 yield f"{found[0]} is passed as it is; the {self._noun} is filled in for {{{name}}}"
 
-    def filled(self, cells: Mapping[str, str]) -> tuple[Values, tuple[str, ...]]:
+    def filled_options(self, cells: Mapping[str, str]) -> Values:
+        # Two keys that look alike must be one, or a row that was pasted anew would run again.
+        plain = {name: _as_seen(cells[name]) for name in self.in_key}
         for name, spelt in self.in_key.items():
-            if not cells[name]:
+            if not plain[name]:
                 raise Refused(f"{spelt} is blank, and it is part of the key")
         texts: dict[str, object] = {}
         for option, text in self._options.items():
-            texts[option.name] = found = text.filled(cells)
+            texts[option.name] = found = text.filled(plain if option in NAMING else cells)
             if not found and text.written and option is not table.NOTE:
                 raise BadOption(option, f" {self._values[option]} is blank")
         if self._inputs:
             texts[table.INPUT.name] = tuple(path.filled(cells) for path in self._inputs)
-        return self._values | Values(texts), tuple([word.filled(cells) for word in self._words])
+        return self._values | Values(texts)
+
+    def filled_command(self, cells: Mapping[str, str]) -> tuple[str, ...]:
+        return tuple([word.filled(cells) for word in self._words])
+
+
+def _as_seen(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_UNSEEN).strip()

@@ -8,30 +8,37 @@ from idemrun.batch.steps import Step
 from idemrun.command.job import Job
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
-from idemrun.options import table
+from idemrun.options import build, table
 
 
 def validated(steps: Iterable[Step]) -> list[Step]:
     """All the steps with their keys, once every one of them is known to be sound."""
     seen: dict[str | None, dict[str, Step]] = defaultdict(dict)  # by ledger and key
     signs: dict[str, str] = {}  # the key for which each file or text would show the effect
-    found, now = [], time.time()
+    found: list[Step] = []
+    now = time.time()
     for step in steps:
         try:
-            step = step._replace(now=now) if step.now is None else step
-            job = step.outline()
+            step, job = _keyed(step, now if step.now is None else step.now, not found)
             if not step.always:
-                step = step._replace(key=job.key)
-                step = _compared(
-                    step, seen[step.values.get(table.LEDGER)].setdefault(job.key, step)
-                )
+                first = seen[step.values.get(table.LEDGER)].setdefault(step.key, step)
+                step = _compared(step, first)
                 _refuse_other_key(step)
-                if job.question:
-                    _refuse_shared_sign(step, job, signs)
+            if job and job.question:
+                _refuse_shared_sign(step, job, signs)
         except Refused as error:
             raise Refused(f"{step.where}: {error}", *error.advice) from None
         found.append(step)
     return found
+
+
+def _keyed(step: Step, now: float, is_first: bool) -> tuple[Step, Job | None]:
+    """A job is made only where it might be refused: it costs more than all the rest."""
+    if step.template and step.row and step.is_row and not (is_first or step.template.varies):
+        key = build.key(step.template.filled_options(step.row.named()), (), (), now)
+        return step._replace(now=now, key=key), None
+    job = step._replace(now=now).outline()
+    return step._replace(now=now, key="" if step.always else job.key), job
 
 
 def _work(step: Step) -> object:
