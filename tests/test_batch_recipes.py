@@ -141,6 +141,10 @@ def test_a_release(box):
         *("upload app-1.2.tar", "announce stable Get at/app-1.2.tar"),
     ]
     assert (box.lines().count("build 1.1"), box.lines().count("build 1.2")) == (3, 4)
+    git(box, "push", "-q", "origin", "HEAD:refs/tags/v1.3")
+    git(box, "commit", "-q", "--allow-empty", "-m", "Later")
+    assert "stopped at tag-1.3" in box.sh(line, env={"version": "1.3"}).expect(1).stderr
+    assert box.lines()[-1] == "build 1.3"
 
 
 def test_migrations(box):

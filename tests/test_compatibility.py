@@ -122,6 +122,13 @@ def pair(request, release):
     return (IDEMRUN, release) if request.param == "today first" else (release, IDEMRUN)
 
 
+def test_the_release_skips_a_row_that_is_done(box, release):
+    rows = ("batch", "--rows", "-", "--key", "pay-{to}")
+    box.run(*rows, *box.effect(), input="to,sum\nann,1").expect(0)
+    assert box.call(release, "--key", "pay-ann", *box.effect()).expect(0).stdout == "id-1\n"
+    assert box.effects() == 1
+
+
 def test_each_is_busy_while_the_other_runs_and_then_skips(box, ledger, pair):
     one, other = pair
     gate, line = box.gate(), ("--key", "post/Café", "--keep-output", "1K", "--keep-command")

@@ -17,6 +17,7 @@ from pathlib import Path
 IDEMRUN = str(Path(sys.executable).with_name("idemrun"))
 COLUMNS = "email,name,amount,currency,iban,street,city,postcode,country,reference"
 COMMAND = ("pay", "{email}", "{amount}", '--to={"name": {name:json}}', "?ref={reference:url}")
+HTTP = ("--http", "--", "curl", "http://127.0.0.1/pay/{email:url}", "--data-raw", "{amount}")
 
 
 def cells(number, email):
@@ -37,10 +38,10 @@ def write(path, count):
             print(",".join(row) if path.suffix == ".csv" else json.dumps(fields), file=file)
 
 
-def refuse(path, cause):
+def refuse(path, cause, *how):
     """Seconds, CPU seconds and MiB until the batch is refused for `cause`."""
     env = {"HOME": str(path.parent), "IDEMRUN_LEDGER": str(path.parent / "ledger")}
-    line = [IDEMRUN, "batch", "--rows", path, "--key", "dec-{email}", "--", *COMMAND]
+    line = [IDEMRUN, "batch", "--rows", path, "--key", "dec-{email}", *(how or ("--", *COMMAND))]
     started = time.perf_counter()
     with subprocess.Popen(line, env=env, stderr=subprocess.PIPE, text=True) as process:
         said = process.stderr.read()
@@ -64,6 +65,8 @@ def main(counts):
             write(path := Path(directory, f"rows.{suffix}"), count)
             result = show(f"{count:,} rows, {suffix}", path, refuse(path, "a different row"))
             found[count, suffix] = result
+            if (count, suffix) == (min(counts), "csv"):
+                show("The same, with --http", path, refuse(path, "a different row", *HTTP))
         path = Path(directory, "past.csv")
         path.write_text(f"{COLUMNS}\n" + "a,b,c,d,e,f,g,h,i,j\n" * 1_100_000)
         show("Past the limit on lines", path, refuse(path, "limit of 1100000 lines"))
