@@ -146,7 +146,7 @@ def encode(record: Record) -> bytes:
 
 
 def _nodes(value: object) -> int:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return 1 + len(value) + sum(map(_nodes, value.values()))
     return 1 + sum(map(_nodes, value)) if isinstance(value, list) else 1
 

@@ -178,7 +178,8 @@ def load(text: str, characters: int = MAX_CHARACTERS) -> Node | None:
 
 
 _UNTAGGED = (True, True, True)
-_STRING = Tag(suffix="tag:yaml.org,2002:str")  # never written; the pure emitter needs one for ""
+# Never written. The pure emitter needs one for "", and the C one is slowed by it.
+_STRING = None if CParser else Tag(suffix="tag:yaml.org,2002:str")
 
 
 def _string(text: str, style: str | None) -> object:
@@ -187,14 +188,12 @@ def _string(text: str, style: str | None) -> object:
     return events.ScalarEvent(None, _STRING, _UNTAGGED, str(text), style=style)
 
 
-@lru_cache(256)  # every record has the same ones, and making events is most of the work
-def _name(text: str) -> object:
-    return _string(text, None if text.isascii() and text.isalnum() else '"')
+_usual = lru_cache(256)(_string)  # records repeat themselves, and making events is most of the work
 
 
 def _emit(emit: Any, value: object) -> None:
     if isinstance(value, str):
-        emit(_string(value, '"'))
+        emit((_usual if len(value) < 100 else _string)(value, '"'))
     elif isinstance(value, int | float):
         emit(events.ScalarEvent(None, None, _UNTAGGED, str(value).lower()))
     elif isinstance(value, list | tuple):
@@ -205,7 +204,7 @@ def _emit(emit: Any, value: object) -> None:
     elif isinstance(value, Mapping):
         emit(events.MappingStartEvent(None, None, True, flow_style=False))
         for name, item in value.items():
-            emit(_name(name))
+            emit(_usual(name, None if name.isascii() and name.isalnum() else '"'))
             _emit(emit, item)
         emit(events.MappingEndEvent())
 
