@@ -24,7 +24,7 @@ import pytest
         (("-k", "k", "--check", "true", "--contains-file", "none"), "No such file"),
         (("-k", "k", "--check", "# to do"), "only a comment"),
         (("-k", "k", "--check", "true", "--contains", "a $IDEMRUN_KEY"), "never be found"),
-        (("-k", "k", "--tries", "3"), "an option of `idemrun batch`"),
+        (("-k", "k", "--delay", "3"), "an option of `idemrun batch`"),
         (("-k", "k", "--contains", "x"), "--contains needs --check"),
         (("-k", "k", "--check", "true", "--creates", "/x"), "cannot be given together"),
         (("-k", "k", "--verify"), "--verify needs --check"),

@@ -53,7 +53,7 @@ def _is_busy(begun: Outcome | Attempt) -> bool:
 
 def skip(action: Action, ledger: Ledger) -> Outcome | None:
     """The outcome if the key is done, found without holding it."""
-    known = ledger.recall(action.key, tidy=True)
+    known = ledger.glance(action.key)
     if not known.done:
         if action.need_ledger and known.record is None:
             ledger.refuse_if_new()

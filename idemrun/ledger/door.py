@@ -1,7 +1,7 @@
 """A ledger as the engine sees it: a store, with this user's rescue copies taken into account."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ from idemrun.ledger.store import Change, Entry, Hold, Selection, Store
 from idemrun.system import host, lineage
 from idemrun.system.caller import Caller
 from idemrun.system.home import Home
+
+_Read = Callable[[str], Record | None]
 
 
 class Listed(NamedTuple):
@@ -50,15 +52,20 @@ class Ledger:
         self.store.read_ahead(map(keys.slug, upcoming))
 
     def recall(self, key: str, tidy: bool = False) -> Known:
-        """A look that takes no key, and so may decide nothing but a skip."""
-        return self._known(key, None, tidy)[0]
+        """A look that takes no key."""
+        return self._known(key, self.store.read, tidy)[0]
 
-    def _known(self, key: str, hold: Hold | None, tidy: bool) -> tuple[Known, list[Copy]]:
+    def glance(self, key: str) -> Known:
+        """As `recall`, but perhaps from what was read ahead. It may decide nothing but a skip."""
+        return self._known(key, self.store.read, True, self.store.glance)[0]
+
+    def _known(
+        self, key: str, read: _Read, tidy: bool, glance: _Read | None = None
+    ) -> tuple[Known, list[Copy]]:
         slug = keys.slug(key)
         copies = self._rescue.find(slug)  # first: judged by an older record, one could look spent
         try:
-            read = self.store.read if copies else self.store.glance
-            stored = hold.read() if hold else read(slug)
+            stored = (read if copies else glance or read)(slug)
         except Refused as error:
             for copy in (copy.record for copy in copies if copy.record.state == DONE):
                 named = f" (id {copy.remote_id})" if copy.remote_id else ""
@@ -200,7 +207,7 @@ class Held:
         self.tracks, self.set_aside = hold.tracks, hold.set_aside
 
     def read(self) -> Known:
-        known, self._copies = self._ledger._known(self._key, self._hold, tidy=True)
+        known, self._copies = self._ledger._known(self._key, lambda _: self._hold.read(), tidy=True)
         return known
 
     def write(self, record: Record) -> None:
