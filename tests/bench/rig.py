@@ -1,5 +1,6 @@
 """Ledgers on real servers, outside pytest, for the benchmarks of shared ledgers."""
 
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack, closing, contextmanager
@@ -9,6 +10,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support import ledgers, postgres_servers, s3_servers
 from support.sandbox import Sandbox
+
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
 
 
 class Minio:

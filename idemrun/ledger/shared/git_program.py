@@ -1,9 +1,11 @@
 """Running git, in the user's checkout to read its settings and in a scratch repository to work."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -21,6 +23,16 @@ _OF_THE_CHECKOUT = (
 # Tracing would put headers in our messages. The others let a fetch pass over refs.
 _UNWANTED = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_REF_PARANOIA", "GIT_SMART_HTTP")
 _NOISE = ("hint:", "To ", "From ", "Done", "error: failed to push", "Please make sure", "and the")
+# In a program that ignores SIGCHLD or reaps its own children, subprocess gives every status as 0.
+# The trap makes the shell outlast a git that is clearing up.
+_TELLING_ITS_STATUS = 'trap : TERM; git "$@"; printf %s "$0$?"'
+
+# While git is being started we hold its ends of the pipes. A fork then would keep them open, and
+# so hold up a renewal for as long as that child lives.
+_no_forks = threading.RLock()
+os.register_at_fork(
+    before=_no_forks.acquire, after_in_parent=_no_forks.release, after_in_child=_no_forks.release
+)
 
 
 def environment() -> dict[str, str]:
@@ -54,29 +66,42 @@ def run(
     arguments: Sequence[str], env: Mapping[str, str], data: bytes = b"", timeout: float = TIMEOUT
 ) -> bytes:
     """git's stdout. The Fault holds git's own words, which the caller must redact."""
-    try:
-        # A session of its own: Ctrl-C must not stop a record's write, nor git ask the terminal.
-        process = subprocess.Popen(
-            ["git", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=env,
-            cwd=None if _has_directory() else "/",
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise Fault(f"cannot start git: {reason(error)}", lasting=True) from None
-    with process:
+    mark = host.token()
+    with _start([mark, *arguments], env, data) as process:
         try:
-            output, errors = process.communicate(data, timeout)
+            output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise Fault(f"git got no answer in {span(timeout)}") from None
         finally:
             _end(process)
-    if process.returncode:
-        raise Fault(_complaint(errors) or f"git ended with status {process.returncode}")
+    output, told, status = output.rpartition(mark.encode())
+    if not told or status != b"0":
+        ending = f"ended with status {status.decode()}" if told else "was killed"
+        raise Fault(_complaint(errors) or f"git {ending}")
     return output
+
+
+def _start(words: list[str], env: Mapping[str, str], data: bytes) -> "subprocess.Popen[bytes]":
+    """git gets a file to read, as a fork of ours would keep a pipe from ever ending."""
+    if shutil.which("git", path=env["PATH"]) is None:
+        raise Fault("cannot start git: it is not on PATH", lasting=True)
+    try:
+        with tempfile.TemporaryFile() as given:
+            given.write(data)
+            given.seek(0)
+            with _no_forks:
+                # A session of its own: Ctrl-C must not stop a write, nor git ask the terminal.
+                return subprocess.Popen(
+                    ["/bin/sh", "-c", _TELLING_ITS_STATUS, *words],
+                    stdin=given,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=env,
+                    cwd=None if _has_directory() else "/",
+                    start_new_session=True,
+                )
+    except OSError as error:
+        raise Fault(f"cannot start git: {reason(error)}", lasting=True) from None
 
 
 def _has_directory() -> bool:
