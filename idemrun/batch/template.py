@@ -32,6 +32,7 @@ class _Text:
 
     def __init__(self, text: str) -> None:
         self.written: dict[str, str] = {}  # how each name is spelt here
+        self.is_open = False  # a cell could turn it into an option, or another kind of URL
         self._fields: list[tuple[str, Callable[[str], str]]] = []
         pieces, end = [""], 0
         for found in _PLACEHOLDER.finditer(text):
@@ -40,6 +41,7 @@ class _Text:
             if found["name"]:
                 self.written.setdefault(name := name_of(found["name"]), found[0])
                 self._fields.append((name, _ENCODERS[found["how"]]))
+                self.is_open |= not found["how"] or found.start() == 0
                 pieces.append("")
         pieces[-1] += text[end:]
         self._form = "%s".join(piece.replace("%", "%%") for piece in pieces)
@@ -73,9 +75,9 @@ class Template:
         self.in_check = {*_written(self._options[o] for o in telling if o in values)}
         self.in_check.update(self._mentioned(check))
         # Whether a row can be unsound in more than its key, when another row is sound.
-        self.varies = bool(self._words[0].written) or any(
-            option in values for option in (*telling, table.INPUT, table.HTTP)
-        )
+        steers_curl = table.HTTP in values and any(word.is_open for word in self._words)
+        reads = any(option in values for option in (*telling, table.INPUT))
+        self.varies = bool(self._words[0].written) or steers_curl or reads
 
     def _mentioned(self, text: str) -> set[str]:
         return set(map(name_of, re.findall(rf"{self._prefix}([A-Z0-9_]+)", text)))

@@ -17,7 +17,7 @@ from pathlib import Path
 IDEMRUN = str(Path(sys.executable).with_name("idemrun"))
 COLUMNS = "email,name,amount,currency,iban,street,city,postcode,country,reference"
 COMMAND = ("pay", "{email}", "{amount}", '--to={"name": {name:json}}', "?ref={reference:url}")
-HTTP = ("--http", "--", "curl", "http://127.0.0.1/pay/{email:url}", "--data-raw", "{amount}")
+HTTP = ("--http", "--", "curl", "http://127.0.0.1/pay/{email:url}", "--json", "[{amount:json}]")
 
 
 def cells(number, email):
