@@ -1,9 +1,7 @@
-"""guard as a process: what passes through it, what its shims catch, and what it leaves behind."""
+"""guard as a process: what passes through it, and what its shims catch."""
 
 import os
-import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -11,7 +9,7 @@ import pytest
 from support.git import git, make_checkout
 from support.guarded import Guard, tickets
 from support.programs import need
-from support.sandbox import is_gone, quote, until
+from support.sandbox import quote
 from support.terminal import Terminal
 
 RULES = """
@@ -27,16 +25,11 @@ def guard(box):
     return Guard(box, RULES)
 
 
-def shims_are_gone(box):
-    return until(lambda: not list(box.tmp.iterdir()))
-
-
 def test_a_matching_call_happens_once_and_is_replayed(box, guard):
     text = "tickets create a; tickets create b; tickets list; tickets create a"
     assert guard.run(text).expect(0).stdout.split() == ["1", "2", "3", "1"]
     assert guard.run(text).expect(0).stdout.split() == ["1", "2", "4", "1"]
     assert Guard(box, RULES, task="other").run("tickets create a").stdout == "5\n"
-    assert shims_are_gone(box)
 
 
 def test_the_program_itself_and_any_descendant_are_guarded(box, guard):
@@ -48,7 +41,9 @@ def test_the_program_itself_and_any_descendant_are_guarded(box, guard):
 
 
 def test_a_call_that_passes_is_as_without_the_guard(box, guard):
-    reads = 'printf "[%s]" "$@"; cat; cat <&3; env | grep -v ^PATH= | sort; umask'
+    reads = (
+        'printf "[%s]" "$@"; cat; cat <&3; env | grep -Ev "^(PATH|BASH_ENV|ZDOTDIR)=" | sort; umask'
+    )
     box.script("tickets", f"{reads}; echo err >&2; exit 7")
     text = "echo three > f; tickets list '' 'a  b' '*' \"$(printf '\\377')\" --create 3< f"
     options = {"input": b"\0in\n", "env": {"IDEMRUN_GUARD": "t", "LANG": None}}
@@ -93,7 +88,6 @@ def test_the_terminal_and_ctrl_c(box, guard):
     terminal.process.terminate()
     assert terminal.finish() == 0
     assert terminal.raw.count(b"interrupted") == 1
-    assert shims_are_gone(box)
 
 
 def test_a_guarded_call_keeps_its_stdin_status_and_signal(box, guard):
@@ -101,40 +95,6 @@ def test_a_guarded_call_keeps_its_stdin_status_and_signal(box, guard):
     assert guard.run("tickets create 'exit 3'", input="in").expect(3).stdout == "in"
     guard.run("tickets create 'exit 3'").expect(122)
     guard.run("exec tickets create 'kill $$'").expect(-signal.SIGTERM)
-
-
-def test_a_killed_guard_takes_its_program_and_its_shims(box, guard):
-    gate = box.gate()
-    process = guard.start(gate.shell)
-    assert gate.wait() == process.pid
-    assert list(box.tmp.iterdir())
-    process.crash()
-    assert shims_are_gone(box)
-
-
-@pytest.mark.parametrize("keeps_descriptors", [True, False])
-def test_a_descendant_that_outlives_the_program_is_still_guarded(box, guard, keeps_descriptors):
-    gate = box.gate()
-    late = ["sh", "-c", f"{gate.shell}; tickets create a; tickets create a"]
-    python = f"import subprocess; subprocess.Popen({late!r}, close_fds={not keeps_descriptors})"
-    process = box.spawn(*guard.line, "--", sys.executable, "-c", python)
-    pid = gate.wait()
-    assert process.wait() == 0
-    before = set(box.tmp.iterdir())
-    guard.run("true").expect(0)
-    until(lambda: set(box.tmp.iterdir()) <= before)  # a later guard has come and been cleaned up
-    gate.open()
-    until(lambda: is_gone(pid))
-    assert box.effects() == 1
-    assert shims_are_gone(box)
-
-
-def test_nobody_waits_for_the_process_that_removes_the_shims(box, guard):
-    gate = box.gate()
-    python = "import os\ntry: os.wait()\nexcept ChildProcessError: print('no child')"
-    daemon = f"(exec > /dev/null 2>&1; {gate.shell}) &"
-    assert guard.run(f"{daemon} echo over").expect(0).stdout == "over\n"
-    assert box.call(*guard.line, "--", sys.executable, "-c", python).stdout == "no child\n"
 
 
 def test_a_missing_program_does_not_appear_to_be_installed(box):
@@ -154,7 +114,6 @@ def test_nested_guards_take_a_call_once(box, guard):
     passed = ["call close a --help", "call list"]
     assert box.lines() == ["call create a", "call close a", *passed, *passed]
     assert [key.rpartition("-")[0] for key in guard.recorded()] == ["outer-close", "t-open"]
-    assert shims_are_gone(box)
 
 
 def test_a_rules_own_check_and_identity_are_not_intercepted(box):
@@ -223,11 +182,10 @@ def test_awkward_names_stay_text(box):
     odd.mkdir()
     guard = Guard(box, RULES)
     guard.line[3] = 'it\'s "$(touch ran)" é'
-    env = {"TMPDIR": odd, "IDEMRUN_LEDGER": odd / "ledger"}
-    guard.run("tickets create a; tickets create a; tickets list", env=env).expect(0)
+    env = {"TMPDIR": odd, "HOME": odd, "IDEMRUN_LEDGER": odd / "ledger"}
+    guard.run("tickets create a; bash -lc 'tickets create a'; tickets list", env=env).expect(0)
     assert box.effects() == 2
     assert not (box.work / "ran").exists()
-    assert until(lambda: os.listdir(odd) == ["ledger"])
 
 
 @pytest.mark.parametrize("shell", ["bash --posix", "dash", "zsh --emulate sh"])
@@ -250,33 +208,18 @@ def test_shims_work_in_any_sh(box, guard, shell):
         (["--list", "--", "true"], 125, "--list runs nothing"),
         (["--task", "t", "--ledger", "here", "--", "true"], 125, "relative path"),
         (["--task", "t", "--rules", "none.yaml", "--", "true"], 125, "cannot read"),
+        (["--task", "t", "--once", "gh-pr-craete", "--", "true"], 125, "mean gh-pr-create?"),
+        (["--task", "t", "--once", "url", "--", "true"], 125, "give --url too"),
+        (["--task", "t", "--url", "", "--", "true"], 125, "blank"),
         (["--task", "t", "--", "no-such-program"], 127, "was not found"),
         (["--task", "t", "--", "/dev/null"], 126, "could not be started"),
     ],
 )
 def test_refusals(box, arguments, status, said):
     assert said in box.run("guard", *arguments).expect(status).stderr
-    assert shims_are_gone(box)
 
 
 def test_the_task_from_the_environment_and_a_script_with_no_first_line(box):
     box.script("plain", "").write_text('echo "$IDEMRUN_GUARD" "$@"\n')
     result = box.run("guard", "--", "plain", "a b", env={"IDEMRUN_TASK": "nightly"})
     assert result.expect(0).stdout == "nightly a b\n"
-
-
-def test_a_temporary_directory_that_path_cannot_name_is_refused(box, guard):
-    (odd := box.root / "a:b").mkdir()
-    assert "set TMPDIR" in guard.run("tickets create", env={"TMPDIR": odd}).expect(125).stderr
-    assert (box.effects(), os.listdir(odd)) == (0, [])
-
-
-def test_a_temporary_directory_that_cannot_run_shims_is_refused(box, guard):
-    mount = ["mount", "-t", "tmpfs", "-o", "noexec", "tmpfs", box.tmp]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("a tmpfs cannot be mounted here")
-    try:
-        assert "noexec" in guard.run("tickets create").expect(125).stderr
-    finally:
-        subprocess.run(["umount", "--lazy", box.tmp], check=True)
-    assert box.effects() == 0

@@ -4,17 +4,25 @@ import shutil
 
 import pytest
 
+from support import released
 from support.ambush import crash_at
 from support.git import git
 from support.github import HOST, ME, REPO, make_clone
 from support.guarded import Guard, key
 from support.pages import examples
 from support.programs import need
+from support.terminal import Terminal
 
 pytest_plugins = ["support.outside"]
 
 PAGE = examples("idemrun-guard.7")
 CREATE = "gh pr create --title Fix --body Done"
+SCRIPT = """#!/bin/sh -e
+git push -q -u origin HEAD
+url=$(gh pr create --title 'Fix the login' --body 'Closes the gap.')
+gh pr comment "$url" --body 'The tests pass.'
+echo "Please review $url" | mail -s 'Login fix' team@example.com
+"""
 
 
 @pytest.fixture
@@ -34,12 +42,12 @@ def twice(guard, text, shell="sh"):
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("kind", ["push", "pull", "comment", "mail"])
-def test_the_manuals_script_killed_at_each_point(box, github, smtp, kind, moment):
+def test_a_script_killed_at_each_point(box, github, smtp, kind, moment):
     need("mail")
     origin = make_clone(box)
-    script, line = PAGE["DESCRIPTION"]
-    (box.work / "ship").write_text(script)
-    (box.work / "ship").chmod(0o755)
+    (line,) = PAGE["DESCRIPTION"]
+    (box.work / "agent").write_text(SCRIPT)
+    (box.work / "agent").chmod(0o755)
     if kind == "push":
         gate = box.gate()
         hook = origin / "hooks" / ("pre-receive" if moment == "before" else "post-receive")
@@ -96,6 +104,75 @@ def test_a_branch_that_was_pushed_under_another_name(box, github, guard):
     git(box, "config", "push.default", "upstream")
     twice(guard, f"{CREATE}; {CREATE} --head remote")
     assert [pull.head for pull in github.pulls] == ["remote"]
+
+
+def test_one_branch_pushed_under_two_names_and_one_name_in_two_forks(box, github, guard):
+    git(box, "config", "push.default", "upstream")
+    for name in ("fix-1", "fix-2"):
+        git(box, "commit", "-q", "--allow-empty", "-m", name)
+        git(box, "push", "-q", "-u", "origin", f"HEAD:{name}")
+        guard.run(f"{CREATE}; {CREATE} -H {name}").expect(0)
+    twice(guard, f"{CREATE} -H alice:patch-1; {CREATE} -H bob:patch-1; {CREATE} -H patch-1")
+    made = [(pull.fork, pull.head) for pull in github.pulls]
+    forks = [(owner, "patch-1") for owner in ("alice", "bob", None)]
+    assert made == [(None, "fix-1"), (None, "fix-2"), *forks]
+
+
+def test_doubt_under_the_released_key_stops_a_call_that_has_a_new_one(
+    box, github, guard, tmp_path_factory
+):
+    old = Guard(box, program=released.install(tmp_path_factory.mktemp("released")))
+    git(box, "commit", "-q", "--allow-empty", "-m", "Fix")
+    git(box, "config", "push.default", "upstream")
+    git(box, "push", "-q", "-u", "origin", "HEAD:fix-1")
+    for call in (CREATE, f"{CREATE} -H alice:patch-1"):
+        crash_at(github, "before", "pull", lambda call=call: old.start(call))
+        assert "former key" in guard.run(call).expect(122).stderr
+    assert github.pulls == []
+
+
+@pytest.mark.parametrize("named", ["", "-H fix-login"])
+def test_last_weeks_request_from_the_same_branch_name_does_not_count(box, github, guard, named):
+    github.add("Old", head="fix-login", state="MERGED", commit="0" * 40)
+    crash_at(github, "after", "pull", lambda: guard.start(f"{CREATE} {named}"))
+    ours = github.pulls[1]
+    ours.state = "MERGED"
+    git(box, "commit", "-q", "--allow-empty", "-m", "More")
+    git(box, "push", "-q")
+    assert guard.run(f"{CREATE} {named}").expect(0).stdout == f"{ours.url}\n"
+    assert len(github.pulls) == 2
+
+
+def test_a_person_is_still_prompted(box, github, guard):
+    hasty = Guard(box, "rules: [{name: gh-pr-create, settle: 0s}]")
+
+    def answered(*answers):
+        env = {"GH_PROMPT_DISABLED": None, "GH_BROWSER": "true"}
+        terminal = Terminal(box, *hasty.command("gh pr create -t Fix"), env=env)
+        for question, answer in zip(("Body", "Submit"), answers, strict=False):
+            terminal.expect(question)
+            terminal.send(answer)
+        assert terminal.finish() == 0
+        return terminal.raw.decode()
+
+    assert "found no effect" in answered("\r", "browser\r")
+    answered("\r", "\r")
+    (pull,) = github.pulls
+    assert answered().endswith(f"not run again\r\n{pull.url}\r\n")
+
+
+def test_reviews(box, github, guard):
+    pull = github.add("Fix", head="fix-login", commit="1" * 40)
+    crash_at(github, "after", "review", lambda: guard.start("gh pr review -c -b Hm"))
+    guard.run("echo Hm | gh pr review 1 --comment -F -; gh pr review -r -b Hm").expect(0)
+    guard.run("gh pr review -a; gh pr review 1 --approve").expect(0)
+    for review in pull.reviews:
+        review["submittedAt"] = pull.created
+    Guard(box, task="same commit").run("gh pr review -a").expect(0)
+    pull.commit = "2" * 40
+    Guard(box, task="new commit").run("gh pr review -a").expect(0)
+    states = [review["state"] for review in pull.reviews]
+    assert states == ["COMMENTED", "CHANGES_REQUESTED", "APPROVED", "APPROVED"]
 
 
 @pytest.mark.parametrize("state", ["CLOSED", "MERGED"])

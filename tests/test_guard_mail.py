@@ -5,6 +5,7 @@ from email.utils import formatdate, make_msgid
 
 import pytest
 
+from support import released
 from support.guarded import Guard, digest, key
 from support.programs import need
 from support.terminal import Terminal
@@ -52,6 +53,44 @@ def test_a_message_that_is_composed_again_is_the_same_mail(box, smtp):
     plain = [message.get_body(["plain"]).get_content().rstrip() for message in smtp.messages]
     assert plain == texts[1:]
     assert smtp.messages[0]["Date"].datetime.year == 1970  # the filter is only for the key
+
+
+def illustrated(name, image=b"image", encoding="quoted-printable"):
+    message = EmailMessage()
+    message["To"], message["Subject"] = TO, "Report"
+    page = f'<p>{"é " * 9}<img src="cid:{name.strip("<>")}"></p>'
+    message.set_content(page, subtype="html", cte=encoding)
+    message.add_related(image, "image", "png", cid=name)
+    return message.as_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["quoted-printable", "base64"])
+def test_a_mail_with_an_inline_image_keeps_its_key(box, smtp, encoding):
+    for number, image in enumerate([b"one", b"one", b"two"]):
+        name = make_msgid("x" * number, "example.invalid")
+        Guard(box).run("sendmail -t", input=illustrated(name, image, encoding)).expect(0)
+    images = [list(message.walk())[-1].get_content() for message in smtp.messages]
+    assert images == [b"one", b"two"]
+
+
+def test_the_released_keys_of_mail_still_count(box, tmp_path_factory):
+    old = Guard(box, program=released.install(tmp_path_factory.mktemp("released")))
+    box.script("sendmail", box.EFFECT)
+    for name, order in (("<logo>", (Guard(box), old)), ("<1234@x>", (old, Guard(box)))):
+        for guard in order:
+            guard.run("sendmail -t", input=illustrated(name)).expect(0)
+    assert box.effects() == 2
+    box.script("mail", "exit 1")
+    (box.work / "text").write_text("one")
+    for call in (f"mail -m text {TO}", f"mail -a text=utf-8 {TO}"):
+        old.run(call).expect(1)
+        Guard(box).run(call).expect(122)
+
+
+def test_a_body_from_a_file_counts_by_its_bytes(box):
+    box.script("mail", 'cat "$2" >> "$TARGET"')
+    Guard(box).run(f"for n in 1 2 1; do echo $n > text; mail -m text {TO}; done").expect(0)
+    assert box.lines() == ["1", "2"]
 
 
 @pytest.mark.parametrize("through", ["PATH", "the shim's own path"])

@@ -43,7 +43,7 @@ def test_options_may_stand_before_and_between_subcommands(box):
 
 
 def test_the_shim_lets_through_every_call_that_a_rule_would_catch(box):
-    template = (Path(rules.__file__).parent / "shim.sh").read_text()
+    template = (Path(rules.__file__).parent / "shims/shim.sh").read_text()
     function = re.search(r"^_idemrun_may_match\(\) \{.*?^\}", template, re.M | re.S)[0]
     words = ["a", "b", "x", "-v", "-p", "--u", "--u=a", "--", "-"]
     calls = [call for size in range(5) for call in itertools.product(words, repeat=size)]
@@ -94,6 +94,20 @@ def test_files_count_by_their_bytes_and_still_reach_the_program(box, files):
     """
     Guard(box, rule(f"files: {files}")).run(text, "bash").expect(0)
     assert box.lines() == ["one", "two", "three", "four"]
+
+
+def test_a_file_that_is_named_within_a_value_counts_by_its_bytes(box):
+    need("bash")
+    box.script("tickets", 'name=${3#*@}; cat "${name%%[#;]*}" >> "$TARGET"')
+    text = """
+        for value in @a 'a#alt' 'x=@a;type=t'; do
+            for word in one two one; do echo $word > a; tickets create -d "$value"; done
+        done
+        echo one > b; tickets create -d @b; echo two | tickets create -d @-
+        echo three | tickets create -d @-; tickets create -d <(echo four)'#alt'
+    """
+    Guard(box, rule("files: -d")).run(text, "bash").expect(0)
+    assert box.lines() == [*["one", "two"] * 3, "three", "four"]
 
 
 def test_input_and_filter(box):
@@ -208,6 +222,9 @@ def amend(*fields):
         (rule("options: --draft --title X"), 4, "an entry of its own"),
         (rule("options: -f", "files: -f"), 5, "without a value"),
         (rule("unless: -n -q"), 4, "is not one option"),
+        (rule("once: yes", "per: day"), 4, "cannot go with per"),
+        (rule("tool: post"), 3, "match is for a program"),
+        (rule("formerly: {check: ls}"), 4, "unknown field 'check' in formerly"),
         (rule("enabled: perhaps"), 4, "true or false"),
         (rule("drop: check"), 4, "has no match"),
         (amend("drop: chek"), 3, "no field 'chek'"),
@@ -227,7 +244,7 @@ def test_a_mistake_is_reported_with_its_line_before_the_program_starts(box, text
 
 def test_a_new_check_is_not_read_as_the_built_in_one_was(box):
     (amended, *_) = rulebook.load(str(Guard(box, amend("check: test -e made")).file))
-    assert amended.rule.values.keys() == {"identity", "check", "wait"}
+    assert set(amended.rule.values.names()) == {"identity", "check", "prompts", "wait"}
 
 
 def test_list(box):
@@ -240,7 +257,7 @@ def test_list(box):
         ["open", "tickets create", "check", f"{file}:2", "-"],
         ["sendmail", "msmtp", "operator", f"{file}:6", "no msmtp is on PATH"],
     ]
-    assert [(row[0][:3], row[3]) for row in rows[2:]] == [("gh-", "built in")] * 5
+    assert [(row[0][:3], row[3]) for row in rows[2:]] == [("gh-", "built in")] * 6
 
 
 def test_the_built_in_rules_are_valid_as_a_users_file(box):

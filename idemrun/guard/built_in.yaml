@@ -1,7 +1,8 @@
 # The built-in rules, in the format of idemrun-guard(7).
 #
 # A name, an identity, a filter and the long name of an option all go into keys. Changing what
-# they give would make finished actions run again.
+# they give would make finished actions run again. `formerly` gives the key that a call had
+# before its rule was corrected.
 #
 # gh itself is asked which repository or thread a call means, so that every way to name one gives
 # the same key. An identity starts with that URL, and the check takes it from there.
@@ -15,34 +16,62 @@ rules:
       --attach VALUE, --recover VALUE, -d --draft, -e --editor, -f --fill, -w --web, -h --help]
     unless: [--web]
     identity: |
-      head=${opt_head#*:}
+      repo=${opt_repo:-${GH_REPO-}}
+      found=$(gh repo view ${repo:+"$repo"} --json url,defaultBranchRef \
+        --jq '"\(.url) \(.defaultBranchRef.name)"') || exit
+      url=${found%% *} head=$opt_head
+      owner=${url%/*}; owner=$(printf %s "${owner##*/}" | tr A-Z a-z)
+      case $head in *:*)
+        theirs=$(printf %s "${head%%:*}" | tr A-Z a-z) head=${head#*:}
+        [ "$theirs" = "$owner" ] || head=$theirs:$head
+      esac
       if [ -z "$head" ]; then
         head=$(git symbolic-ref HEAD) && head=${head#refs/heads/} || exit
-        # A branch that was pushed under another name goes by that name.
-        if [ -z "$(git for-each-ref "refs/remotes/*/$head")" ] &&
-          [ "$(git rev-parse -q --verify '@{upstream}')" = "$(git rev-parse HEAD)" ]; then
-          head=$(git config "branch.$head.merge") && head=${head#refs/heads/} || exit
+        # A branch that was pushed under another name goes by that name, unless that is its base.
+        if [ "$(git rev-parse -q --verify '@{upstream}' 2> /dev/null)" = "$(git rev-parse HEAD)" ]
+        then
+          pushed=$(git config "branch.$head.merge") && pushed=${pushed#refs/heads/} || exit
+          case $(git config "branch.$head.remote"):$pushed in
+            .:* | *:"$opt_base" | *:"${found#* }")
+              [ -n "$(git for-each-ref "refs/remotes/*/$head")" ] || head=$pushed ;;
+            *) head=$pushed
+          esac
         fi
       fi
-      repo=${opt_repo:-${GH_REPO-}}
-      gh repo view ${repo:+"$repo"} --json url --jq .url && printf '%s\n' "$head"
-    # A stranger's fork may well have a branch of the same name.
+      printf '%s\n' "$url" "$head"
+    formerly:
+      identity: |
+        head=${opt_head#*:}
+        if [ -z "$head" ]; then
+          head=$(git symbolic-ref HEAD) && head=${head#refs/heads/} || exit
+          [ -n "$(git for-each-ref "refs/remotes/*/$head")" ] || head=${identity#*[[:space:]]}
+        fi
+        printf '%s\n' "${identity%%[[:space:]]*}" "$head"
+    # A stranger's fork may well have a branch of the same name, and so may last week's work.
     check: |
       url=${identity%%[[:space:]]*}; host=${url#*://}
-      head=$opt_head gh api graphql --hostname "${host%%/*}" --paginate \
-        -f url="$url" -f head="${identity#*[[:space:]]}" -f query='
+      head=${identity#*[[:space:]]}; branch=${head#*:}
+      commit=${opt_head:+refs/heads/$branch}
+      commit=$(git rev-parse -q --verify "${commit:-HEAD}" 2> /dev/null ||
+        git rev-parse -q --verify "refs/remotes/origin/$branch" 2> /dev/null)
+      owner=${head%"$branch"} named=$opt_head commit=$commit began=$attempt_began \
+        gh api graphql --hostname "${host%%/*}" --paginate -f url="$url" -f head="$branch" -f query='
         query($url: URI!, $head: String!, $endCursor: String) {
           resource(url: $url) { ... on Repository {
             pullRequests(headRefName: $head, first: 100, after: $endCursor) {
-              nodes { url isCrossRepository viewerDidAuthor headRepositoryOwner { login } }
+              nodes { url state createdAt headRefOid headRef { target { oid } }
+                isCrossRepository viewerDidAuthor headRepositoryOwner { login } }
               pageInfo { hasNextPage endCursor }
         } } } }' --jq '
         .data.resource.pullRequests.nodes[]
-        | ("\(.headRepositoryOwner.login):" | ascii_downcase) as $owner
-        | select(.viewerDidAuthor or (.isCrossRepository | not)
-            or (env.head | ascii_downcase | startswith($owner)))
+        | select(
+            if env.owner != "" then ("\(.headRepositoryOwner.login):" | ascii_downcase) == env.owner
+            else (.isCrossRepository | not) or (env.named == "" and .viewerDidAuthor) end)
+        | (if env.named == "" then env.commit else .headRef.target.oid // env.commit end) as $commit
+        | select(.state == "OPEN" or .headRefOid == $commit or .createdAt >= env.began)
         | .url'
     any-output: true
+    prompts: &url (https?://\S+)\s*\Z
     wait: 1m
 
   - name: gh-issue-create
@@ -98,6 +127,38 @@ rules:
     identity: |
       gh issue view "$arg1" --repo "$opt_repo" --json url --jq .url && printf '%s\n' "$opt_body"
 
+  - name: gh-pr-review
+    match: gh pr review
+    options: [-R --repo VALUE, -b --body VALUE, -F --body-file VALUE, -a --approve, -c --comment,
+      -r --request-changes, -h --help]
+    files: [--body-file as --body]
+    when: [--approve, --comment, --request-changes]
+    identity: |
+      gh pr view ${arg1:+"$arg1"} --repo "$opt_repo" --json url --jq .url && printf '%s\n' \
+        "${opt_approve:+APPROVED}${opt_comment:+COMMENTED}${opt_request_changes:+CHANGES_REQUESTED}" \
+        "$opt_body"
+    # An older review counts only if it is of the newest commit, and still your last word.
+    check: |
+      url=${identity%%[[:space:]]*}; host=${url#*://}; state=${identity#*[[:space:]]}
+      state=${state%%[[:space:]]*} body=$opt_body began=$attempt_began \
+        gh api graphql --hostname "${host%%/*}" --paginate -f url="$url" -f query='
+        query($url: URI!, $endCursor: String) {
+          resource(url: $url) { ... on PullRequest {
+            headRefOid
+            reviews(first: 100, after: $endCursor) {
+              nodes { url state body submittedAt viewerDidAuthor commit { oid } }
+              pageInfo { hasNextPage endCursor }
+        } } } }' --jq '
+        def words: [explode[] | if . < 32 or (. > 126 and . < 160) then 32 else . end] | implode
+          | gsub("\\\\?\\^[@-_]|\\\\u00[0189]."; " ") | split(" ") - [""];
+        .data.resource | .headRefOid as $commit
+        | [.reviews.nodes[] | select(.viewerDidAuthor)] | .[-1].url as $last | .[]
+        | select(.submittedAt >= env.began or (.url == $last and .commit.oid == $commit))
+        | select(.state == env.state or (.state == "DISMISSED" and .submittedAt >= env.began))
+        | select((.body | words) == (env.body | words)) | .url'
+    any-output: true
+    wait: 1m
+
   - name: gh-release-create
     match: [gh release create, gh release new]
     options: [-R --repo VALUE, -t --title VALUE, -n --notes VALUE, -F --notes-file VALUE,
@@ -116,6 +177,7 @@ rules:
         | if .draft and env.draft == "" then error("publish or delete the draft \(.html_url)")
           else .html_url end'
     any-output: true
+    prompts: *url
     wait: 1m
 
   # Nothing can be asked about a mail, so a call that was cut short waits for the operator.
@@ -140,13 +202,18 @@ rules:
           $0 = substr($0, 1, RSTART + 8) substr($0, RSTART + RLENGTH)
         }
         { print(($0 in boundary) ? "--" : $0) }'
+    mime: true
     wait: 1m
 
   - name: mail
     match: [mail, mailx]
     options: [-s --subject VALUE, -a VALUE, -A --attach VALUE, -b VALUE, -c VALUE, -f VALUE,
-      -q VALUE, -r VALUE, -u VALUE, -S VALUE, -T VALUE, -t, -i, -n, -v, -E, -H, -I, -N]
-    files: [-a, --attach, -q]
+      -m VALUE, -q VALUE, -r VALUE, -u VALUE, -S VALUE, -T VALUE, -t, -i, -n, -v, -E, -H, -I, -N]
+    files: [-a, --attach, -m, -q]
+    formerly:
+      options: [-s --subject VALUE, -a VALUE, -A --attach VALUE, -b VALUE, -c VALUE, -f VALUE,
+        -q VALUE, -r VALUE, -u VALUE, -S VALUE, -T VALUE, -t, -i, -n, -v, -E, -H, -I, -N]
+      files: [-a, --attach, -q]
     when: [operand, -t, -b, -c, -T]
     input: "-"
     wait: 1m

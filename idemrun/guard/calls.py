@@ -1,63 +1,110 @@
-"""From a call that a rule caught to its Job.
+"""From a call that a rule caught to its key and its Job.
 
 The content is frozen, as in core/keys.py: encoding it another way would repeat finished actions.
 """
 
 import os
+import time
 from collections.abc import Sequence
 
-from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.errors import Refused
 from idemrun.guard import inputs, shell
+from idemrun.guard.guarded import Guarded
 from idemrun.guard.inputs import Inputs
-from idemrun.guard.rules import FILTER, IDENTITY, Rule
+from idemrun.guard.rules import FILTER, IDENTITY, MIME, Rule
 from idemrun.guard.syntax import Call, Given
 from idemrun.options import build, table
 from idemrun.system import files
 
 
-def job(task: str, rule: Rule, call: Call, command: Sequence[str]) -> Job:
+def catch(task: str, rule: Rule, command: Sequence[str]) -> Guarded | None:
+    if (call := rule.catch(command[0], command[1:])) is None:
+        return None
     read = Inputs(command[1:])
-    options, digests = _read_files(rule, call, read)
-    variables = {shell.variable(option.name): option.value for option in options}
-    variables |= {f"arg{number}": word for number, word in enumerate(call.operands, 1)}
-    digests += [
-        _read_input(rule, path, read, variables) for path in rule.values.get(table.INPUT, ())
-    ]
-    if IDENTITY in rule.values:
-        identity = variables["identity"] = _identity(rule, read, variables)
-        content = keys.content([identity], digests) if digests else os.fsencode(identity)
-    else:
-        content = keys.content(_plainly(command[0], rule, call, options), digests)
-    read.rewind()
-
+    reading = _Reading(rule, call, read, command[0])
     values = rule.values.without(table.INPUT)
-    values = values.having(table.KEY, keys.derived(task, rule.name, content))
     if rule.given(call) & rule.no_check_with:
         values = build.fitted(values.without(table.CHECK, table.CREATES), ())
-    made = build.job(values, (command[0], *read.arguments))._replace(stdin=read.stdin)
-    if made.question is None:
-        return made
-    text, arguments = shell.bound(made.question.shell, variables, read.arguments)
-    return made._replace(question=made.question._replace(shell=text, arguments=arguments))
+
+    def key(content: bytes) -> str:
+        named = values.having(table.KEY, keys.derived(task, rule.name, content))
+        return build.key(named, (), (), now)
+
+    now, content, narrower = time.time(), reading.content(), None
+    if MIME in values and (said := _mail_digest(read)):
+        narrower, content = key(content), reading.content([said])
+    old = rule.formerly or rule
+    former = None
+    if (rule.formerly or reading.found_inside) and (as_then := old.catch(command[0], command[1:])):
+        former = key(_Reading(old, as_then, read, command[0], after=reading).content())
+    read.rewind()
+
+    values = values.having(table.KEY, keys.derived(task, rule.name, content))
+    job = build.job(values, (command[0], *read.arguments), now)._replace(stdin=read.stdin)
+    return Guarded(rule, job, reading.variables, former, narrower)
 
 
-def _read_files(rule: Rule, call: Call, read: Inputs) -> tuple[list[Given], list[str]]:
-    """The options, with `--body-file F` turned into `--body TEXT`, and other files' digests."""
-    options, texts, digests = [], [], []
-    for option in sorted(call.options, key=lambda option: option.name):
-        if stands_for := rule.files.get(option.name):
-            data = b"".join(files.chunks(read.path(option), option.name))
-            texts.append(Given(stands_for, os.fsdecode(data), option.at))
-            continue
-        if option.name in rule.files:
-            if inputs.is_readable(option.value):
-                digests.append(files.digest_of(files.chunks(read.path(option), option.name)))
-            else:  # mail's -a is an attachment in one version, and a header in another
-                digests.append(keys.digest(b"name:" + os.fsencode(option.value)))
-        options.append(option)
-    return sorted(options + texts, key=lambda option: option.name), digests
+class _Reading:
+    """One that comes `after` another is as it was formerly, when only a whole value was a file."""
+
+    def __init__(
+        self, rule: Rule, call: Call, read: Inputs, program: str, after: "_Reading | None" = None
+    ) -> None:
+        self._rule, self._call, self._read, self._program = rule, call, read, program
+        self._looks_inside, self.found_inside = after is None, False
+        self._options, self._digests = self._files()
+        variables = {shell.variable(option.name): option.value for option in self._options}
+        variables |= {f"arg{number}": word for number, word in enumerate(call.operands, 1)}
+        self._inputs = [
+            _read_input(rule, path, read, variables) for path in rule.values.get(table.INPUT, ())
+        ]
+        if after and "identity" in after.variables:
+            variables["identity"] = after.variables["identity"]
+        if IDENTITY in rule.values and not (
+            after and after._rule.values.get(IDENTITY) == rule.values[IDENTITY]
+        ):
+            variables["identity"] = _identity(rule, read, variables)
+        self.variables: dict[str, str] = variables
+
+    def content(self, in_place_of_inputs: list[str] | None = None) -> bytes:
+        digests = self._digests + (in_place_of_inputs or self._inputs)
+        if IDENTITY not in self._rule.values:
+            words = _plainly(self._program, self._rule, self._call, self._options)
+            return keys.content(words, digests)
+        identity = self.variables["identity"]
+        return keys.content([identity], digests) if digests else os.fsencode(identity)
+
+    def _files(self) -> tuple[list[Given], list[str]]:
+        """The options, with `--body-file F` made `--body TEXT`, and other files' digests."""
+        options, texts, digests = [], [], []
+        for option in sorted(self._call.options, key=lambda option: option.name):
+            if stands_for := self._rule.files.get(option.name):
+                data = b"".join(files.chunks(self._read.path(option), option.name))
+                texts.append(Given(stands_for, os.fsdecode(data), option.at))
+                continue
+            if option.name in self._rule.files:
+                digests.append(self._digest(option))
+            options.append(option)
+        return sorted(options + texts, key=lambda option: option.name), digests
+
+    def _digest(self, option: Given) -> str:
+        part = inputs.file_in(option.value)
+        around = [option.value[: part.start], option.value[part.stop :]] if part else []
+        # mail's -a is an attachment in one version, and a header in another.
+        if part is None or (any(around) and not self._looks_inside):
+            return keys.digest(b"name:" + os.fsencode(option.value))
+        digest = files.digest_of(files.chunks(self._read.path(option, part), option.name))
+        if not any(around):
+            return digest
+        self.found_inside = True
+        return keys.digest(b"within:" + keys.content(around, [digest]))
+
+
+def _mail_digest(read: Inputs) -> str | None:
+    from idemrun.guard import mail
+
+    return mail.digest(b"".join(files.chunks(read.stdin_path(), "stdin")))
 
 
 def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) -> str:

@@ -1,16 +1,31 @@
 """What a call is about to read, read first. Streams are kept, so that the call still gets them."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from idemrun.guard.syntax import Given
 from idemrun.system import files, locks
 
-_STDIN = ("-", "/dev/stdin", "/dev/fd/0")
+STDIN = ("-", "/dev/stdin", "/dev/fd/0")
+_LEADS = re.compile(r"(?:[^=@]*=)?[@<]|[\w.-]+@")  # @FILE, name=@FILE, name=<FILE, name@FILE
+_TRAILS = re.compile(r"[#;=]")  # FILE#label, FILE;type=..., FILE=charset
+_LONGEST_PATH = 4096
 
 
 def is_readable(path: str) -> bool:
-    return path in _STDIN or (os.path.exists(path) and not os.path.isdir(path))
+    return path in STDIN or (os.path.exists(path) and not os.path.isdir(path))
+
+
+def file_in(value: str) -> slice | None:
+    """The part of an option's value that names a file, of the longest that do."""
+    lead, start = _LEADS.match(value), value[:_LONGEST_PATH]
+    for begin in (0, lead.end()) if lead else (0,):
+        ends = [found.start() for found in _TRAILS.finditer(start, begin)]
+        for end in (len(value), *reversed(ends)):
+            if is_readable(value[begin:end]):
+                return slice(begin, end)
+    return None
 
 
 class Inputs:
@@ -18,6 +33,7 @@ class Inputs:
         self.arguments = list(arguments)  # with each stream's name replaced by its copy's
         self.stdin: int | None = None
         self._copies: list[int] = []
+        self._copied: dict[int, str] = {}  # by the argument that named the stream
 
     def stdin_path(self) -> str:
         if self.stdin is None:
@@ -25,16 +41,19 @@ class Inputs:
         self.rewind()
         return f"/dev/fd/{self.stdin}"
 
-    def path(self, option: Given) -> str:
+    def path(self, option: Given, part: slice = slice(None)) -> str:
         """Where the file that `option` names can be read without using it up."""
-        if option.value in _STDIN:
+        name, after = option.value[part], option.value[part.stop :] if part.stop else ""
+        if name in STDIN:
             return self.stdin_path()
-        if os.path.isfile(option.value) and not option.value.startswith("/dev/fd/"):
-            return option.value
-        path = f"/dev/fd/{self._copy(option.value, option.name)}"
-        self.arguments[option.at] = self.arguments[option.at].removesuffix(option.value) + path
+        if os.path.isfile(name) and not name.startswith("/dev/fd/"):
+            return name
+        if option.at not in self._copied:
+            path = self._copied[option.at] = f"/dev/fd/{self._copy(name, option.name)}"
+            before = self.arguments[option.at].removesuffix(name + after)
+            self.arguments[option.at] = before + path + after
         self.rewind()
-        return path
+        return self._copied[option.at]
 
     def rewind(self) -> None:
         """On macOS, whoever opens /dev/fd/N moves the offset of N."""

@@ -27,6 +27,12 @@ def is_call(task: str, rule: str, key: str) -> bool:
     return key.startswith(stem := _stem(task, rule)) and bool(_TAIL.fullmatch(key, len(stem)))
 
 
+def rule_of(task: str, key: str) -> str | None:
+    """The rule or step of `task` that would give this key."""
+    found = re.fullmatch(rf"{re.escape(task)}-(.+)-{_TAIL.pattern}", key)
+    return found[1] if found and found[1].strip() else None
+
+
 def _stem(task: str, rule: str) -> str:
     return keys.derived(task, rule, b"")[:-16]
 
@@ -42,6 +48,9 @@ class Roster:
         self._ledger, self._task, self._rule, self._stem = ledger, task, rule, _stem(task, rule)
         self._place = keys.digest(os.fsencode(ledger.store.names[0]))[:16]
         self.key = f"{keys.derived(task, rule, b'')}-roster"
+
+    def exists(self) -> bool:
+        return self._ledger.store.read(keys.slug(self.key)) is not None
 
     def read(self, held: Held | None = None) -> Listing:
         record = None
@@ -64,7 +73,7 @@ class Roster:
 
     def census(self) -> Iterator[str]:
         """Every call that has a record, whoever wrote it. Only records of like name are read."""
-        for slug in sorted({slug for start in self._starts() for slug in self._slugs(start)}):
+        for slug in sorted(set[str]().union(*map(self._ledger.slugs, self._starts()))):
             if "@" in slug or is_call(self._task, self._rule, slug):
                 record = self._ledger.listed(slug).record
                 if record and is_call(self._task, self._rule, record.name):
@@ -72,12 +81,9 @@ class Roster:
 
     def _starts(self) -> set[str]:
         """How the slugs of the calls begin. A long key's slug keeps only its first words."""
-        starts = set()
+        starts: set[str] = set()
         for period in ("", "-0000-00-00T00"):
             one, other = (keys.slug(f"{self._stem}{digit * 16}{period}") for digit in "01")
             alike = takewhile(lambda pair: pair[0] == pair[1] != "@", zip(one, other, strict=True))
             starts.add("".join(char for char, _ in alike))
         return starts
-
-    def _slugs(self, start: str) -> set[str]:
-        return {each.slug for each in self._ledger.scan(False) if each.slug.startswith(start)}

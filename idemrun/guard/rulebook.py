@@ -7,7 +7,8 @@ from typing import NamedTuple
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.guard import rules, shell
 from idemrun.guard.rules import Rule
-from idemrun.options import document
+from idemrun.options import document, table
+from idemrun.options.values import Values
 from idemrun.system import yamltext
 from idemrun.system.yamltext import Fields, Malformed, Node
 
@@ -15,6 +16,13 @@ BUILT_IN = os.path.join(os.path.dirname(__file__), "built_in.yaml")
 # These say how one check is read, and would misread any other.
 _CHECK = ("check", "creates", "contains", "contains-file", "exact", "any-output", "absent-on")
 _WITH_CHECK = (*_CHECK, "check-timeout", "verify")
+# What `--url` puts in force. guard/posts reads these calls.
+URL = Rule(
+    "url",
+    [["curl"], ["gh", "api"]],
+    *({}, {}, frozenset(), frozenset(), frozenset()),
+    Values().having(table.WAIT, 60.0),
+)
 
 
 class Entry(NamedTuple):
@@ -42,6 +50,8 @@ def load(path: str | None) -> list[Entry]:
                 raise Malformed(fields["drop"].line, "drop is for a rule that has no match")
             rule = rules.rule(fields)
             shell.proofread(rule, fields)
+            if rule.formerly:
+                shell.proofread(rule.formerly, rules.former_fields(fields))
             if enabled:
                 own.append(Entry(rule, fields, f"{path}:{fields.line}"))
     return own + [entry for name, entry in built_in.items() if name not in names]
@@ -94,6 +104,8 @@ def _amended(base: Fields, changes: Fields) -> Fields:
             changes.get("identity", changes).line,
             "the built-in check fits only the built-in identity; give a check, or `drop: check`",
         )
+    if (dropped | changes.keys()) & {*rules.KEYED, "input"}:  # these keys are the user's own
+        dropped.update(("formerly", "mime"))
     merged = Fields({n: _moved(base[n], changes.line) for n in base if n not in dropped})
     merged.update({name: node for name, node in changes.items() if name != "drop"})
     merged.line = changes.line
@@ -103,6 +115,7 @@ def _amended(base: Fields, changes: Fields) -> Fields:
 def _moved(node: Node, line: int) -> Node:
     """Mistakes are reported against the user's file, where a built-in line means nothing."""
     node.line = line
-    for item in node if isinstance(node, list) else ():
+    inner = node.values() if isinstance(node, Fields) else node if isinstance(node, list) else ()
+    for item in inner:
         _moved(item, line)
     return node

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from idemrun.core import ids
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.guard import syntax
 from idemrun.guard.syntax import Call, Declared
 from idemrun.options import build, document, table
-from idemrun.options.values import BadOption, Option, Values, not_blank
+from idemrun.options.values import BadOption, Option, Values, flag, not_blank
 from idemrun.system.yamltext import Fields, Malformed, Text
 
 OPERAND = "operand"
@@ -20,13 +21,19 @@ IDENTITY = Option(
     "identity", "SHELL", "Its output is the content, in place of the arguments.", not_blank
 )
 FILTER = Option("filter", "SHELL", "Stdin goes through it before it is hashed.", not_blank)
+MIME = flag("mime", "Stdin is a mail, whose generated Content-IDs do not count.")
+PROMPTS = Option("prompts", "RE", "It may prompt at a terminal; this finds its id.", ids.by_regex)
 # The task and the rule's name stand in for a key, and the caller expects its own stdout.
 _UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
-OPTIONS = (IDENTITY, FILTER, *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT))
-_ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with")
+OPTIONS = (
+    *(IDENTITY, FILTER, MIME, PROMPTS),
+    *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT),
+)
+_ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with", "formerly")
+KEYED = ("options", "files", "identity", "filter")  # the fields that `formerly` may give
 FIELDS = ("name", "match", "tool", "once", *_ABOUT_ARGUMENTS, *(option.name for option in OPTIONS))
 # A tool has no command line, no stdin and no process.
-_ONLY_FOR_PROGRAMS = (FILTER, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
+_ONLY_FOR_PROGRAMS = (FILTER, MIME, PROMPTS, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
 
 
 class Rule(NamedTuple):
@@ -40,6 +47,7 @@ class Rule(NamedTuple):
     values: Values
     tools: tuple[str, ...] = ()  # globs for the names of MCP tools, in place of `matches`
     once: bool = False
+    formerly: "Rule | None" = None
 
     def catch(self, program: str, arguments: Sequence[str]) -> Call | None:
         """The call, if this rule guards it."""
@@ -84,8 +92,15 @@ def rule(fields: Fields) -> Rule:
     once = "once" in fields and document.flag(fields["once"], "once")
     if once and table.PER in values:
         raise Malformed(fields["once"].line, "once is for the whole task, so it cannot go with per")
-    name = name_of(fields)
-    return Rule(name, matches, spellings, files, when, unless, no_check_with, values, tools, once)
+    made = Rule(name_of(fields), matches, spellings, files, when, unless, no_check_with, values)
+    formerly = rule(former_fields(fields)) if "formerly" in fields else None
+    return made._replace(tools=tools, once=once, formerly=formerly)
+
+
+def former_fields(fields: Fields) -> Fields:
+    then = Fields({**fields, **document.fields(fields["formerly"], "formerly", KEYED)})
+    then.line = then.pop("formerly").line
+    return then
 
 
 def _refuse_what_no_tool_has(fields: Fields) -> None:
@@ -166,8 +181,9 @@ def _values(fields: Fields) -> Values:
     values = document.values(fields, OPTIONS)
     try:
         build.refuse_contradictions(values)
-        if FILTER in values and "-" not in values.get(table.INPUT, ()):
-            raise BadOption(FILTER, ' needs input: "-"')
+        for option in (FILTER, MIME):
+            if option in values and "-" not in values.get(table.INPUT, ()):
+                raise BadOption(option, ' needs input: "-"')
         if values.get(table.CONTAINS_FILE) == "-":
             raise BadOption(table.CONTAINS_FILE, " cannot be stdin in a rule")
         if table.CONTAINS_FILE not in values:  # that file may not exist before the call

@@ -8,9 +8,9 @@ this host, and on another host a write to its record makes the intent lose and s
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import Enum, auto
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, TypeVar
 
 from idemrun.core import keys
 from idemrun.core.action import Action
@@ -45,9 +45,7 @@ class Series(NamedTuple):
     task: str
     rule: str
     order: Order = Order.FREE
-    # These two are for SERIAL alone.
-    overlap: bool = False  # a call may start while another is alive
-    excused: Callable[[Record], bool] = lambda _: False  # this call's doubt stops no other
+    excused: Callable[[Record], bool] = lambda _: False  # under SERIAL, its doubt stops no other
 
 
 def begin(
@@ -107,9 +105,8 @@ class _InTheWay(Exception):
 class _Turn:
     def __init__(self, series: Series, action: Action, ledger: Ledger, former: str | None) -> None:
         self._order, self._action, self._ledger, self._former = series.order, action, ledger, former
-        self._series = series if series.order is Order.SERIAL else Series(series.task, series.rule)
+        self._excused = series.excused
         self._roster = Roster(ledger, series.task, series.rule)
-        self._seen_alive: set[str | None] = set()
 
     def take(self, perform: Callable[[Ledger], T]) -> T:
         if self._order is Order.ONCE and _is_fresh(self._ledger.recall(self._action.key)):
@@ -118,7 +115,7 @@ class _Turn:
         if isinstance(found, Outcome) and found.status is Status.CANNOT_TELL:
             self._stop_at_former()  # or it would say that nothing is in doubt
             if self._order is not Order.FREE:
-                self._open(self._others(self._roster.read()))
+                self._stop_at(self._others(self._roster.read()))
         return found
 
     def judge(self, key: str, known: Known | None, caller: Caller) -> Outcome | None:
@@ -135,9 +132,6 @@ class _Turn:
             if self._ledger.recall(key).record != known.record:
                 return None
             return Outcome(Status.IN_DOUBT, key, known.record, rivals=known.rivals)
-        if self._series.overlap and known.record and key != self._former:
-            self._seen_alive.add(known.record.attempt_id)
-            return None
         return Outcome(Status.BUSY, key, known.record)
 
     def is_alive(self, key: str) -> bool:
@@ -162,14 +156,11 @@ class _Turn:
         if self._order is Order.FREE:  # so that a later --serial looks for this call
             return Listing(listing.calls)
         others = self._others(listing)
-        staying = self._open(others)
+        self._stop_at(others)
         for key in listing.calls:
-            leaving = key in others and key not in staying and not others[key].done
-            if leaving and not self._fence(key, others[key]):
-                if not self._series.overlap:
-                    raise _InTheWay(key)
-                staying.append(key)
-        return Listing((*staying, self._action.key), True, self._order is Order.ONCE)
+            if key in others and not others[key].done:
+                self._fence(key, others[key])
+        return Listing((self._action.key,), True, self._order is Order.ONCE)
 
     def _others(self, listing: Listing, thorough: bool = True) -> dict[str, Known]:
         """The other calls that may matter, oldest first."""
@@ -184,35 +175,26 @@ class _Turn:
             found |= recalled(set(self._roster.census()) - found.keys())
         return dict(sorted(found.items(), key=lambda each: (_began(each[1].record), each[0])))
 
-    def _open(self, others: dict[str, Known]) -> list[str]:
-        """Those that are alive beside ours. Raises for one that ours may not pass."""
-        if self._order is Order.ONCE:
+    def _stop_at(self, others: dict[str, Known]) -> None:
+        is_once = self._order is Order.ONCE
+        if is_once:
             _stop_at_done(others)
-        alive = []
         for key, known in others.items():
-            if known.record and not known.record.settled and not self._series.excused(known.record):
-                if not (self._series.overlap and self._is_plainly_alive(key, known)):
-                    raise _InTheWay(key, known)
-                alive.append(key)
-        return alive
+            record = known.record
+            if record and not record.settled and (is_once or not self._excused(record)):
+                raise _InTheWay(key, known)
 
-    def _is_plainly_alive(self, key: str, known: Known) -> bool:
-        """Nothing is waited for while the roster is held."""
-        if known.record and known.record.attempt_id in self._seen_alive:
-            return True
-        with suppress(TimeoutError, Conflict):
-            return inquiry.life(self._ledger, key, known, _Impatient()) is Life.ALIVE
-        return False
-
-    def _fence(self, key: str, seen: Known) -> bool:
+    def _fence(self, key: str, seen: Known) -> None:
         """See to it that the call makes no intent on the strength of its place on the roster."""
-        with suppress(Busy), self._ledger.hold(key) as held:
-            if (stored := held.read().stored) != seen.stored:
-                raise Conflict
-            if self._ledger.store.shared:
-                held.write(stored or found_absent(None, Action(key), NOT_STARTED.how, host.stamp()))
-            return True
-        return False
+        try:
+            with self._ledger.hold(key) as held:
+                if (stored := held.read().stored) != seen.stored:
+                    raise Conflict
+                if self._ledger.store.shared:
+                    blank = found_absent(None, Action(key), NOT_STARTED.how, host.stamp())
+                    held.write(stored or blank)
+        except Busy:
+            raise _InTheWay(key) from None
 
     def _stop_at_former(self) -> None:
         if self._former and self._former != self._action.key:
@@ -233,11 +215,6 @@ def _stop_at_done(others: dict[str, Known]) -> None:
     for key, known in others.items():
         if known.done:
             raise _InTheWay(key, known)
-
-
-class _Impatient(Caller):
-    def sleep(self, seconds: float) -> NoReturn:
-        raise TimeoutError
 
 
 class _Gated(Ledger):

@@ -13,7 +13,8 @@ from idemrun.options import table
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed
 
-_VARIABLE = re.compile(r"\$\{?#?(opt_\w+|arg[1-9]|identity)\b", re.ASCII)
+BEGAN = "attempt_began"
+_VARIABLE = re.compile(rf"\$\{{?#?(opt_\w+|arg[1-9]|identity|{BEGAN})\b", re.ASCII)
 
 
 def variable(option: str) -> str:

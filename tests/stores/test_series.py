@@ -24,7 +24,7 @@ from support.gate import PATIENCE
 from support.ledgers import on
 
 FREE, SERIAL, ONCE = (Series("t", "post", order) for order in Order)
-TOOL = SERIAL._replace(overlap=True, excused=lambda record: record.state == FAILED)
+TOOL = SERIAL._replace(excused=lambda record: record.state == FAILED)
 
 
 class World:
@@ -177,7 +177,7 @@ def test_two_calls_in_doubt_do_not_stop_each_other_for_good(world):
 def test_a_roster_that_is_pruned_damaged_or_copied_is_made_again(world, box):
     world.call(SERIAL, "one", None)
     with world.open() as ledger:
-        assert len(list(prune.remove(ledger, prune.find_old(ledger, -5)))) == 1
+        assert len(list(prune.remove(ledger, prune.find_old(ledger, -5, None)))) == 1
     assert world.call(SERIAL, "two").status is Status.IN_DOUBT
     world.call(SERIAL, "one", check=world.check("one"))
     world.call(SERIAL, "two")
@@ -195,11 +195,10 @@ def test_a_roster_that_is_pruned_damaged_or_copied_is_made_again(world, box):
 
 
 @on("local", "git")
-def test_calls_may_overlap_and_be_excused(world):
+def test_an_excused_call_stops_only_itself(world):
     world.call(TOOL, "error", FAILED)
     with world.open() as ledger, world.begin(ledger, TOOL, "slow"):
-        assert world.call(TOOL, "beside", host="there").status is Status.CREATED
-        assert about(world.call(SERIAL, "not beside")) == (Status.BUSY, key("slow"))
+        assert about(world.call(TOOL, "beside", host="there")) == (Status.BUSY, key("slow"))
     assert about(world.call(TOOL, "after")) == (Status.IN_DOUBT, key("slow"))
     assert about(world.call(TOOL, "error")) == (Status.IN_DOUBT, key("error"))
-    assert world.effects == ["error", "beside"]
+    assert world.effects == ["error"]

@@ -6,8 +6,10 @@ It refuses no duplicate, not even those that GitHub would, so every repeated eff
 import json
 import shutil
 import socketserver
+import subprocess
 import tempfile
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
@@ -25,6 +27,10 @@ class Missing(Exception):
     pass
 
 
+def now():
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
 @dataclass
 class Thread:
     """An issue, or with a `head`, a pull request."""
@@ -39,6 +45,9 @@ class Thread:
     fork: str | None = None  # the owner of the head, if that is in another repository
     comments: list = field(default_factory=list)  # of (author, body)
     base: str = "main"
+    commit: str | None = None  # of the head
+    created: str = "2020-01-01T00:00:00Z"
+    reviews: list = field(default_factory=list)  # as GraphQL gives them
 
     @property
     def url(self):
@@ -53,9 +62,10 @@ class GitHub:
     def __init__(self, box):
         need("gh")
         self.threads, self.releases = [], []
+        self._origin = box.root / "origin.git"
         self.down = False  # hang up on every request
         self.refusal = None  # or answer each with this status, text and headers
-        # Tests replace these. Each gets "pull", "issue", "comment" or "release".
+        # Tests replace these. Each gets "pull", "issue", "comment", "review" or "release".
         self.before = self.after = lambda kind: None
         self.on_query = lambda query, variables: None
         self._directory = tempfile.mkdtemp(dir="/tmp")  # a socket's path must be short
@@ -101,16 +111,40 @@ class GitHub:
         return {
             "viewer": {"login": ME},
             "repository": lambda owner, name: self._repository(f"{owner}/{name}"),
-            "resource": lambda url: self._repository(urlsplit(url).path.strip("/")),
+            "resource": lambda url: self._resource(*urlsplit(url).path.strip("/").split("/")),
             "node": lambda id: self._thread(self.threads[int(id) - 1]),
             "createPullRequest": lambda input: {"pullRequest": self._open("pull", input)},
             "createIssue": lambda input: {"issue": self._open("issue", input)},
             "addComment": lambda input: {"commentEdge": {"node": self._say(input)}},
+            "addPullRequestReview": self._review,
         }
+
+    def _resource(self, owner, name, _kind=None, number=None):
+        repository = self._repository(f"{owner}/{name}")
+        return repository["pullRequest"](int(number)) if number else repository
+
+    def _commit(self, branch):
+        asked = ["git", f"--git-dir={self._origin}", "rev-parse", "-q", "--verify", branch]
+        return subprocess.run(asked, capture_output=True, text=True).stdout.strip() or None
+
+    def _review(self, input):
+        thread = self.threads[int(input["pullRequestId"]) - 1]
+        states = {"APPROVE": "APPROVED", "COMMENT": "COMMENTED"}
+        review = {
+            "url": f"{thread.url}#pullrequestreview-{len(thread.reviews) + 1}",
+            "state": states.get(input["event"], "CHANGES_REQUESTED"),
+            "body": input.get("body", ""),
+            "submittedAt": now(),
+            "viewerDidAuthor": True,
+            "commit": {"oid": thread.commit},
+        }
+        self._effect("review", lambda: thread.reviews.append(review))
+        return {}
 
     def _open(self, kind, given):
         fork, _, head = given.get("headRefName", "").rpartition(":")
-        fields = {"body": given.get("body", ""), "head": head or None}
+        fields = {"body": given.get("body", ""), "head": head or None, "created": now()}
+        fields["commit"] = self._commit(head) if head else None
         fields["fork"] = fork if fork not in ("", given["repositoryId"].split("/")[0]) else None
         title, repo = given["title"], given["repositoryId"]
         return self._thread(self._effect(kind, lambda: self.add(title, repo, **fields)))
@@ -166,6 +200,9 @@ class GitHub:
             **{name: getattr(thread, name) for name in ("number", "title", "body", "state", "url")},
             "id": str(thread.number),
             "headRefName": thread.head,
+            "headRefOid": thread.commit,
+            "createdAt": thread.created,
+            "reviews": lambda **paging: graph.page(thread.reviews, **paging),
             "baseRefName": thread.base,
             "isCrossRepository": bool(thread.fork),
             "headRepositoryOwner": {"login": thread.fork or thread.repo.split("/")[0]},
@@ -192,6 +229,8 @@ class GitHub:
     def rest(self, path, query, given):
         """The reply, and the query of the next page if there is one."""
         match path.strip("/").split("/"):
+            case ["repos", _, _, "issues", number, "comments"] if given:
+                return self._say({"subjectId": number, **given}), None
             case ["repos", owner, name, "releases"] if given:
                 made = (given["tag_name"], f"{owner}/{name}", given["draft"])
                 return self._effect("release", lambda: self.release(*made)), None
@@ -207,7 +246,7 @@ class GitHub:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         github, url = self.server.github, urlsplit(self.path)
-        given = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        given = json.loads(self._body() or "{}")
         if github.down:
             return
         if github.refusal:
@@ -233,6 +272,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     do_GET = do_POST
+
+    def _body(self):
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"]:
+            size = int(self.rfile.readline(), 16)
+            body += self.rfile.read(size + 2)[:size]
+            if not size:
+                break
+        return body
 
     def _refuse(self, status, text, headers):
         self.send_response(status)

@@ -7,8 +7,8 @@ from support.sandbox import IDEMRUN
 
 
 class Guard:
-    def __init__(self, box, rules=None, task="t"):
-        self.box, self.line = box, [IDEMRUN, "guard", "--task", task]
+    def __init__(self, box, rules=None, task="t", options="", program=IDEMRUN):
+        self.box, self.line = box, [program, "guard", "--task", task, *options.split()]
         if rules:
             self.file = box.root / f"{task}.yaml"
             self.file.write_text(textwrap.dedent(rules).lstrip("\n"))
@@ -25,7 +25,7 @@ class Guard:
 
     def recorded(self):
         names = (path.name for path in self.box.ledger.glob("*.ledger.yaml"))
-        return sorted(name.removesuffix(".ledger.yaml") for name in names)
+        return sorted(name.removesuffix(".ledger.yaml") for name in names if "-roster" not in name)
 
 
 def tickets(box, then=":"):

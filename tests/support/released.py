@@ -14,7 +14,7 @@ DATA = Path(__file__).parents[1] / "data/released"
 _SCRIPT = """\
 #!{python}
 import sys
-sys.path.insert(0, {source!r})
+sys.path.insert(1, {source!r})
 import idemrun.__main__
 assert idemrun.__main__.__file__.startswith({source!r})
 idemrun.__main__.main()

@@ -46,7 +46,8 @@ class MailServer:
 
     @property
     def bodies(self):
-        return [message.get_body().get_content().strip() for message in self.messages]
+        parts = [message.get_body(("html", "plain")) for message in self.messages]
+        return [part.get_content().strip() for part in parts]
 
     def __enter__(self):
         self._thread.start()

@@ -7,15 +7,19 @@ from contextlib import closing
 
 from idemrun.cli.commands import ledgers
 from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.guarding import LIST, RULES
+from idemrun.cli.parse.guarding import LIST, ONCE, RULES, SERIAL, URL
 from idemrun.cli.render import advice, streams
 from idemrun.core import errors, keys
 from idemrun.core.errors import Refused
-from idemrun.guard import handover, janitor, rulebook, shims
+from idemrun.core.quoting import excerpt, nearest
+from idemrun.guard import rulebook
 from idemrun.guard.rulebook import Entry
+from idemrun.guard.shims import contents, directory, handover
 from idemrun.ledger import places
 from idemrun.options import table
-from idemrun.system import host
+from idemrun.options.values import BadOption, Values
+from idemrun.system import home, host
+from idemrun.system.yamltext import Fields
 
 _MAX_TASK = 900  # leaves room in a key for a rule's name, a digest and a period
 
@@ -25,24 +29,68 @@ def main(request: Request) -> int:
     if LIST in values:
         if command:
             raise Refused("--list runs nothing; leave out either --list or the program")
-        return _show(rulebook.for_programs(values.get(RULES)))
+        entries = _entries(values)
+        return _show(entries, _once(values, entries))
     task = _task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
     if not command:
         raise Refused("no program: put it after --, as in idemrun guard --task TASK -- PROGRAM")
     if not command[0]:
         raise Refused("the program's name is empty (an unset variable?)")
-    entries = rulebook.for_programs(values.get(RULES))
-    place = _place(values.get(table.LEDGER))
+    entries = _entries(values)
+    once = _once(values, entries)
+    place, secrets = _place(values.get(table.LEDGER))
     ledgers.warn_of_place(values)
     for entry in entries:
-        if entry.source and (missing := _missing(entry)):
+        if entry.source and entry.rule is not rulebook.URL and (missing := _missing(entry)):
             streams.say(f"{entry.source}: warning: {missing}, so it is not guarded")
-    directory = shims.make(
-        entries, "idemrun.cli.commands.shim", task, place, host.working_directory()
+        elif entry.rule.name in once and not any(contents.locate(m[0]) for m in entry.rule.matches):
+            streams.say(
+                f"--once {entry.rule.name}: warning: {_missing(entry)}, so it is not guarded"
+            )
+    settings = {
+        "task": task,
+        "place": place,
+        "directory": host.working_directory(),
+        "once": once,
+        "serial": SERIAL in values,
+        "urls": values.get(URL, ()),
+    }
+    plan = contents.Plan(
+        task,
+        [entry.rule.name for entry in entries],
+        [entry for entry in entries if entry.rule is not rulebook.URL],
+        [match for entry in entries for match in entry.rule.matches],
+        "idemrun.cli.commands.shim",
+        settings,
     )
-    janitor.hire(directory)
-    ours = {"PATH": f"{directory}:{host.search_path()}", advice.GUARDED: task}
-    return become(command[0], command, {**host.environment(), **ours})
+    ours = contents.environment(directory.make(plan, home.find()))
+    environment = {**host.environment(), **ours, **secrets, advice.GUARDED: task}
+    environment.pop(contents.INSIDE, None)
+    return become(command[0], command, environment)
+
+
+def _entries(values: Values) -> list[Entry]:
+    entries = rulebook.for_programs(values.get(RULES))
+    if URL not in values:
+        return entries
+    for entry in entries:
+        if entry.rule.name == rulebook.URL.name:
+            raise Refused(f"{entry.source}: --url needs the name {entry.rule.name!r} for its rule")
+    return [*entries, Entry(rulebook.URL, Fields(), "--url")]
+
+
+def _once(values: Values, entries: Sequence[Entry]) -> list[str]:
+    """The names of the rules that allow one action."""
+    rules = {entry.rule.name: entry.rule for entry in entries}
+    for name in values.get(ONCE, ()):
+        if name not in rules:
+            meant = nearest(name, rules)
+            hint = f"did you mean {meant}?" if meant else "`idemrun guard --list` shows them"
+            hint = "give --url too" if name == rulebook.URL.name else hint
+            raise BadOption(ONCE, f" {excerpt(name, 60)}: no rule in force has that name; {hint}")
+        if table.PER in rules[name].values:
+            raise BadOption(ONCE, f" {name}: it is for the whole task, but that rule has `per`")
+    return [name for name, rule in rules.items() if rule.once or name in values.get(ONCE, ())]
 
 
 def become(name: str, command: Sequence[str], environment: Mapping[str, str]) -> int:
@@ -62,20 +110,26 @@ def _task(given: str | None) -> str:
     return task
 
 
-def _place(option: str | None) -> str:
-    """The ledger, spelled so that every descendant finds the same one."""
+def _place(option: str | None) -> tuple[str, dict[str, str]]:
+    """The ledger as every descendant can find it, and the variable for what must stay off disk."""
     with closing(places.open_ledger(option)) as ledger:
         ledger.store.foresee_refusal()
-        return places.pinned(option, ledger)
+        place, whole = ledger.store.place, places.pinned(option, ledger)
+    return place, {} if whole == place else {secret_variable(place): whole}
+
+
+def secret_variable(place: str) -> str:
+    """Named after the ledger, so that a guard within a guard keeps both."""
+    return f"IDEMRUN_GUARD_{keys.digest(os.fsencode(place))[:12].upper()}"
 
 
 def _missing(entry: Entry) -> str:
     programs = dict.fromkeys(match[0] for match in entry.rule.matches)
-    names = [program for program in programs if not shims.locate(program)]
+    names = [program for program in programs if not contents.locate(program)]
     return f"no {' or '.join(names)} is on PATH" if names else ""
 
 
-def _show(entries: Sequence[Entry]) -> int:
+def _show(entries: Sequence[Entry], once: Sequence[str]) -> int:
     from idemrun.cli.render import tables
 
     rows = [
@@ -86,7 +140,7 @@ def _show(entries: Sequence[Entry]) -> int:
             if table.CHECK in entry.rule.values or table.CREATES in entry.rule.values
             else "operator",
             entry.source or "built in",
-            (_missing(entry), "yellow"),
+            (_missing(entry) or "once" * (entry.rule.name in once), "yellow"),
         )
         for entry in entries
     ]

@@ -2,42 +2,70 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, chdir, closing, suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from idemrun.cli.commands import guard
-from idemrun.cli.render import advice, report, streams
+from idemrun.cli.render import advice, streams
+from idemrun.cli.render.guarded import report_call
 from idemrun.command import recorder
-from idemrun.command.job import Job
-from idemrun.command.once import once, open_ledger
+from idemrun.command.once import open_ledger
 from idemrun.command.signals import inbox
 from idemrun.core.errors import REFUSED, Interrupted, Refused
-from idemrun.guard import calls, rulebook
+from idemrun.core.outcome import Status
+from idemrun.guard import calls, guarded, rulebook
+from idemrun.guard.guarded import Guarded
+from idemrun.guard.series import Order, Series
+from idemrun.guard.shims import contents
 from idemrun.ledger.door import Ledger
 from idemrun.options import table
-from idemrun.options.values import Values
 from idemrun.system import host, stdio
 
+if TYPE_CHECKING:
+    from idemrun.guard.posts.post import Shape
 
-def main(rules: str, task: str, place: str, directory: str) -> NoReturn:
+
+def main(
+    rules: str,
+    task: str,
+    place: str,
+    directory: str,
+    once: Sequence[str],
+    serial: bool,
+    urls: Sequence[str],
+) -> NoReturn:
     """The arguments are the next program on PATH, the first that is no shim, and the call."""
     stdio.plug_closed()
     inbox.listen()
-    following, real, *command = sys.argv[1:]
-    subject = command[0]
+    following, real = sys.argv[1:3]
+    command: Sequence[str] = sys.argv[3:]
+    subject, untouched = command[0], dict(host.environment())
+    # One call is one action: its check, its ledger and what it starts see no shims.
+    inside = {"PATH": host.unshimmed_path(), advice.GUARDED: task, contents.INSIDE: "1"}
+    os.environ.update(inside)
+    host.environment().update(inside)
     try:
         try:
+            call, shape = None, None
             for rule, *_ in rulebook.read(rules):
-                if call := rule.catch(command[0], command[1:]):
-                    subject = f"{command[0]}, rule {rule.name}"
-                    # One call is one action: its check, its ledger and what it starts see no shims.
-                    os.environ.update({"PATH": host.unshimmed_path(), advice.GUARDED: task})
-                    job = calls.job(task, rule, call, command)._replace(executable=real)
-                    os._exit(_perform(job, _open(place, directory), rule.values))
+                subject = f"{command[0]}, rule {rule.name}"
+                if call := calls.catch(task, rule, command):
+                    call = call._replace(job=call.job._replace(executable=real))
+                    break
+            if urls and not call:
+                from idemrun.guard.posts.rule import catch
+
+                subject = f"{command[0]}, rule {rulebook.URL.name}"
+                command, call, shape = catch(task, urls, command, real)
+            if call:
+                name = call.rule.name
+                order = Order.ONCE if name in once else Order.SERIAL if serial else Order.FREE
+                os._exit(_perform(call, shape, Series(task, name, order), _open(place, directory)))
         except Refused as error:
             streams.say(f"{subject}: {error}", *error.advice, "The command was not run.")
             os._exit(REFUSED)
-        os._exit(guard.become(following, command, host.environment()))
+        os._exit(guard.become(following, command, untouched))
     except Interrupted as stop:
         recorder.die_of(stop.signal)
 
@@ -47,14 +75,20 @@ def _open(place: str, directory: str) -> Ledger:
     with ExitStack() as back:
         with suppress(OSError):
             back.enter_context(chdir(directory))
+        place = os.environ.get(guard.secret_variable(place), place)
         return open_ledger(place, "the guard's ledger")
 
 
-def _perform(job: Job, ledger: Ledger, values: Values) -> int:
+def _perform(call: Guarded, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
     with closing(ledger):
-        outcome = once(job, ledger, streams.notifier(job.key, table.QUIET in values))
-        # Other arguments need no warning: here the rule says which calls are the same.
-        report.report(outcome._replace(differs=False), job, ledger, values)
+        job = guarded.ready(call, ledger)
+        tell = streams.notifier(job.key, table.QUIET in call.rule.values)
+        outcome = guarded.perform(job, series, call.former, ledger, tell)
+        if shape and outcome.record and outcome.status is Status.CREATED:
+            from idemrun.guard.posts import replay
+
+            replay.keep(ledger, outcome.record, shape)
+        status = report_call(outcome, job, call, shape, series.order, ledger)
     if outcome.ending and outcome.ending.signal:
         recorder.die_of(outcome.ending.signal)
-    return outcome.exit
+    return status

@@ -6,6 +6,21 @@ from idemrun.options.values import Option, flag, not_blank
 
 TASK = table.TASK.meaning("The same for every restart. Default: $IDEMRUN_TASK.")
 RULES = Option("rules", "FILE", "Extend or override the built-in rules.", not_blank)
+ONCE = Option(
+    "once",
+    "RULE",
+    "Allow this rule one action for the task, however it is worded. May be repeated.",
+    lambda text: (not_blank(text),),
+    many=True,
+)
+SERIAL = flag("serial", "While a call is in doubt, start no other new call under its rule.")
+URL = Option(
+    "url",
+    "GLOB",
+    "Guard POSTs by curl and gh api to these URLs. May be repeated.",
+    lambda text: (not_blank(text).strip(),),
+    many=True,
+)
 LIST = flag("list", "Show the rules in force, and run nothing.")
 
 COMMANDS = (
@@ -13,8 +28,8 @@ COMMANDS = (
         "guard",
         "Run a program so that the outside effects of its calls happen once.",
         ("guard --task TASK [OPTION...] -- PROGRAM [ARG...]", "guard --list [--rules FILE]"),
-        {"Options": (TASK, RULES, table.LEDGER, LIST)},
-        ("idemrun guard --task fix-login -- ./agent.sh",),
+        {"Options": (TASK, ONCE, SERIAL, URL, RULES, table.LEDGER, LIST)},
+        ("idemrun guard --task fix-login --once gh-pr-create --serial -- ./agent.sh",),
         wraps=True,
         quick=True,
     ),

@@ -1,0 +1,62 @@
+"""What a mail says, when a program gives its inline parts new Content-IDs each time."""
+
+import email
+import re
+from collections.abc import Iterator
+from email.headerregistry import HeaderRegistry
+from email.message import Message
+from urllib.parse import quote
+
+from idemrun.core import keys
+
+_HEADER = re.compile(rb"^content-id:", re.I | re.M)
+# As a person would choose one: logo, image1.png, chart@example.org.
+_CHOSEN = re.compile(r"[A-Za-z][a-z_.-]{0,19}\d{0,3}(\.[a-z]+)?(@[a-z.-]+)?")
+_INCIDENTAL = ("date", "message-id", "content-transfer-encoding")
+
+
+def digest(data: bytes) -> str | None:
+    """None if no Content-ID looks generated."""
+    if not _HEADER.search(data):
+        return None
+    try:
+        parts = list(email.message_from_bytes(data).walk())
+    except RecursionError:
+        return None
+    named = (_content_id(part) for part in parts)
+    generated = [name for name in named if name and not _CHOSEN.fullmatch(name)]
+    if not generated:
+        return None
+    return keys.digest(keys.content(text for part in parts for text in _said(part, generated)))
+
+
+def _content_id(part: Message) -> str:
+    """Python's own library turns a long one into encoded words."""
+    unfolded = " ".join(str(part.get("content-id", "")).split())
+    return str(HeaderRegistry()("content-id", unfolded)).strip("<> ")
+
+
+def _said(part: Message, generated: list[str]) -> Iterator[str]:
+    """Decoded, since a reference may be in base64, or split between two lines."""
+
+    def numbered(text: str, before: str) -> str:
+        for number, name in sorted(enumerate(generated), key=lambda each: -len(each[1])):
+            for spelling in (name, quote(name, safe="")):
+                text = text.replace(before + spelling, f"{before}\0{number}\0")
+        return text
+
+    for name, folded in part.raw_items():
+        value = " ".join(str(folded).split())
+        if name.lower() == "content-type":
+            value = numbered(re.sub(r'(?i)boundary=("[^"]*"|[^;\s]*)', "", value), "<")
+        if name.lower() in ("content-id", "x-attachment-id"):
+            value = numbered(_content_id(part), "")
+        if name.lower() not in _INCIDENTAL:
+            yield f"{name.lower()}:{value}"
+    body = part.get_payload(decode=True)
+    if not isinstance(body, bytes):
+        yield f"{len(part.get_payload())} parts"
+    elif part.get_content_maintype() == "text":
+        yield numbered(body.decode("latin-1").replace("\r\n", "\n"), "cid:")
+    else:
+        yield keys.digest(body)

@@ -1,0 +1,1 @@
+"""Standing in for programs: what goes first on PATH, and how it stays there."""

@@ -1,0 +1,121 @@
+"""The files in a directory of shims.
+
+They hold all that a call needs, so that nothing depends on the caller's directory or environment.
+Only a ledger's password is left to the environment, because they stay on disk.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from idemrun.guard import rulebook
+from idemrun.guard.rulebook import Entry
+from idemrun.system import host
+
+_HERE = Path(__file__).absolute().parent
+INSIDE = "IDEMRUN_UNSHIMMED"  # set within a guarded call, where no shell may bring the shims back
+
+
+class File(NamedTuple):
+    data: bytes
+    mode: int
+
+
+class Plan(NamedTuple):
+    """Calls go to `main` in `module`, which gets the path of the rules, then `settings`."""
+
+    task: str
+    names: Sequence[str]  # of all the rules in force
+    entries: Sequence[Entry]
+    matches: Sequence[Sequence[str]]
+    module: str
+    settings: Mapping[str, object]
+
+
+def locate(program: str) -> str | None:
+    found = shutil.which(program, path=host.unshimmed_path())
+    return found and os.path.abspath(found)
+
+
+def files(plan: Plan, root: str) -> dict[str, File]:
+    """By their names below `root`."""
+    marker = json.dumps({"task": plan.task, "rules": list(plan.names)})
+    found = {
+        "rules.yaml": File(rulebook.dump(plan.entries), 0o600),  # these two may hold secret URLs
+        "entry.py": File(_entry(plan, f"{root}/rules.yaml").encode(), 0o600),
+        f"bin/{host.SHIM_MARKER}": File(marker.encode(), 0o755),
+    }
+    for program in sorted({match[0] for match in plan.matches}):
+        if real := locate(program):
+            own = [match[1:] for match in plan.matches if match[0] == program]
+            found[f"bin/{program}"] = File(_shim(root, program, real, own), 0o755)
+    return found | {name: File(data, 0o644) for name, data in _start_up_files(root).items()}
+
+
+def environment(root: str) -> dict[str, str]:
+    """What leads a program, and any shell that it starts, to the shims."""
+    return {
+        "PATH": f"{root}/bin:{host.search_path()}",
+        "BASH_ENV": re.sub(r"([$`\\])", r"\\\1", f"{root}/bash_env"),  # which bash expands
+        "ZDOTDIR": f"{root}/zsh",
+    }
+
+
+def guards() -> dict[str, set[str]]:
+    """The names of the rules in force for each task whose shims are on PATH."""
+    found: dict[str, set[str]] = {}
+    for directory in host.search_path().split(":"):
+        try:
+            marker = json.loads(Path(directory, host.SHIM_MARKER).read_bytes())
+        except (OSError, ValueError):
+            continue
+        found.setdefault(marker["task"], set()).update(marker["rules"])
+    return found
+
+
+def _entry(plan: Plan, rules: str) -> str:
+    """Python that imports what we did, wherever it is run and whatever PYTHONPATH then says."""
+    path = [os.path.abspath(name) for name in sys.path[0 if sys.flags.safe_path else 1 :]]
+    path.append(str(_HERE.parents[2]))
+    call = f"main({rules!a}, **{dict(plan.settings)!a})"
+    return f"import sys\nsys.path[:] = {path!a}\nfrom {plan.module} import main\n{call}\n"
+
+
+def _filled(template: str, parts: Mapping[str, str]) -> bytes:
+    text = (_HERE / template).read_text()
+    return os.fsencode(re.sub("@([A-Z]+)@", lambda found: parts[found[1]], text))
+
+
+def _shim(root: str, program: str, real: str, matches: list[Sequence[str]]) -> bytes:
+    settings = {
+        "program": program,
+        "real": real,  # for when PATH no longer leads to it
+        "own": f"{root}/bin",
+        "marker": host.SHIM_MARKER,
+        "python": sys.executable,
+        "entry": f"{root}/entry.py",
+    }
+    wanted = (shlex.quote("".join(f"{word} " for word in words)) for words in matches)
+    parts = {
+        "SETTINGS": "\n".join(f"_idemrun_{n}={shlex.quote(v)}" for n, v in settings.items()),
+        "MATCHES": " ||\n    ".join(f'_idemrun_may_match {words} "$@"' for words in wanted),
+    }
+    return _filled("shim.sh", parts)
+
+
+def _start_up_files(root: str) -> dict[str, bytes]:
+    """Each stands in for one of the user's, which may be an outer guard's."""
+    bash_env = os.path.expanduser(os.environ.get("BASH_ENV", "")).replace('"', '\\"')
+    shared = {"BIN": shlex.quote(f"{root}/bin"), "INSIDE": INSIDE}
+    found = {"bash_env": _filled("bash_env.sh", {**shared, "THEIRS": f'"{bash_env}"'})}
+    shared |= {"OURS": shlex.quote(f"{root}/zsh"), "KEPT": f"_idemrun_{os.path.basename(root)}"}
+    shared["THEIRS"] = shlex.quote(os.environ.get("ZDOTDIR", ""))
+    for name in (".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"):
+        found[f"zsh/{name}"] = _filled("start_up.zsh", {**shared, "NAME": name})
+    return found

@@ -1,0 +1,114 @@
+"""An agent that words everything anew at each restart, under --once and --serial."""
+
+import re
+
+import pytest
+
+from support import released
+from support.ambush import crash_at
+from support.github import make_clone
+from support.guarded import Guard, key, tickets
+from support.pages import examples
+
+pytest_plugins = ["support.outside"]
+
+ONCE = "--once gh-pr-create --once gh-issue-create"
+AGENT = """
+    git switch -q -c try-$RUN; git push -q -u origin HEAD
+    bash -lc 'gh pr create --title "Fix, take $RUN" --body "Words $RUN"'
+    bash -lc 'gh issue create --title "Follow-up $RUN" --body "More $RUN"'
+"""
+RULES = """
+    rules:
+      - name: open
+        match: tickets create
+        check: grep -qxF "call $*" "$TARGET"
+        settle: 0s
+"""
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("kind", ["pull", "issue"])
+@pytest.mark.parametrize("options", [ONCE, "--serial"], ids=["once", "serial"])
+def test_a_rewording_agent_killed_at_each_point(box, github, options, kind, moment):
+    def made(kind):
+        return [thread for thread in github.threads if bool(thread.head) == (kind == "pull")]
+
+    make_clone(box)
+    guard = Guard(box, options=options)
+    crash_at(github, moment, kind, lambda: guard.start(AGENT, env={"RUN": 1}))
+    stopped = guard.run(AGENT, env={"RUN": 2}).expect(122)
+    assert len(made(kind)) == (moment == "after")
+    assert "--not-done" not in stopped.stderr
+    (first,) = re.findall(r"(\S+): IN DOUBT", stopped.stderr)
+    ruling = ("--done", "--id", made(kind)[0].url) if moment == "after" else ("--not-done",)
+    box.run("resolve", first, *ruling).expect(0)
+    printed = guard.run(AGENT, env={"RUN": 3}).expect(0).stdout
+    if options == ONCE:
+        again = guard.run(AGENT, env={"RUN": 4}).expect(0)
+        ((pull,), (issue,)) = made("pull"), made("issue")
+        assert printed == again.stdout == f"{pull.url}\n{issue.url}\n"
+        assert again.stderr.count("is allowed once") == 2
+    else:
+        assert len(made(kind)) == 1 + (moment == "after")
+
+
+def test_the_same_call_settles_its_own_doubt_and_done_calls_replay(box):
+    gate = box.gate()
+    tickets(box, then=f'[ "$2" != lost ] || {gate.shell}')
+    guard = Guard(box, RULES, options="--serial")
+    process = guard.start("tickets create first; tickets create lost")
+    gate.wait()
+    guard.run("tickets create beside").expect(121)
+    process.crash()
+    stopped = guard.run("tickets create first; tickets create reworded").expect(122)
+    assert stopped.stdout == "1\n"
+    assert key("open", "a7:tickets,a6:create,a4:lost,") in stopped.stderr.splitlines()[1]
+    guard.run("tickets create lost; tickets create next").expect(0)
+    assert box.lines() == ["call create first", "call create lost", "call create next"]
+
+
+@pytest.mark.parametrize("options", ["--serial", "--once open"])
+def test_a_call_that_fails_has_its_check_asked_at_once(box, options):
+    box.script("tickets", '[ "$2" = typo ] || echo "call $*" >> "$TARGET"; exit 3')
+    guard = Guard(box, RULES, options=options)
+    assert "safe to run again" in guard.run("tickets create typo").expect(3).stderr
+    assert "found its effect" in guard.run("tickets create landed").expect(0).stderr
+    guard.run("tickets create reworded").expect(0)
+    assert box.effects() == (2 if options == "--serial" else 1)
+    box.run("status").expect(0)
+
+
+def test_racing_rewordings_make_one_action(box, scale):
+    tickets(box)
+    guard = Guard(box, "rules: [{name: open, match: tickets create, once: true, wait: 2m}]")
+    racers = [guard.start(f"tickets create {number}") for number in range(scale(4, full=32))]
+    assert {racer.finish().expect(0).stdout for racer in racers} == {"1\n"}
+    assert box.effects() == 1
+
+
+def test_the_released_programs_calls_count_and_it_reads_ours(box, tmp_path_factory):
+    old = released.install(tmp_path_factory.mktemp("released"))
+    tickets(box)
+    Guard(box, RULES, program=old).run("tickets create first").expect(0)
+    assert Guard(box, RULES, options="--once open").run("tickets create again").stdout == "1\n"
+    Guard(box, RULES, options="--serial").run("tickets create second").expect(0)
+    assert Guard(box, RULES, program=old).run("tickets create second").stdout == "2\n"
+    box.call(old, "status", "--all").expect(0)
+    assert box.effects() == 2
+
+
+def test_a_rule_for_a_tool_is_not_for_the_shims(box):
+    tickets(box)
+    Guard(box, "rules: [{name: open, tool: tickets}]").run("tickets; tickets").expect(0)
+    assert box.effects() == 2
+
+
+def test_the_manuals_briefing_tells_a_restarted_model_what_it_did(box, github):
+    make_clone(box)
+    box.script("claude", 'echo "$2"; gh pr create -H fix-login -t Fix -b Words')
+    line = examples("idemrun-guard.7")["CLAUDE CODE AND CODEX"][0]
+    box.sh(line).expect(0)
+    briefing = box.sh(line).expect(0).stdout.partition("If a command exits")[0]
+    (pull,) = github.pulls
+    assert pull.url in briefing
