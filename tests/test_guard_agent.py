@@ -9,6 +9,7 @@ from support.ambush import crash_at
 from support.github import make_clone
 from support.guarded import Guard, key, tickets
 from support.pages import examples
+from support.programs import need
 
 pytest_plugins = ["support.outside"]
 
@@ -77,6 +78,22 @@ def test_a_call_that_fails_has_its_check_asked_at_once(box, options):
     guard.run("tickets create reworded").expect(0)
     assert box.effects() == (2 if options == "--serial" else 1)
     box.run("status").expect(0)
+
+
+@pytest.mark.parametrize("write", ["roster", "intent", "result"])
+def test_a_kill_at_each_write_of_the_ledger(box, write):
+    tickets(box)
+    guard = Guard(box, RULES, options="--once open")
+    count = ["roster", "intent", "result"].index(write) + 1
+    calls = "rename,renameat,renameat2"
+    kill = (
+        f"{need('strace')} -fqq -o /dev/null -e {calls} -e inject={calls}:signal=KILL:when={count}"
+    )
+    assert guard.run(f"{kill} tickets create first").status != 0
+    assert box.effects() == (write == "result")
+    guard.run("tickets create reworded").expect(122 if write == "result" else 0)
+    guard.run("tickets create first; tickets create again").expect(0)
+    assert box.effects() == 1
 
 
 def test_racing_rewordings_make_one_action(box, scale):

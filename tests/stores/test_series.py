@@ -71,7 +71,7 @@ def world(ledger, box, monkeypatch):
     return World(ledger.given, box.root)
 
 
-@on("local", "git", "s3")
+@on("local", "git", "s3", "postgres")
 def test_doubt_stops_a_new_call_until_its_own_check_settles_it(world):
     world.call(SERIAL, "zero")
     world.call(SERIAL, "one", FAILED, effect=False)
@@ -85,7 +85,7 @@ def test_doubt_stops_a_new_call_until_its_own_check_settles_it(world):
     assert world.effects == ["zero", "other rule", "other task", "one", "two"]
 
 
-@on("local", "git", "s3")
+@on("local", "git", "s3", "postgres")
 @pytest.mark.parametrize("calls", [SERIAL, ONCE], ids=["serial", "once"])
 def test_of_racing_hosts_one_has_an_effect(world, calls, scale):
     count = scale(3, full=12)
@@ -102,7 +102,7 @@ def test_of_racing_hosts_one_has_an_effect(world, calls, scale):
     assert {outcome.key for outcome in outcomes} == {key(winner)}
 
 
-@on("git", "s3")
+@on("git", "s3", "postgres")
 def test_a_call_that_stalls_between_the_roster_and_its_intent_is_overtaken_safely(world):
     with world.open("slow") as ledger:
         put, slug = ledger.store.backend.put, keys.slug(key("slow"))
