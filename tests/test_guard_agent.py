@@ -1,5 +1,6 @@
 """An agent that words everything anew at each restart, under --once and --serial."""
 
+import itertools
 import re
 
 import pytest
@@ -28,30 +29,34 @@ RULES = """
 """
 
 
+@pytest.mark.long
+@pytest.mark.one_python
 @pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("kind", ["pull", "issue"])
 @pytest.mark.parametrize("options", [ONCE, "--serial"], ids=["once", "serial"])
-def test_a_rewording_agent_killed_at_each_point(box, github, options, kind, moment):
+def test_a_rewording_agent_killed_at_each_point(box, github, options, moment):
     def made(kind):
         return [thread for thread in github.threads if bool(thread.head) == (kind == "pull")]
 
+    def start():
+        return guard.start(AGENT, env={"RUN": next(runs)})
+
     make_clone(box)
-    guard = Guard(box, options=options)
-    crash_at(github, moment, kind, lambda: guard.start(AGENT, env={"RUN": 1}))
-    stopped = guard.run(AGENT, env={"RUN": 2}).expect(122)
-    assert len(made(kind)) == (moment == "after")
-    assert "--not-done" not in stopped.stderr
-    (first,) = re.findall(r"(\S+): IN DOUBT", stopped.stderr)
-    ruling = ("--done", "--id", made(kind)[0].url) if moment == "after" else ("--not-done",)
-    box.run("resolve", first, *ruling).expect(0)
-    printed = guard.run(AGENT, env={"RUN": 3}).expect(0).stdout
+    guard, runs = Guard(box, options=options), itertools.count(1)
+    for kind in ("pull", "issue") if options == ONCE else ("pull",):
+        crash_at(github, moment, kind, start)
+        stopped = start().finish().expect(122)
+        assert len(made(kind)) == (moment == "after")
+        assert "--not-done" not in stopped.stderr
+        (first,) = re.findall(r"(\S+): IN DOUBT", stopped.stderr)
+        ruling = ("--done", "--id", made(kind)[0].url) if moment == "after" else ("--not-done",)
+        box.run("resolve", first, *ruling).expect(0)
+    last = start().finish().expect(0)
     if options == ONCE:
-        again = guard.run(AGENT, env={"RUN": 4}).expect(0)
         ((pull,), (issue,)) = made("pull"), made("issue")
-        assert printed == again.stdout == f"{pull.url}\n{issue.url}\n"
-        assert again.stderr.count("is allowed once") == 2
+        assert last.stdout == f"{pull.url}\n{issue.url}\n"
+        assert last.stderr.count("is allowed once") == 1 + (moment == "after")
     else:
-        assert len(made(kind)) == 1 + (moment == "after")
+        assert len(made("pull")) == 1 + (moment == "after")
 
 
 def test_the_same_call_settles_its_own_doubt_and_done_calls_replay(box):

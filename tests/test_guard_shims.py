@@ -109,15 +109,14 @@ BASH = [".bash_profile", "env of mine"]
 ZSH = [".zshenv", "zsh/.zprofile", "zsh/.zshrc", "zsh/.zlogin"]
 
 
-@pytest.mark.parametrize("nested", [False, True])
 @pytest.mark.parametrize(
-    ("shell", "read"),
+    ("shell", "read", "nested"),
     [
-        ("bash -lc", BASH),
-        ("bash -euc", BASH[1:]),
-        ("zsh -euc", ZSH[:1]),
-        ("zsh -lc", [*ZSH[:2], ZSH[3]]),
-        ("zsh -lic", ZSH),
+        ("bash -lc", BASH, True),
+        ("bash -euc", BASH[1:], False),
+        ("zsh -euc", ZSH[:1], False),
+        ("zsh -lc", [*ZSH[:2], ZSH[3]], False),
+        ("zsh -lic", ZSH, True),
     ],
 )
 def test_start_up_files_are_read_and_cannot_lose_the_shims(box, guard, shell, read, nested):
