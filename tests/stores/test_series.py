@@ -24,7 +24,7 @@ from support.gate import PATIENCE
 from support.ledgers import on
 
 FREE, SERIAL, ONCE = (Series("t", "post", order) for order in Order)
-TOOL = SERIAL._replace(overlap=True, excused=lambda record: record.state == FAILED)
+TOOL = SERIAL._replace(excused=lambda record: record.state == FAILED)
 
 
 class World:
@@ -71,7 +71,7 @@ def world(ledger, box, monkeypatch):
     return World(ledger.given, box.root)
 
 
-@on("local", "git", "s3")
+@on("local", "git", "s3", "postgres")
 def test_doubt_stops_a_new_call_until_its_own_check_settles_it(world):
     world.call(SERIAL, "zero")
     world.call(SERIAL, "one", FAILED, effect=False)
@@ -85,7 +85,7 @@ def test_doubt_stops_a_new_call_until_its_own_check_settles_it(world):
     assert world.effects == ["zero", "other rule", "other task", "one", "two"]
 
 
-@on("local", "git", "s3")
+@on("local", "git", "s3", "postgres")
 @pytest.mark.parametrize("calls", [SERIAL, ONCE], ids=["serial", "once"])
 def test_of_racing_hosts_one_has_an_effect(world, calls, scale):
     count = scale(3, full=12)
@@ -102,7 +102,7 @@ def test_of_racing_hosts_one_has_an_effect(world, calls, scale):
     assert {outcome.key for outcome in outcomes} == {key(winner)}
 
 
-@on("git", "s3")
+@on("git", "s3", "postgres")
 def test_a_call_that_stalls_between_the_roster_and_its_intent_is_overtaken_safely(world):
     with world.open("slow") as ledger:
         put, slug = ledger.store.backend.put, keys.slug(key("slow"))
@@ -177,7 +177,7 @@ def test_two_calls_in_doubt_do_not_stop_each_other_for_good(world):
 def test_a_roster_that_is_pruned_damaged_or_copied_is_made_again(world, box):
     world.call(SERIAL, "one", None)
     with world.open() as ledger:
-        assert len(list(prune.remove(ledger, prune.find_old(ledger, -5)))) == 1
+        assert len(list(prune.remove(ledger, prune.find_old(ledger, -5, None)))) == 1
     assert world.call(SERIAL, "two").status is Status.IN_DOUBT
     world.call(SERIAL, "one", check=world.check("one"))
     world.call(SERIAL, "two")
@@ -195,11 +195,10 @@ def test_a_roster_that_is_pruned_damaged_or_copied_is_made_again(world, box):
 
 
 @on("local", "git")
-def test_calls_may_overlap_and_be_excused(world):
+def test_an_excused_call_stops_only_itself(world):
     world.call(TOOL, "error", FAILED)
     with world.open() as ledger, world.begin(ledger, TOOL, "slow"):
-        assert world.call(TOOL, "beside", host="there").status is Status.CREATED
-        assert about(world.call(SERIAL, "not beside")) == (Status.BUSY, key("slow"))
+        assert about(world.call(TOOL, "beside", host="there")) == (Status.BUSY, key("slow"))
     assert about(world.call(TOOL, "after")) == (Status.IN_DOUBT, key("slow"))
     assert about(world.call(TOOL, "error")) == (Status.IN_DOUBT, key("error"))
-    assert world.effects == ["error", "beside"]
+    assert world.effects == ["error"]
