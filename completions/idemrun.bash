@@ -41,8 +41,8 @@ _idemrun_table() {
         ;;
     guard)
         wraps=true operand=nothing
-        options=(--task --rules --ledger --list --help)
-        valued=(--task:nothing --rules:files --ledger:places)
+        options=(--task --once --serial --url --rules --ledger --list --help)
+        valued=(--task:nothing --once:nothing --url:nothing --rules:files --ledger:places)
         ;;
     mcp)
         wraps=true operand=nothing

@@ -11,6 +11,7 @@ from support.github import make_clone
 from support.guarded import Guard, key, tickets
 from support.pages import examples
 from support.programs import need
+from support.sandbox import IDEMRUN
 
 pytest_plugins = ["support.outside"]
 
@@ -134,3 +135,27 @@ def test_the_manuals_briefing_tells_a_restarted_model_what_it_did(box, github):
     briefing = box.sh(line).expect(0).stdout.partition("If a command exits")[0]
     (pull,) = github.pulls
     assert pull.url in briefing
+    assert "roster" not in briefing
+    box.run("status", "--failed").expect(0)
+
+
+def test_an_agent_cannot_clear_its_own_doubt(box):
+    tickets(box, then="exit 3")
+    guard = Guard(box, "rules: [{name: open, match: tickets}]")
+    inner = Guard(box, task="inner")
+    guard.run("tickets create").expect(3)
+    (stuck,) = guard.recorded()
+    resolve = f"{IDEMRUN} resolve {stuck}"
+    for ruling in ("--not-done", "--not-done --force", "--check false --settle 0s"):
+        assert "ask the operator" in guard.run(f"{resolve} {ruling}").expect(125).stderr
+    guard.run(f"PATH=/bin {resolve} --not-done").expect(125)
+    box.call(*guard.line, "--", *inner.command(f"{resolve} --not-done")).expect(125)
+    guard.run("tickets create").expect(122)
+    # A step that the program runs through idemrun itself is its own business.
+    step = "--task t --step mine"
+    guard.run(
+        f"idemrun {step} -- false || idemrun resolve $(idemrun key {step} -- false) --not-done"
+    ).expect(0)
+    inner.run(f"{resolve} --not-done").expect(0)
+    guard.run("tickets create").expect(3)
+    assert box.effects() == 2

@@ -8,9 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from idemrun.guard.shims import directory
-from idemrun.system.home import Home
-
 from support.guarded import Guard, tickets
 from support.ledgers import TOKEN, GitHttp
 from support.programs import need
@@ -64,10 +61,10 @@ def test_only_shims_from_before_the_boot_are_swept(box, guard):
     gate.wait()
     for root in (old, in_use):
         os.utime(root, (0, 0))
-    home = Home((f"{box.home}/.local/state/idemrun",), f"{box.tmp}/idemrun-{os.getuid()}")
-    for apply in (False, True):
-        assert directory.sweep(home, apply) == [str(old)]
-        assert old.exists() != apply
+    box.ledger.mkdir()
+    for apply in ([], ["--apply"]):
+        assert str(old) in box.run("prune", "--older-than", "1d", *apply).expect(0).stdout
+        assert old.exists() != bool(apply)
     assert set(old.parent.iterdir()) == {recent, in_use}
 
 

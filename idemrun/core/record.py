@@ -11,6 +11,7 @@ ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared",
 HISTORY = 50
 RETURNED = "returned"  # a detail: the output is a function's value, as JSON
 DISPUTED = "disputed"  # a detail: this other attempt succeeded, by a rescue copy
+CALLS = "calls"  # a detail that only a roster has
 
 Event = Mapping[str, object]
 
@@ -71,6 +72,11 @@ class Record(NamedTuple):
     @property
     def settled(self) -> bool:
         return self.state in (DONE, CLEARED)
+
+    @property
+    def is_roster(self) -> bool:
+        """It is no action, and only points to the calls of a guarded task. See guard/roster.py."""
+        return CALLS in self.details and not self.history
 
     @property
     def changed_at(self) -> float | None:

@@ -65,7 +65,7 @@ class Copy:
                 self.items[slug] = Item(slug, Fate.FAILED, problem)
             elif not _SLUG.fullmatch(slug):
                 self.items[slug] = Item(slug, Fate.FAILED, Hitch.STRAY)
-            else:
+            elif not known.record.is_roster:  # the target makes its own
                 yield known.record
 
     def _change(self, record: Record) -> Change:

@@ -25,7 +25,7 @@ def log(
     for _, _, known, problem in ledger.select(Sieve(match, since=since)):
         if problem:
             problems.append(problem)
-        elif known and (record := known.record):
+        elif known and (record := known.record) and not record.is_roster:
             # Events are timed to the second. Within one, the finer end of an attempt gives order.
             rank = moment(record.ended_at) or float("inf"), record.slug
             found += [

@@ -141,7 +141,8 @@ def _condition(known: Known, life: Life) -> Condition:
 
 
 def _in_scope(item: Item, scope: Scope) -> Item:
-    if item.condition is Condition.CLEARED and scope.failed:
+    is_roster = item.record and item.record.is_roster
+    if item.condition is Condition.CLEARED and scope.failed and not is_roster:
         return item._replace(condition=Condition.FAILED)
     running = item.condition is Condition.RUNNING
     if running and scope.max_age is not None and time.time() - (item.since or 0) > scope.max_age:

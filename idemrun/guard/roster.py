@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from idemrun.core import keys
 from idemrun.core.errors import Unreadable
-from idemrun.core.record import CLEARED, Record
+from idemrun.core.record import CALLS, CLEARED, Record
 from idemrun.core.units import timestamp
 from idemrun.ledger.door import Held, Ledger
 from idemrun.system import host
@@ -58,12 +58,12 @@ class Roster:
             record = held.read().stored if held else self._ledger.store.read(keys.slug(self.key))
         details = record.details if record else {}
         current = details.get("ledger") == self._place
-        calls = tuple(self._stem + tail for tail in details.get("calls", "").split())
+        calls = tuple(self._stem + tail for tail in details.get(CALLS, "").split())
         return Listing(calls, current, current and bool(details.get("once")))
 
     def write(self, held: Held, listing: Listing) -> None:
         details = {
-            "calls": " ".join(key.removeprefix(self._stem) for key in listing.calls),
+            CALLS: " ".join(key.removeprefix(self._stem) for key in listing.calls),
             "ledger": self._place if listing.current else "",
             "once": "true" if listing.once else "",
         }

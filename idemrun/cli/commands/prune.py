@@ -6,6 +6,7 @@ from idemrun.cli.parse.operating import APPLY, MATCH, OLDER_THAN
 from idemrun.cli.render import describe, streams, tables
 from idemrun.core.errors import Refused
 from idemrun.engine import prune
+from idemrun.guard.shims import directory as shims
 
 
 def main(request: Request) -> int:
@@ -17,7 +18,7 @@ def main(request: Request) -> int:
     with console.opened(request, must_exist=True) as ledger:
         store = ledger.store
         # First: a record is the proof that its lock file is ours.
-        debris = [] if match else store.sweep(apply)
+        debris = [] if match else store.sweep(apply) + shims.sweep(ledger.home, apply)
         found, listed = prune.find_old(ledger, age, match), []
         try:
             for old in prune.remove(ledger, found) if apply else found:

@@ -1,7 +1,9 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
+import os
+
 from idemrun import paste
-from idemrun.cli.render import describe, records, streams, trouble
+from idemrun.cli.render import advice, describe, records, streams, trouble
 from idemrun.command import asking
 from idemrun.command.job import Job
 from idemrun.core import errors
@@ -17,6 +19,10 @@ from idemrun.system.caller import Caller
 
 def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
     caller, check = Caller(streams.notifier(job.key)), asking.check(job, ledger)
+    if advice.is_guarded() and not ruling.done:
+        from idemrun.guard.own_keys import refuse_to_clear
+
+        refuse_to_clear(job.key, ledger, os.environ[advice.GUARDED])
     try:
         if check:
             return by_check(job.action, ledger, check, ruling.force, caller)
