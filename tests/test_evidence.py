@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from idemrun.engine.evidence import KEPT
@@ -257,3 +258,37 @@ def test_a_batch_keeps_no_descriptor_for_a_past_item(box):
     line = "idemrun batch -q -k {item} --no-effect-on 1 --keep-going $(seq 120) --"
     box.sh(f"ulimit -n 50; {line} sh -c 'echo x >&2; exit $(($0 % 2))' {{item}}").expect(1)
     assert len(kept(box)) == 60
+
+
+@pytest.mark.parametrize("victims", ["recorder", "both"])
+def test_a_command_that_outlives_us_goes_on_logging(box, victims):
+    gate = box.gate()
+    script = f'{gate.shell}; seq 100000 >&2 && echo effect >> "$TARGET"'
+    process = box.start("-k", "k", *sh(script))
+    gate.wait()
+    (recorder,) = psutil.Process(process.pid).children()
+    until(lambda: len(recorder.children()) == 2)  # the command, and the standby
+    if victims == "both":
+        process.kill()
+    recorder.kill()
+    until(lambda: is_gone(recorder.pid))
+    gate.open()
+    assert "\n99999\n100000\n" in process.finish().stderr
+    assert box.effects() == 1
+
+
+def test_so_does_one_that_is_too_young_to_have_a_standby(box):
+    dead = "kill -9 $PPID; while kill -0 $PPID 2>/dev/null; do :; done"
+    box.start("-k", "k", *sh(f'{dead}; echo progress >&2 && echo effect >> "$TARGET"')).finish()
+    until(box.effects)
+
+
+def test_a_standby_goes_with_its_attempt(box):
+    gate = box.gate()
+    process = box.start("batch", "-k", "{item}", "a", "b", *sh(gate.shell))
+    gate.wait()
+    (recorder,) = psutil.Process(process.pid).children()
+    first = until(lambda: len(found := recorder.children()) == 2 and found)
+    gate.open()
+    gate.wait()
+    assert not any(each.is_running() for each in first)

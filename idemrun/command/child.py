@@ -1,5 +1,6 @@
 """Starting the command and seeing it to its end."""
 
+import _thread
 import errno
 import math
 import os
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 # A command that prints and exits within this time is recorded before anything is passed on.
 _PUMP_DELAY = 0.01
+# One that exits within this time is spared the cost of preparing for our death.
+_BRIEF = 0.03
 
 
 def locate(job: Job) -> str | Ending:
@@ -173,12 +176,18 @@ class Child:
             poller.register(self.watch.reader, select.POLLIN)
         term_at = time.monotonic() + (self._job.timeout or math.inf)
         pump_at: dict[int, float] = {}
+        brief_until = time.monotonic() + _BRIEF
         # The pid is reaped only here, so every kill below reaches the command and no stranger.
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
             now = time.monotonic()
             for descriptor in [each for each, at in pump_at.items() if now >= at]:
                 del pump_at[descriptor]
                 pumps[descriptor]()
+            if now >= brief_until:
+                brief_until = math.inf
+                if self._stderr:
+                    with suppress(RuntimeError):  # no thread to be had
+                        _thread.start_new_thread(self._stderr.outlast, ())
             if now >= term_at:
                 from idemrun.system.family import Family
 
@@ -188,7 +197,8 @@ class Child:
             if self._family and now >= self._kill_at:
                 self._kill_at = math.inf
                 self._family.kill()
-            due = min(*pump_at.values(), term_at, self._kill_at, inbox.next_due(), now + 3600)
+            timers = (*pump_at.values(), brief_until, term_at, self._kill_at)
+            due = min(*timers, inbox.next_due(), now + 3600)
             for descriptor, events in poller.poll(max(due - time.monotonic(), 0) * 1000):
                 if descriptor in pumps:
                     poller.unregister(descriptor)

@@ -1,14 +1,19 @@
 """The command's stderr on its way to ours, so that its end can be kept as evidence.
 
 The record needs none of it, so nothing here happens between the command's end and the record.
+
+The command must outlive us as it would without the pipe. It inherits the reading end, so that it
+never gets SIGPIPE, and a standby empties the pipe if we are killed.
 """
 
 import _thread
 import os
 import select
+from contextlib import suppress
 
+from idemrun.command import relay
 from idemrun.engine.evidence import Tail
-from idemrun.system import stdio
+from idemrun.system import locks, stdio
 
 _PIECE = 64 * 1024
 _FULL_PIPE = 17  # so many reads empty the largest pipe and see its end
@@ -21,12 +26,26 @@ def can_be_tapped() -> bool:
 
 class Stderr:
     def __init__(self, tail: Tail) -> None:
-        self.reader, self.writer = os.pipe()
-        os.set_blocking(self.reader, False)
+        reader, self.writer = os.pipe()
+        try:
+            self.reader = locks.raised(reader)
+        except OSError:
+            os.close(self.writer)
+            raise
+        os.set_inheritable(self.reader, True)
+        self._waiting = select.poll()  # the pipe itself blocks, for the standby's sake
+        self._waiting.register(self.reader, select.POLLIN)
+        self._standby: relay.Standby | None = None
         self.joins_stdout = os.path.sameopenfile(1, 2)
         self._tail = tail
         self._ended = self._leaving = self._closed = self._pumping = False
-        self._passing = _thread.allocate_lock()
+        self._passing, self._spawning = _thread.allocate_lock(), _thread.allocate_lock()
+
+    def outlast(self) -> None:
+        """For a side thread, once the command has lived long enough to be worth a process."""
+        with self._spawning, suppress(OSError):
+            if not self._leaving:
+                self._standby = relay.Standby(self.reader, 2)
 
     def pass_on(self) -> None:
         """All that is in the pipe. This waits for our stderr's reader, as the command would."""
@@ -35,12 +54,9 @@ class Stderr:
 
     def _pass_on(self) -> None:
         for _ in range(_FULL_PIPE):
-            if self._ended or self._closed:
+            if self._ended or self._closed or not self._waiting.poll(0):
                 return
-            try:
-                chunk = os.read(self.reader, _PIECE)
-            except BlockingIOError:
-                return
+            chunk = os.read(self.reader, _PIECE)
             self._ended = not chunk
             self._tail.add(chunk)
             self._tail.save()
@@ -67,7 +83,8 @@ class Stderr:
         finally:
             self._closed = True
             if not self._ended:
-                from idemrun.command import relay
-
                 relay.leave(self.reader, 2)
-            os.close(self.reader)
+            with self._spawning:
+                os.close(self.reader)
+                if self._standby:
+                    self._standby.dismiss()
