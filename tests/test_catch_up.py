@@ -81,11 +81,18 @@ def test_it_stops_at_a_day_in_doubt_and_asks_the_check_about_that_day(box):
 
 
 def test_a_derived_key_is_that_of_a_plain_run(box):
-    line = ("--task", "t", "--step", "s", "--per", "week")
+    line = ("--task", "t", "--step", "s", "--content", "v1", "--per", "week")
     box.run(*line, "--at", "2026-W52", *JOB).expect(0)
     box.run(*line, "--at", "2027-W01", "--catch-up", "3", *JOB).expect(0)
     box.run(*line, "--at", "2026-12-31", *JOB).expect(0)
     assert box.lines() == ["2026-W52", "2026-W53", "2027-W01"]
+
+
+@pytest.mark.parametrize("more", [(), ("--input", "/dev/null")])
+def test_a_key_that_changes_with_the_command_is_refused(box, more):
+    line = ("--task", "t", "--step", "s", "--per", "day", "--catch-up", "3", *more)
+    assert "needs --key or --content" in box.run(*line, *JOB).expect(125).stderr
+    assert box.effects() == 0
 
 
 def test_a_batch_item_is_told_its_period(box):

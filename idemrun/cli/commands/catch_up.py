@@ -19,12 +19,11 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
     now = build.moment(values, time.time())
     labels = [*periods.before(period, now, zone, count), periods.label(period, now, zone)]
     each = {label: values.having(table.AT, periods.named(label)) for label in labels}
-    digests = build.inputs(values).digests
-    earlier = [build.key(each[label], command, digests, now) for label in labels[:-1]]
+    earlier = [build.key(each[label], command, (), now) for label in labels[:-1]]
     with closing(ledgers.open_ledger(values)) as ledger:
         first = first_due(ledger, earlier)
         is_first_run = (
-            first is None and not ledger.recall(build.key(values, command, digests, now)).record
+            first is None and not ledger.recall(build.key(values, command, (), now)).record
         )
     due = labels[-1:] if first is None else labels[first:]
     if is_first_run and table.QUIET not in values:
@@ -44,5 +43,11 @@ def _refuse_unfit(values: Values) -> None:
                 *(table.CHECK, ' that reads "$IDEMRUN_PERIOD"'),
             )
     build.refuse_together(values, (table.CATCH_UP, table.SKIP_EXIT), (table.CATCH_UP, table.GITHUB))
+    if table.STEP in values and table.CONTENT not in values:
+        raise BadOption(
+            *(table.CATCH_UP, " needs ", table.KEY, " or ", table.CONTENT),
+            ": a key made of the command or its files changes with them, and periods that were "
+            "done under another would run again",
+        )
     if "-" in values.get(table.INPUT, ()):
         raise BadOption(table.CATCH_UP, " cannot give stdin to several runs; name a file")
