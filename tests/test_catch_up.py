@@ -55,7 +55,8 @@ def test_two_hosts_that_were_off_for_three_days(box, last, back, days):
         ("17 20", "", "18 19"),
         ("16 18", "17", "19 20"),
         ("", "17 19", "17 18 19 20"),
-        ("15", "", "20"),
+        ("15", "", "16 17 18 19 20"),
+        ("", "12 18", "16 17 18 19 20"),
         ("16", "", "17 18 19 20"),
     ],
 )
@@ -78,6 +79,31 @@ def test_it_stops_at_a_day_in_doubt_and_asks_the_check_about_that_day(box):
     assert box.effects() == 3
     box.run(*line, "--check", 'grep -q "$IDEMRUN_PERIOD" "$TARGET"', *job).expect(0)
     assert box.lines() == [f"2026-12-{day}" for day in range(17, 21)]
+
+
+@pytest.mark.parametrize("key", ["night", "a night (1)"])
+@pytest.mark.parametrize(
+    ("day", "program", "warning"),
+    [
+        (16, "false", "-2026-12-16 is not done"),
+        (10, "true", "-2026-12-10 was the last to be done"),
+        (16, "true", None),
+    ],
+)
+def test_what_has_slid_out_of_reach_is_named_and_the_rest_runs(box, key, day, program, warning):
+    daily = ("-q", "-k", key, "--per", "day", "--at")
+    box.run(*daily, "2026-12-01", "--", "true").expect(0)
+    box.run(*daily, f"2026-12-{day}", "--", program)
+    said = box.run(*daily, "2026-12-20", "--catch-up", "3", *JOB).expect(0).stderr
+    assert f"warning: {key}{warning}" in said if warning else "reaches back" not in said
+    assert box.lines() == [f"2026-12-{day}" for day in range(17, 21)]
+
+
+def test_another_series_does_not_make_a_job_old(box):
+    for key in ("night-2026-11", "night-2026-11-01T03", "night-x-2026-11-01", "night-2027-01-01"):
+        box.run("-k", key, "--", "true").expect(0)
+    box.run(*at(20), "--catch-up", "3", *JOB).expect(0)
+    assert box.lines() == ["2026-12-20"]
 
 
 def test_a_derived_key_is_that_of_a_plain_run(box):

@@ -1,21 +1,52 @@
 """Which of a series of periodic keys are still to be run."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
+from idemrun.core import keys
+from idemrun.core.errors import Unreadable
 from idemrun.ledger.door import Ledger
 
 
-def first_due(ledger: Ledger, earlier: Sequence[str]) -> int | None:
-    """The position after the newest done key, else that of the oldest one with a record.
+class Due(NamedTuple):
+    first: int | None  # None if no key has a record: a new job is not run for days before it began
+    left: str | None = None  # the newest key from before those looked at, if work is left there
+    left_is_done: bool = False  # then only what follows it is left
 
-    None if no key has a record: the job may be new, and must not be run for days before it began.
+
+def due(ledger: Ledger, earlier: Sequence[str], before: str, width: int) -> Due:
+    """Where to start: after the newest done key, else at the oldest that the job can have missed.
+
+    `before` is the key that comes before `earlier`. Each ends in a period of `width` characters.
     """
     ledger.read_ahead(reversed(earlier))
     oldest = None
     for at in reversed(range(len(earlier))):
         known = ledger.recall(earlier[at])
         if known.done:
-            return at + 1
+            return Due(at + 1)
         if known.record:
             oldest = at
-    return oldest
+    if (older := _newest(ledger, before, width)) is None:
+        return Due(oldest)
+    is_done = ledger.recall(older).done
+    return Due(0) if is_done and older == before else Due(0, older, is_done)
+
+
+def _newest(ledger: Ledger, last: str, width: int) -> str | None:
+    """Of the series' keys up to `last` that have a record. Only records of like name are read."""
+    stem, period = last[:-width], last[-width:]
+    shape = re.compile(re.escape(stem) + re.sub(r"\d", r"\\d", period))
+    start = keys.slug(last).partition("@")[0][:-width]
+    names = (_name(ledger, slug) for slug in ledger.slugs(start))
+    older = sorted((name for name in names if shape.fullmatch(name) and name <= last), reverse=True)
+    return next((name for name in older if ledger.recall(name).record), None)
+
+
+def _name(ledger: Ledger, slug: str) -> str:
+    with suppress(Unreadable):
+        if "@" in slug and (record := ledger.listed(slug).record):
+            return record.name
+    return slug

@@ -8,7 +8,7 @@ from idemrun.batch.validation import validated
 from idemrun.cli.commands import batch_run, ledgers
 from idemrun.cli.render import report, streams
 from idemrun.core import periods
-from idemrun.engine.missed import first_due
+from idemrun.engine import missed
 from idemrun.options import build, table
 from idemrun.options.values import BadOption, Values
 
@@ -17,15 +17,19 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
     _refuse_unfit(values)
     period, zone, count = values[table.PER], values.get(table.TZ), values[table.CATCH_UP]
     now = build.moment(values, time.time())
-    labels = [*periods.before(period, now, zone, count), periods.label(period, now, zone)]
+    labels = [*periods.before(period, now, zone, count + 1), periods.label(period, now, zone)]
     each = {label: values.having(table.AT, periods.named(label)) for label in labels}
-    earlier = [build.key(each[label], command, (), now) for label in labels[:-1]]
+    before, *earlier, current = (build.key(each[label], command, (), now) for label in labels)
     with closing(ledgers.open_ledger(values)) as ledger:
-        first = first_due(ledger, earlier)
-        is_first_run = (
-            first is None and not ledger.recall(build.key(values, command, (), now)).record
+        found = missed.due(ledger, earlier, before, len(labels[0]))
+        is_first_run = found.first is None and not ledger.recall(current).record
+    due = labels[-1:] if found.first is None else labels[1 + found.first :]
+    if found.left:
+        state = "was the last to be done" if found.left_is_done else "is not done"
+        streams.say(
+            f"warning: {found.left} {state}, and --catch-up {count} reaches back only to {due[0]}",
+            f"An earlier {period} that was missed stays undone until you run it with --at.",
         )
-    due = labels[-1:] if first is None else labels[first:]
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
     if due[1:] and "IDEMRUN_" not in values.get(table.CHECK, "IDEMRUN_"):
