@@ -106,6 +106,47 @@ def test_another_series_does_not_make_a_job_old(box):
     assert box.lines() == ["2026-12-20"]
 
 
+PAST = (*NIGHT, "--at", "2020-02-29", "--settle", "0")
+
+
+@pytest.mark.parametrize(
+    ("check", "believed"),
+    [
+        (("--check", "grep -q today seen"), False),
+        (("--check", "cat seen", "--contains", "today"), False),
+        (("--check", "cat seen", "--any-output"), False),
+        (("--creates", "/bin/sh"), False),
+        (("--check", 'grep -q "$IDEMRUN_PERIOD" seen'), True),
+        (("--check", "grep -q 2020.02.29 seen"), True),
+        (("--check", "cat seen", "--contains", "2020-02-29"), True),
+        (("--check", "by-period"), True),
+        (("--check", "by-key"), True),
+    ],
+)
+def test_there_counts_only_from_a_check_that_tells_periods_apart(box, check, believed):
+    (box.work / "seen").write_text("today\nnight-2020-02-29\n")
+    box.script("by-period", 'grep -q "$IDEMRUN_PERIOD" seen')
+    box.script("by-key", 'grep -q "$IDEMRUN_KEY" seen')
+    ran = box.run(*PAST, *check, *JOB).expect(0 if believed else 121)
+    assert (box.path("night-2020-02-29").exists(), box.effects()) == (believed, 0)
+    assert believed or "may not be about 2020-02-29" in ran.stderr
+
+
+def test_absent_from_a_check_that_names_no_period_ends_no_doubt(box):
+    line = (*PAST, "--check", "false", "--", "sh", "-c", f"{NOTE}; exit 1")
+    box.run(*line).expect(1)
+    assert "names no period" in box.run(*line).expect(122).stderr
+    assert box.effects() == 1
+
+
+def test_a_blind_check_stops_a_catch_up_only_at_a_missed_period(box):
+    line = ("--per", "month", "--catch-up", "2", "--check", "true", *JOB)
+    box.run("-k", "new", *line).expect(0)
+    box.run("-k", "old", "--per", "month", "--at", "2020-01", "--", "true").expect(0)
+    box.run("-k", "old", *line).expect(121)
+    assert "2 done" in box.run("status").stdout
+
+
 def test_a_derived_key_is_that_of_a_plain_run(box):
     line = ("--task", "t", "--step", "s", "--content", "v1", "--per", "week")
     box.run(*line, "--at", "2026-W52", *JOB).expect(0)

@@ -1,5 +1,7 @@
 """A job's check, and the environment that it shares with the command."""
 
+from functools import partial
+
 from idemrun.command.job import Job
 from idemrun.core.decision import Check, Verdict
 from idemrun.core.record import Record
@@ -16,7 +18,15 @@ def environment(job: Job, ledger: Ledger, attempt: int) -> dict[str, str]:
 def check(job: Job, ledger: Ledger) -> Check | None:
     if job.question is None:
         return None
-    return lambda record: ask(job, ledger, record.attempt + 1 if record else 1, record)
+    if job.control:
+        from idemrun.command.other_period import ask_warily
+
+        return lambda record: ask_warily(job, record, partial(_ask_next, ledger))
+    return partial(_ask_next, ledger, job)
+
+
+def _ask_next(ledger: Ledger, job: Job, earlier: Record | None) -> Verdict:
+    return ask(job, ledger, earlier.attempt + 1 if earlier else 1, earlier)
 
 
 def ask(job: Job, ledger: Ledger, attempt: int, earlier: Record | None) -> Verdict:

@@ -32,6 +32,7 @@ class Job(NamedTuple):
     evidence: bool = True
     tty: bool = False
     period: str | None = None
+    control: str | None = None  # unless `period` is the current one, a period far in the future
     held: "HeldOutput | None" = None  # where stdout waits, unless the command succeeds
 
     @property

@@ -17,6 +17,7 @@ from idemrun.options.values import BadOption, Option, Values
 from idemrun.system import host
 
 MAX_TEXT_MIB = 1
+_CENTURY = 100 * 365 * 86400
 
 Pair = tuple[Option[object], Option[object]]
 
@@ -108,6 +109,12 @@ def period(values: Values, now: float) -> str | None:
     from idemrun.core import periods
 
     return periods.label(values[table.PER], moment(values, now), values.get(table.TZ))
+
+
+def _control(values: Values, now: float) -> str | None:
+    if table.AT not in values or period(values, now) == period(values.without(table.AT), now):
+        return None
+    return period(values.without(table.AT), now + _CENTURY)
 
 
 def moment(values: Values, now: float) -> float:
@@ -223,4 +230,5 @@ def job(
         evidence=table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0,
         tty=table.TTY in values,
         period=period(values, now),
+        control=_control(values, now),
     )

@@ -32,8 +32,6 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
         )
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
-    if due[1:] and "IDEMRUN_" not in values.get(table.CHECK, "IDEMRUN_"):
-        streams.say('warning: the check names no period; it must read "$IDEMRUN_PERIOD"')
     return batch_run.perform(validated(Step(label, each[label], command) for label in due), values)
 
 
