@@ -13,6 +13,7 @@ import pytest
 from idemrun.engine.evidence import KEPT
 
 from support import ledgers
+from support.programs import need
 from support.sandbox import IDEMRUN, is_gone, quote, until
 from support.terminal import Terminal
 
@@ -194,17 +195,16 @@ def test_a_closed_stderr_stays_closed(box):
     box.sh("idemrun -k k -- sh -c 'true >&2 || exit 7' 2>&-").expect(7)
 
 
-@pytest.mark.parametrize("redirection", ["2>/dev/null", "2>/dev/full", "2>&1 | true"])
+@pytest.mark.parametrize("redirection", ["2>/dev/null", "2>&1 | true"])
 def test_a_stderr_that_takes_nothing_is_kept_all_the_same(box, redirection):
-    if "full" in redirection and not os.path.exists("/dev/full"):
-        pytest.skip("this system has no /dev/full")
     box.sh(f"idemrun -k k -- sh -c 'seq 100000 >&2 && {SAYS}; exit 1' {redirection}")
     assert box.run("show", "k", "--json").json["evidence"]["stderr"].endswith("timed out\n")
 
 
-def test_in_one_file_stderr_never_falls_behind_stdout(box):
+@pytest.mark.parametrize("to", ["> both 2>&1", "2>&1 | cat > both"])
+def test_in_one_stream_stderr_never_falls_behind_stdout(box, to):
     script = "for n in $(seq 3000); do echo e$n >&2; echo o$n; done"
-    box.sh(f"idemrun -k k -- sh -c {quote(script)} > both 2>&1").expect(0)
+    box.sh(f"idemrun -k k -- sh -c {quote(script)} {to}").expect(0)
     at = {line: n for n, line in enumerate((box.work / "both").read_text().split())}
     assert len(at) == 6000
     assert all(at[f"e{n}"] < at[f"o{n}"] for n in range(1, 3001))
@@ -234,8 +234,13 @@ def test_a_daemon_keeps_its_stderr_and_is_not_waited_for(box):
     gate, errors = box.gate(), box.work / "errors"
     daemon = f"{gate.shell}; seq 50000 >&2 && {box.EFFECT}"
     script = f"echo early >&2; sh -c {quote(daemon)} >/dev/null &"
-    box.sh(f"idemrun -k k -- sh -c {quote(script)} 2>errors").expect(0)
-    assert errors.read_text() == "early\n"
+    reader, writer = os.pipe()
+    with open(errors, "wb") as file:
+        box.spawn("cat", stdin=reader, stdout=file)
+    box.run("-k", "k", *sh(script), stderr=writer).expect(0)
+    os.close(reader)
+    os.close(writer)
+    until(lambda: errors.read_text() == "early\n")
     pid = gate.wait()
     gate.open()
     until(lambda: is_gone(pid) and errors.read_text().endswith("\n50000\n"))
@@ -292,3 +297,35 @@ def test_a_standby_goes_with_its_attempt(box):
     gate.open()
     gate.wait()
     assert not any(each.is_running() for each in first)
+
+
+def test_a_file_is_written_by_the_command_itself(box):
+    (log := box.work / "log").write_text("yesterday\n")
+    script = "echo 1 >&2; echo 2 >> log; echo ERROR >&2; ! grep -q ERROR log"
+    box.sh(f"idemrun -k k -- sh -c {quote(script)} 2>>log").expect(1)
+    assert log.read_text().startswith("yesterday\n1\n2\nERROR\nidemrun: ")
+    assert box.run("show", "k", "--json").json["evidence"]["stderr"] == "1\n2\nERROR\n"
+
+
+@pytest.mark.parametrize("first", ["seq 5000 >&2", ": > log"])
+def test_evidence_from_a_file_outlasts_a_kill_and_the_file(box, first):
+    (log := box.work / "log").write_text("yesterday\n" * 100)
+    with open(log, "ab") as file:
+        process = box.start("-k", "k", *sh(f"{first}; {SAYS}; {box.gate().shell}"), stderr=file)
+    until(lambda: kept(box) and all(w in kept(box)[0].read_bytes() for w in (b"d-123", b"gateway")))
+    process.crash()
+    written = log.read_text()
+    log.unlink()
+    assert box.run("show", "k", "--json").json["evidence"]["stderr"] == written[-KEPT:]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no /dev/full")
+def test_a_write_to_a_full_device_still_fails(box):
+    box.sh("idemrun -k k -- sh -c 'echo audit >&2 || exit 7' 2>/dev/full").expect(7)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.getuid() != 0, reason="only root changes user")
+def test_stderr_can_be_reopened_as_another_user(box):
+    nobody = (need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups")
+    line = ("-k", "k", "--", *nobody, "sh", "-c", "echo hi > /dev/stderr && exit 7")
+    box.run(*line, stderr=subprocess.DEVNULL).expect(7)

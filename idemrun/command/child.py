@@ -6,6 +6,7 @@ import math
 import os
 import select
 import signal
+import stat
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from idemrun.system import signal_names
 if TYPE_CHECKING:
     from idemrun.command.curl.request import Request
     from idemrun.command.curl.watch import Watch
+    from idemrun.command.logged import Logged
     from idemrun.system.family import Family
 
 # A command that prints and exits within this time is recorded before anything is passed on.
@@ -60,6 +62,7 @@ class Child:
         self._family: Family | None = None
         self._kill_at = math.inf
         self._stderr: stderr.Stderr | None = None
+        self._keeper: stderr.Stderr | Logged | None = None  # of stderr's end, by a pipe or not
         try:
             self.tap = Tap(keep, job.stream, job.held, job.tty)
         except OSError as error:
@@ -82,22 +85,28 @@ class Child:
     def leave(self, trail: Trail) -> None:
         """Have the ends of its output kept there."""
         self.tap.tail = trail.stdout
+        if not os.get_inheritable(2):  # the plug of a closed stderr
+            return
         with suppress(OSError):
-            if stderr.can_be_tapped():
-                self._stderr = stderr.Stderr(trail.stderr)
+            if stat.S_ISREG((found := os.fstat(2)).st_mode):
+                from idemrun.command.logged import Logged
+
+                self._keeper = Logged(trail.stderr)
+            elif stderr.can_be_piped(found):
+                self._keeper = self._stderr = stderr.Stderr(trail.stderr)
                 self.tap.make_way = self._stderr.pass_on if self._stderr.joins_stdout else None
 
     def save_evidence(self) -> None:
         """What the pumps have not got to. This may wait for the reader of our stderr."""
         if self.tap.tail:
             self.tap.tail.save()
-        if self._stderr:
-            self._stderr.pass_on()
+        if self._keeper:
+            self._keeper.pass_on()
 
     def close(self, release: bool) -> tuple[str, ...]:
         """Pass on what is left of its output. Returns warnings."""
-        if self._stderr:
-            self._stderr.close()
+        if self._keeper:
+            self._keeper.close()
         return (*(self.watch.close() if self.watch else ()), *self.tap.close(release))
 
     @property
@@ -185,9 +194,9 @@ class Child:
                 pumps[descriptor]()
             if now >= brief_until:
                 brief_until = math.inf
-                if self._stderr:
+                if self._keeper:
                     with suppress(RuntimeError):  # no thread to be had
-                        _thread.start_new_thread(self._stderr.outlast, ())
+                        _thread.start_new_thread(self._keeper.outlast, ())
             if now >= term_at:
                 from idemrun.system.family import Family
 

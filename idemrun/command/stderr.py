@@ -9,6 +9,7 @@ never gets SIGPIPE, and a standby empties the pipe if we are killed.
 import _thread
 import os
 import select
+import stat
 from contextlib import suppress
 
 from idemrun.command import relay
@@ -19,9 +20,10 @@ _PIECE = 64 * 1024
 _FULL_PIPE = 17  # so many reads empty the largest pipe and see its end
 
 
-def can_be_tapped() -> bool:
-    """A terminal stays a terminal, and a closed stderr, whose plug is not inherited, closed."""
-    return os.get_inheritable(2) and not os.isatty(2)
+def can_be_piped(found: os.stat_result) -> bool:
+    """Only where a command can hardly tell: a terminal or another device stays what it is."""
+    is_stream = stat.S_ISFIFO(found.st_mode) or stat.S_ISSOCK(found.st_mode)
+    return is_stream or os.path.samestat(found, os.stat(os.devnull))
 
 
 class Stderr:
@@ -33,6 +35,8 @@ class Stderr:
             os.close(self.writer)
             raise
         os.set_inheritable(self.reader, True)
+        with suppress(OSError):  # so that /dev/stderr still opens after a change of user
+            os.fchmod(self.writer, 0o622)
         self._waiting = select.poll()  # the pipe itself blocks, for the standby's sake
         self._waiting.register(self.reader, select.POLLIN)
         self._standby: relay.Standby | None = None

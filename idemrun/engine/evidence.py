@@ -54,6 +54,9 @@ class Tail:
         last, size = self._printed
         self._printed = Printed((last + chunk[-KEPT:])[-KEPT:], size + len(chunk))
 
+    def replace(self, printed: Printed) -> None:
+        self._printed = printed
+
     def save(self) -> None:
         with self._saving, suppress(OSError):
             if self._descriptor is not None and (now := self._printed).size != self._saved.size:
