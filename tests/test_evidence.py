@@ -329,3 +329,15 @@ def test_stderr_can_be_reopened_as_another_user(box):
     nobody = (need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups")
     line = ("-k", "k", "--", *nobody, "sh", "-c", "echo hi > /dev/stderr && exit 7")
     box.run(*line, stderr=subprocess.DEVNULL).expect(7)
+
+
+def test_jobs_that_share_a_pipe_do_not_tear_each_others_lines(box):
+    script = "for n in $(seq 2000); do echo $0 >&2; done"
+    lines = [letter * 99 for letter in "abc"]
+    reader, writer = os.pipe()
+    jobs = [box.start("-k", line, *sh(script), line, stderr=writer) for line in lines]
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as pipe:  # slowly, so that the pipe is mostly full
+        heard = b"".join(iter(lambda: pipe.read(3), b""))
+    assert sorted(heard.decode().split("\n")[:-1]) == sorted(lines * 2000)
+    assert [job.finish().status for job in jobs] == [0, 0, 0]

@@ -16,14 +16,25 @@ from idemrun.command import relay
 from idemrun.engine.evidence import Tail
 from idemrun.system import locks, stdio
 
-_PIECE = 64 * 1024
-_FULL_PIPE = 17  # so many reads empty the largest pipe and see its end
+_PIPE_SIZE = 1024 * 1024  # one read empties the pipe, and so ends where one of its writes did
+_READS = 3  # enough to see its end, and few enough for a daemon not to keep us
 
 
 def can_be_piped(found: os.stat_result) -> bool:
     """Only where a command can hardly tell: a terminal or another device stays what it is."""
     is_stream = stat.S_ISFIFO(found.st_mode) or stat.S_ISSOCK(found.st_mode)
     return is_stream or os.path.samestat(found, os.stat(os.devnull))
+
+
+def _write_lines(chunk: bytes) -> None:
+    """In pieces that a pipe takes whole, so that no other job's line lands inside one of these."""
+    start = 0
+    while start < len(chunk):
+        limit = start + select.PIPE_BUF
+        end = limit if limit >= len(chunk) else chunk.rfind(b"\n", start, limit) + 1 or limit
+        if stdio.try_write(2, chunk[start:end]):
+            return
+        start = end
 
 
 class Stderr:
@@ -57,14 +68,14 @@ class Stderr:
             self._pass_on()
 
     def _pass_on(self) -> None:
-        for _ in range(_FULL_PIPE):
+        for _ in range(_READS):
             if self._ended or self._closed or not self._waiting.poll(0):
                 return
-            chunk = os.read(self.reader, _PIECE)
+            chunk = os.read(self.reader, _PIPE_SIZE)
             self._ended = not chunk
             self._tail.add(chunk)
             self._tail.save()
-            stdio.try_write(2, chunk)
+            _write_lines(chunk)
 
     def start_pump(self) -> None:
         if not self._pumping:
