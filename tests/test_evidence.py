@@ -125,6 +125,17 @@ def test_no_byte_of_stderr_reaches_a_ledger(box):
     assert holding(box, "s3cret") == []
 
 
+@pytest.mark.parametrize(
+    "how", ["-k k --json", "-k k --json -n", "batch -k {item} k --json", "-k k --github"]
+)
+def test_evidence_is_in_no_json_message_and_no_annotation(box, how):
+    box.run("-k", "k", *sh("echo s3c''ret >&2; exit 1")).expect(1)
+    stopped = box.run(*how.split(), "--", "true").expect(122)
+    stored = stopped.stdout + "".join(re.findall("::error::.*", stopped.stderr))
+    assert ("IN DOUBT" in stored, "s3cret" in stored) == (True, False)
+    assert "stderr:  s3cret" in stopped.stderr
+
+
 @pytest.mark.parametrize("option", [("--keep-output", "0"), ("--no-evidence",)])
 def test_without_evidence_stderr_is_inherited(box, option):
     look = "import os; print('s3c' 'ret'); raise SystemExit(os.fstat(2)[1] != int(input()) or 7)"

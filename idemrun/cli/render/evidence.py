@@ -10,6 +10,15 @@ from idemrun.ledger.door import Ledger
 _LAST = 3  # lines of each stream in a message
 
 
+class _Private(str):
+    """A line for a person on this host. JSON and annotations get stored, also in ledgers."""
+
+
+def without(lines: list[str]) -> list[str]:
+    """A message with none of its evidence."""
+    return [line for line in lines if not isinstance(line, _Private)]
+
+
 def _found(ledger: Ledger, record: Record) -> Evidence | None:
     return None if record.state == DONE else evidence.find(ledger, record)
 
@@ -52,7 +61,7 @@ def in_brief(ledger: Ledger, record: Record) -> list[str]:
     for name, printed in (("stdout", found.stdout), ("stderr", found.stderr)):
         last = [excerpt(line) for line in _lines(printed) if line.strip()][-_LAST:]
         lines += _under(name, last, 8)
-    return [f"  {line}" for line in lines]
+    return [_Private(f"  {line}") for line in lines]
 
 
 def pointer(ledger: Ledger, key: str) -> str:

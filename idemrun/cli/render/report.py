@@ -137,9 +137,9 @@ def as_json(
     if own and own.output is not None and not _is_text(own.output):
         found |= {"output": None, "outputBase64": b2a_base64(own.output, newline=False)}
     if lines:
-        from idemrun.cli.render import advice
+        from idemrun.cli.render import advice, evidence
 
-        found["message"], found["recovery"] = advice.split(lines)
+        found["message"], found["recovery"] = advice.split(evidence.without(lines))
     return found
 
 
