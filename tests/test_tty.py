@@ -72,3 +72,10 @@ def test_ctrl_c_reaches_the_command(box):
     terminal.send("\x03")
     assert terminal.finish() == -2
     assert box.record("k")["ending"] == "was killed by SIGINT"
+
+
+def test_no_pager_is_started(box):
+    box.script("swallow", "cat > /dev/null")
+    script = "git -c core.pager=swallow -c a.b=id-7 -p config a.b; echo id-8 | $MANPAGER"
+    ran = box.run("-k", "k", "--tty", "--", "sh", "-c", script, env={"MANPAGER": "swallow"})
+    assert ran.expect(0).stdout == "id-7\nid-8\n"

@@ -58,6 +58,10 @@ class Child:
     def __init__(
         self, job: Job, environment: dict[str, str], mark: str, keep: int, request: "Request | None"
     ) -> None:
+        if job.tty:
+            from idemrun.command.tty import without_pagers
+
+            environment = without_pagers(environment)
         self._job, self._environment, self._mark = job, environment, mark
         self._family: Family | None = None
         self._kill_at = math.inf

@@ -26,6 +26,12 @@ def pair() -> tuple[int, int]:
     return reader, writer
 
 
+def without_pagers(environment: dict[str, str]) -> dict[str, str]:
+    """A pager would wait for a key, and its screen would be taken for the output and the id."""
+    named = (name for name in environment if name.endswith("PAGER"))
+    return environment | dict.fromkeys(("PAGER", "GIT_PAGER", *named), "cat")
+
+
 def _size() -> tuple[int, int]:
     for descriptor in (1, 2, 0):
         with suppress(termios.error):
