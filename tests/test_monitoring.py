@@ -148,3 +148,12 @@ def test_the_manuals_monitor(box):
     (box.work / "test.yml").write_text(RULE_TEST)
     tested = box.call(need("promtool"), "test", "rules", "test.yml")
     assert tested.status == 0, tested
+
+
+@pytest.mark.parametrize("form", [(), ("--prometheus",)])
+def test_an_empty_mount_point_is_not_green_with_need_ledger(box, form):
+    box.ledger.mkdir()
+    refused = box.run("status", "--need-ledger", *form).expect(125)
+    assert (refused.stdout, "mounted" in refused.stderr) == ("", True)
+    box.run("doctor").expect(0)
+    box.run("status", "--need-ledger", *form).expect(0)

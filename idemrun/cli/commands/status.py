@@ -13,7 +13,7 @@ from idemrun.engine.survey import Condition, Item, Scope, Survey, survey
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
 from idemrun.options import build
-from idemrun.options.table import JSON, KEY, PER
+from idemrun.options.table import JSON, KEY, NEED_LEDGER, PER
 from idemrun.options.values import BadOption, Values
 
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
@@ -29,6 +29,8 @@ def main(request: Request) -> int:
         ALL in values, values.get(MATCH), values.get(MAX_AGE), FAILED in values, expected.values()
     )
     with console.opened(request, must_exist=True) as ledger:
+        if NEED_LEDGER in values:
+            ledger.refuse_if_new()
         store, found = ledger.store, survey(ledger, console.watcher(request), scope)
         if PROMETHEUS in values:  # 0 whatever they say, or `&& mv` would keep the bad news back
             return (

@@ -55,7 +55,7 @@ COMMANDS = (
                 *(JSON.meaning("Print totals and records as JSON."), PROMETHEUS),
             ),
             "Monitoring": (
-                *(MAX_AGE, FAILED, EXPECT),
+                *(table.NEED_LEDGER, MAX_AGE, FAILED, EXPECT),
                 table.PER.meaning("Append the hour, day, week or month to each expected key."),
                 *(table.TZ, GRACE),
             ),
