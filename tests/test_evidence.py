@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -352,3 +353,17 @@ def test_jobs_that_share_a_pipe_do_not_tear_each_others_lines(box):
         heard = b"".join(iter(lambda: pipe.read(3), b""))
     assert sorted(heard.decode().split("\n")[:-1]) == sorted(lines * 2000)
     assert [job.finish().status for job in jobs] == [0, 0, 0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only /proc shows a nameless file")
+@pytest.mark.parametrize(("option", "spooled"), [((), True), (("--keep-output", "0"), False)])
+def test_output_that_is_held_back_is_off_the_disk_too(box, option, spooled):
+    gate = box.gate()
+    script = f"head -c 20000000 /dev/zero; {gate.shell}"
+    process = box.start("-k", "k", "--tries", "2", *option, *sh(script))
+    gate.wait()
+    (recorder,) = psutil.Process(process.pid).children()
+    opened = [os.path.realpath(each) for each in Path(f"/proc/{recorder.pid}/fd").iterdir()]
+    assert any(path.startswith(f"{box.tmp}/") for path in opened) == spooled
+    gate.open()
+    assert len(process.finish().expect(0).raw) == 20_000_000

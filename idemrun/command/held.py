@@ -12,6 +12,10 @@ class HeldOutput:
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
 
+    def keep_off_disk(self) -> None:
+        """Before the first write."""
+        self._file = SpooledTemporaryFile(0)  # noqa: SIM115
+
     def write(self, chunk: bytes | memoryview) -> OSError | None:
         try:
             self._file.write(chunk)
