@@ -11,10 +11,13 @@ import os
 import select
 import stat
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from idemrun.command import relay
 from idemrun.engine.evidence import Tail
 from idemrun.system import locks, stdio
+
+if TYPE_CHECKING:
+    from idemrun.command.relay import Standby
 
 _PIPE_SIZE = 1024 * 1024  # one read empties the pipe, and so ends where one of its writes did
 _READS = 3  # enough to see its end, and few enough for a daemon not to keep us
@@ -50,7 +53,7 @@ class Stderr:
             os.fchmod(self.writer, 0o622)
         self._waiting = select.poll()  # the pipe itself blocks, for the standby's sake
         self._waiting.register(self.reader, select.POLLIN)
-        self._standby: relay.Standby | None = None
+        self._standby: Standby | None = None
         self.joins_stdout = os.path.sameopenfile(1, 2)
         self._tail = tail
         self._ended = self._leaving = self._closed = self._pumping = False
@@ -58,9 +61,11 @@ class Stderr:
 
     def outlast(self) -> None:
         """For a side thread, once the command has lived long enough to be worth a process."""
+        from idemrun.command.relay import Standby
+
         with self._spawning, suppress(OSError):
             if not self._leaving:
-                self._standby = relay.Standby(self.reader, 2)
+                self._standby = Standby(self.reader, 2)
 
     def pass_on(self) -> None:
         """All that is in the pipe. This waits for our stderr's reader, as the command would."""
@@ -98,6 +103,8 @@ class Stderr:
         finally:
             self._closed = True
             if not self._ended:
+                from idemrun.command import relay
+
                 relay.leave(self.reader, 2)
             with self._spawning:
                 os.close(self.reader)
