@@ -157,3 +157,24 @@ def test_an_empty_mount_point_is_not_green_with_need_ledger(box, form):
     assert (refused.stdout, "mounted" in refused.stderr) == ("", True)
     box.run("doctor").expect(0)
     box.run("status", "--need-ledger", *form).expect(0)
+
+
+@pytest.mark.parametrize("more", [(), ("--all",), ("--match", "c*"), ("--match", "x")])
+def test_an_expected_key_counts_once(box, more):
+    gate = box.gate()
+    box.run("-k", "cleared", "--no-effect-on", "1", "--", "false").expect(1)
+    box.start("-k", "running", "--", "sh", "-c", gate.shell)
+    gate.wait()
+    line = ("status", "--json", "--expect", "cleared", "--expect", "running", *more)
+    totals = box.run(*line).expect(122).json["totals"]
+    assert {state: count for state, count in totals.items() if count} == {"missing": 2}
+
+
+def test_a_roster_is_not_counted(box):
+    box.script("deploy", "true")
+    (box.work / "rules.yaml").write_text("rules: [{name: deploy, match: deploy}]")
+    box.run("guard", "--task", "t", "--serial", "--rules", "rules.yaml", "--", "deploy").expect(0)
+    box.run("-k", "duty-roster", "--no-effect-on", "1", "--", "false").expect(1)
+    assert len(list(box.ledger.glob("*-roster.*yaml"))) == 2
+    for more, cleared in (((), 1), (("--all",), 1), (("--match", "d*"), 1), (("--match", "t*"), 0)):
+        assert box.run("status", "--json", *more).json["totals"]["cleared"] == cleared

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -87,9 +88,12 @@ def survey(ledger: Ledger, caller: Caller | None, scope: Scope) -> Survey:
         if problem:
             items.append(Item(slug, Condition.UNREADABLE, problem=problem))
         elif known:
-            listed.append(known)
+            if not (known.record and known.record.is_roster):
+                listed.append(known)
         elif state:
             counted[state] += 1
+    if counted[CLEARED]:
+        counted -= Counter({CLEARED: _rosters(ledger, scope)})
     items += (_in_scope(item, scope) for item in judge(ledger, listed, caller))
     totals = Counter(item.condition for item in items)
     totals.update({Condition(state): count for state, count in counted.items()})
@@ -98,12 +102,32 @@ def survey(ledger: Ledger, caller: Caller | None, scope: Scope) -> Survey:
     unmet = [item for key in scope.expected if (item := _unmet(ledger, key))]
     by_slug = {item.slug: item for item in items}
     for item in unmet:  # a worse condition says more
-        if item.slug not in by_slug or not by_slug[item.slug].condition.needs_attention:
-            by_slug[item.slug] = item
-            totals[item.condition] += 1
+        if (seen := by_slug.get(item.slug)) and seen.condition.needs_attention:
+            continue
+        if seen:
+            totals[seen.condition] -= 1
+        elif item.record and item.record.state == CLEARED and _matches(item.name, scope):
+            totals -= Counter([Condition.CLEARED])
+        by_slug[item.slug] = item
+        totals[item.condition] += 1
     order = list(Condition)
     items = sorted(by_slug.values(), key=lambda x: (order.index(x.condition), x.since or 0, x.slug))
     return Survey(totals, items, ledger.has_vanished(), frozenset(item.name for item in unmet))
+
+
+def _matches(key: str, scope: Scope) -> bool:
+    return scope.match is None or bool(scope.match(key))
+
+
+def _rosters(ledger: Ledger, scope: Scope) -> int:
+    """How many of the records that were only counted are no actions, as far as names show."""
+    count = 0
+    for slug in ledger.slugs(""):
+        if "-roster" in slug:
+            with suppress(Refused):
+                record = ledger.store.read(slug)
+                count += bool(record and record.is_roster and _matches(record.name, scope))
+    return count
 
 
 def _unmet(ledger: Ledger, key: str) -> Item | None:
@@ -141,8 +165,7 @@ def _condition(known: Known, life: Life) -> Condition:
 
 
 def _in_scope(item: Item, scope: Scope) -> Item:
-    is_roster = item.record and item.record.is_roster
-    if item.condition is Condition.CLEARED and scope.failed and not is_roster:
+    if item.condition is Condition.CLEARED and scope.failed:
         return item._replace(condition=Condition.FAILED)
     running = item.condition is Condition.RUNNING
     if running and scope.max_age is not None and time.time() - (item.since or 0) > scope.max_age:
