@@ -1,5 +1,6 @@
 """Missed periods: noticing them, and running each once and in order."""
 
+import json
 import time
 from datetime import datetime
 from pathlib import Path
@@ -160,6 +161,19 @@ def test_a_key_that_changes_with_the_command_is_refused(box, more):
     line = ("--task", "t", "--step", "s", "--per", "day", "--catch-up", "3", *more)
     assert "needs --key or --content" in box.run(*line, *JOB).expect(125).stderr
     assert box.effects() == 0
+
+
+def test_json_names_each_period(box):
+    box.run(*at(18), *JOB).expect(0)
+    for dry in (["-n"], []):
+        lines = box.run(*at(20), "--catch-up", "3", "--json", *dry, *JOB).stdout.splitlines()
+        assert [json.loads(line)["period"] for line in lines] == ["2026-12-19", "2026-12-20"]
+
+
+@pytest.mark.parametrize(("year", "warned"), [(2020, False), (2262, True)])
+def test_a_period_to_come_gets_a_warning(box, year, warned):
+    ran = box.run("-q", *NIGHT, "--at", f"{year}-12-22", *JOB).expect(0)
+    assert ("yet to come" in ran.stderr) == warned
 
 
 def test_a_batch_item_is_told_its_period(box):

@@ -13,6 +13,12 @@ from idemrun.options import build, table
 from idemrun.options.values import BadOption, Values
 
 
+class _Period(Step):
+    @property
+    def labels(self) -> dict[str, object]:
+        return {"period": self.where}
+
+
 def catch_up(values: Values, command: tuple[str, ...]) -> int:
     _refuse_unfit(values)
     period, zone, count = values[table.PER], values.get(table.TZ), values[table.CATCH_UP]
@@ -32,7 +38,7 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
         )
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
-    return batch_run.perform(validated(Step(label, each[label], command) for label in due), values)
+    return batch_run.perform(validated(_Period(p, each[p], command) for p in due), values)
 
 
 def _refuse_unfit(values: Values) -> None:

@@ -1,5 +1,6 @@
 """`idemrun run`."""
 
+import time
 from contextlib import closing
 
 from idemrun.cli.commands import ledgers
@@ -19,6 +20,7 @@ def main(request: Request) -> int:
     values = request.values
     if not request.wrapped:
         raise Refused("no command: put it after --, as in idemrun --key KEY -- COMMAND")
+    _warn_of_future(values)
     if table.CATCH_UP in values:
         from idemrun.cli.commands.catch_up import catch_up
 
@@ -55,6 +57,13 @@ def perform(job: Job, values: Values) -> int:
     if signal := signal or (outcome.ending.signal if outcome.ending else 0):
         recorder.die_of(signal)
     return report.exit_status(outcome, values)
+
+
+def _warn_of_future(values: Values) -> None:
+    if table.AT in values and table.PER in values:
+        meant, current = (build.period(v, time.time()) for v in (values, values.without(table.AT)))
+        if str(meant) > str(current):
+            streams.say(f"warning: {meant} is yet to come; done now, it will be skipped then")
 
 
 def warn_unexpanded(command: tuple[str, ...]) -> None:
