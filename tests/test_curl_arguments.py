@@ -119,6 +119,8 @@ def test_the_table_agrees_with_the_installed_curl():
         ("-d @missing u", "cannot read missing"),
         ("--data-urlencode text@missing u", "cannot read missing"),
         ("-H @missing u", "cannot read missing"),
+        ("-d @. u", "is a directory"),
+        ("--json @. u", "is a directory"),
         ("-K loop u", "name itself"),
     ],
 )
@@ -145,6 +147,14 @@ def test_what_is_refused(home, tmp_path, line, cause):
 )
 def test_what_only_looks_refusable(home, line):
     assert request.vet(curl(line), home).command == tuple(curl(line))
+
+
+def test_an_id_needs_something_on_stdout(home):
+    for line in "-o body u", "-O u", "--remote-name-all u", "-o body -D headers u":
+        with pytest.raises(Refused, match="--need-id"):
+            request.vet(curl(line), home, need_id=True)
+    for line in "-o - u", "-o body -D - u", "-o body -w %header{location} u", "-D headers u":
+        assert request.vet(curl(line), home, need_id=True)
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,14 @@ def test_silence_after_the_request_is_doubt(curl, method):
         assert curl(*method, "-L", web.url)[:2] == ("failed", 7)
 
 
+@pytest.mark.parametrize("status", [301, 302])
+@pytest.mark.parametrize("method", [["-X", "DELETE"], ["-X", "PUT"], ["-T", __file__]])
+def test_a_login_page_is_no_success_for_any_method_that_writes(curl, method, status):
+    with Web(moved(status), Reply(200), moved(307), CREATED) as web:
+        assert curl(*method, "-L", web.url)[:2] == ("failed", 22)
+        assert curl(*method, "-L", web.url)[:2] == ("done", 0)
+
+
 @pytest.mark.parametrize("status", [0, 7, 22, 28])
 @pytest.mark.parametrize("accounts", [[], [b"garbled"], [b"http 429 0 0 1 9 1 0.1 0.0 0.1"] * 2])
 def test_missing_evidence_proves_nothing(status, accounts):

@@ -96,7 +96,7 @@ def test_a_429_is_tried_again_after_the_time_asked_for(box, web):
     [
         (Reply(429, {"Retry-After": 301}), "no further try"),
         (Reply(404), "safe to run again"),
-        (Reply(301, ELSEWHERE), "safe to run again"),
+        *((Reply(status, ELSEWHERE), "the URL has moved") for status in (301, 307, 308)),
         (Reply(503), "IN DOUBT"),
     ],
 )
@@ -122,9 +122,17 @@ def test_a_declared_status_clears_unless_a_redirect_was_followed(box, web):
 
 
 def test_a_declared_status_is_tried_again(box, web):
-    web.script.append(Reply(503))
-    post(box, web, "--no-effect-on", "22", "--tries", 2, curl="-f").expect(0)
+    web.script.append(Reply(DROP))
+    post(box, web, "--no-effect-on", "52", "--tries", 2).expect(0)
     assert web.effects == [b"x"]
+
+
+@pytest.mark.parametrize("size", [0, 300_000])
+def test_an_id_is_found_beside_the_caller_s_write_out(box, web, size):
+    body = json.dumps({"padding": "x" * size, "id": 7})
+    web.script.append(Reply(201, body=body.encode()))
+    result = post(box, web, "--need-id", "--id-json", "id", curl="-w %{http_code}").expect(0)
+    assert (result.stdout, box.record("k")["remoteId"]) == (f"{body}201", "7")
 
 
 def test_more_headers_and_body_than_a_pipe_holds_and_none_on_disk(box, web):
@@ -143,6 +151,9 @@ def test_more_headers_and_body_than_a_pipe_holds_and_none_on_disk(box, web):
 def test_a_refusal_sends_and_records_nothing(box, web, mode):
     assert "--tries" in post(box, web, *mode, curl="--retry 2").expect(125).stderr
     assert "cannot read" in post(box, web, *mode, curl="-K missing").expect(125).stderr
+    assert "500" in post(box, web, *mode, "--no-effect-on", "7,22").expect(125).stderr
+    with_id = ("--need-id", "--id-json", "id")
+    assert "stdout" in post(box, web, *mode, *with_id, curl="-o body").expect(125).stderr
     assert "curl itself" in box.run("--key", "k", "--http", *mode, *box.effect()).expect(125).stderr
     assert (web.requests, box.effects(), box.path("k").exists()) == ([], 0, False)
 

@@ -123,7 +123,8 @@ class Effect:
         if not self._has_id:
             remote_id = None
         elif find_id:
-            remote_id = capture.find(find_id)
+            watch = self._child.watch
+            remote_id = capture.find(watch.past_write_out(find_id) if watch else find_id)
         else:
             remote_id = None if self._job.keep_output == 0 else capture.last_line()
         output = capture.whole(self._keep) if self._keep else None

@@ -62,6 +62,9 @@ def refuse_contradictions(values: Values) -> None:
         if option in values and not any(each in values for each in needed):
             either: tuple[Option[object] | str, ...] = (" or ", needed[1]) if needed[1:] else ()
             raise BadOption(option, " needs ", needed[0], *either)
+    if table.HTTP in values and 22 in values.get(table.NO_EFFECT_ON, frozenset[int]()):
+        why = ": curl also exits 22 for a 500, which may have had its effect"
+        raise BadOption(table.NO_EFFECT_ON, " 22 cannot go with ", table.HTTP, why)
     if [*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)].count("-") > 1:
         raise BadOption(table.INPUT, ": stdin can be read only once, but - is given twice")
 
@@ -188,7 +191,7 @@ def job(
     if command and table.HTTP in values:
         from idemrun.command.curl import request
 
-        request.vet_early(command, host.environment())
+        request.vet_early(command, host.environment(), table.NEED_ID in values)
     asked = question(values)
     digests, stdin = inputs(values)
     now = time.time() if now is None else now

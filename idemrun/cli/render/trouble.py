@@ -122,7 +122,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         return _not_started(ending, job)
     if not outcome.error and record and record.settled:
         return [
-            f"the command {ending.how}, which means no effect; it is safe to run again",
+            f"the command {ending.how}, which means no effect; {_after_no_effect(record)}",
             *_unseen_output(record, job),
         ]
     if job.question:
@@ -139,6 +139,14 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         way_on,
         *advice.choice(ledger.store, job.key),
     ]
+
+
+def _after_no_effect(record: Record) -> str:
+    from idemrun.command.curl.judge import STATUS
+
+    if record.details.get(STATUS, "").startswith("3"):
+        return "the URL has moved, so run it with the new one, which curl -i shows"
+    return "it is safe to run again"
 
 
 def _output(record: Record) -> list[str]:

@@ -104,7 +104,7 @@ def judge(given: Arguments, exit: int, accounts: list[bytes], dump: bytes) -> Ju
 
     if status // 100 == 2 and exit == 0:
         if seen.num_redirects and not _arrived(given, seen, heads):
-            return doubt._replace(how=f"got HTTP {status} only after a redirect dropped the POST")
+            return doubt._replace(how=f"got HTTP {status} only after a redirect, as to a login")
         return Judgement(DONE, 0, how, status)
     # After a challenge, the status may be the challenge's own, or that of a request that curl
     # sent again because its connection dropped. Either way one request is unaccounted for.
@@ -129,8 +129,8 @@ def _sent_nothing(exit: int, seen: Transfer) -> bool:
 
 
 def _arrived(given: Arguments, seen: Transfer, heads: list[Response]) -> bool:
-    """Did the request keep its body up to the reply that accepted it?"""
-    if not given.posts and given.method.upper() != "POST":
+    """Is the 2xx the answer to this request? A login page gives one to any method."""
+    if not given.posts and given.method.upper() in ("GET", "HEAD"):
         return True
     # Each new tunnel adds a proxy's reply to these, so only the redirects can be relied on.
     for status in (head.status for head in heads):

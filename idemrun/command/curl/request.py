@@ -10,6 +10,7 @@ from idemrun.command.curl import arguments, config
 from idemrun.command.curl.arguments import Arguments, Option
 from idemrun.core.errors import Refused
 
+STDOUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 _NO_REQUEST = ("help", "manual", "version", "dump-ca-embed", "skip-existing")
 # Escaped brackets, an empty pair and an IPv6 address are no globs.
 _LITERAL = re.compile(r"\\[][{}]|\[\]|\[[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*(?:%[^]]*)?\]")
@@ -28,7 +29,7 @@ class Request(NamedTuple):
         return option.value if option else None
 
 
-def vet(command: Sequence[str], environment: Mapping[str, str]) -> Request:
+def vet(command: Sequence[str], environment: Mapping[str, str], need_id: bool = False) -> Request:
     if not arguments.is_curl(command):
         raise Refused(
             f"--http needs curl itself as the command, not {command[0]}",
@@ -45,14 +46,19 @@ def vet(command: Sequence[str], environment: Mapping[str, str]) -> Request:
     if write_out.value.startswith("@"):
         text = re.sub(r"[\r\n\0]", "", config.peek(write_out.value[1:], "--write-out"))
         write_out = Option("write-out", text)
+    if need_id and _prints_nothing(given):
+        raise Refused(
+            "--need-id looks for the id on stdout, and curl is told to put the reply in a file",
+            "Drop curl's -o or -O, and redirect idemrun's stdout instead.",
+        )
     _refuse_missing_files(given)
     return Request(tuple(command), given, write_out)
 
 
-def vet_early(command: Sequence[str], environment: Mapping[str, str]) -> None:
+def vet_early(command: Sequence[str], environment: Mapping[str, str], need_id: bool) -> None:
     """Before a batch starts, when an earlier step may yet make a file that curl is given."""
     with suppress(config.Unopened):
-        vet(command, environment)
+        vet(command, environment, need_id)
 
 
 def _one_transfer(given: Arguments) -> None:
@@ -86,6 +92,14 @@ def _one_transfer(given: Arguments) -> None:
             )
 
 
+def _prints_nothing(given: Arguments) -> bool:
+    """With the body in a file, an id may still come from -w or from the headers."""
+    outputs = given.all("output", "dump-header", "stderr", "trace", "trace-ascii")
+    if given.all("write-out") or any(each.expands or each.value in STDOUT for each in outputs):
+        return False
+    return bool(given.all("output")) or given.on("remote-name", "remote-name-all")
+
+
 def _refuse_missing_files(given: Arguments) -> None:
     """Older curls only warn, and send the request without that part."""
     for option in given.all(*arguments.DATA, "header"):
@@ -94,6 +108,8 @@ def _refuse_missing_files(given: Arguments) -> None:
         reads = at and plain and path != "-" and option.name != "data-raw" and not option.expands
         if reads and not os.access(path, os.R_OK):
             raise config.Unopened(f"cannot read {path}, for curl's --{option.name}")
+        if reads and os.path.isdir(path):
+            raise Refused(f"{path} is a directory, and curl's --{option.name} needs a file")
 
 
 def _scheme(url: str, given: Arguments) -> str:

@@ -10,11 +10,11 @@ import select
 from contextlib import suppress
 
 from idemrun.command.curl.judge import FORMAT, Judgement, judge
-from idemrun.command.curl.request import Request
+from idemrun.command.curl.request import STDOUT, Request
+from idemrun.core import ids
 from idemrun.core.errors import Refused, reason
 from idemrun.system import host, stdio
 
-_STDOUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 _STDERR = ("%", "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2")
 _READ_SIZE = 1024 * 1024  # one read of this size empties the pipe
 _HEADERS_LIMIT = 8 * 1024 * 1024
@@ -27,11 +27,13 @@ class Sieve:
 
     def __init__(self, mark: bytes) -> None:
         self.accounts: list[bytes] = []
-        self._mark, self._held = mark, b""
+        self.before: int | None = None  # how many bytes came before the last account
+        self._mark, self._held, self._kept = mark, b"", 0
 
     def sift(self, chunk: bytes | memoryview) -> bytes:
         """What may be passed on now. An empty chunk ends the stream."""
         data, self._held = self._held + chunk, b""
+        offset, self._kept = self._kept - len(data) + len(chunk), self._kept + len(chunk)
         if not chunk:
             return b"" if data.startswith(self._mark) else data
         while (start := data.find(self._mark)) >= 0:
@@ -39,6 +41,7 @@ class Sieve:
             if end < 0:
                 break
             self.accounts.append(data[start + len(self._mark) : end])
+            self.before, self._kept = offset + start, self._kept - (end + 1 - start)
             data = data[:start] + data[end + 1 :]
         if start < 0:
             start = data.rfind(self._mark[:1], -len(self._mark))
@@ -65,7 +68,7 @@ class Watch:
         os.set_blocking(self.reader, False)
         pipe = f"/dev/fd/{self.writer}"
         # Headers that the caller wants on stdout must keep their place there, before the body.
-        self._on_stdout = request.headers_to in _STDOUT
+        self._on_stdout = request.headers_to in STDOUT
         piped = not self._on_stdout and os.path.exists(pipe)
         try:
             self._copy = _destination(request) if piped else None
@@ -88,6 +91,17 @@ class Watch:
         if self._on_stdout:
             self._keep(data)
         return data
+
+    def past_write_out(self, find: ids.Finder) -> ids.Finder:
+        """The caller's own -w follows the account, and would spoil a body of JSON."""
+
+        def in_either(output: bytes) -> str | None:
+            try:
+                return find(output)
+            except ValueError:
+                return find(output[: self._sieve.before])
+
+        return in_either
 
     def _keep(self, data: bytes) -> None:
         self._headers += data[: _HEADERS_LIMIT - len(self._headers)]
