@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 import time
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -95,24 +96,38 @@ def test_a_post_with_an_idempotency_key(box, api):
     assert recipe.run().expect(0).json == recipe.run().expect(0).json == {"id": 1}
     assert box.record("charge-12")["remoteId"] == "1"
     answering(api, MOVED, LIMITED)
-    recipe.run(invoice=1).expect(22)
     assert recipe.run(invoice=1).expect(0).json == {"id": 2}
     assert api.bodies == [AWKWARD, AWKWARD]
 
 
+def test_doubt_outlasts_a_rate_limit_and_the_server_s_memory_of_the_key(box, api):
+    recipe = Recipe(box, "An HTTP POST with an Idempotency-Key", invoice=1, body="x", url=api.url)
+    crash_after_post(api, recipe)
+    answering(api, LIMITED)
+    recipe.text = recipe.text.replace("--tries 5", "")
+    recipe.run().expect(22)
+    recipe.text = recipe.text.replace("--check false", "")
+    recipe.run().expect(122)
+    assert api.bodies == ["x"]
+
+
 def test_a_post_with_a_read_back(box, api):
-    recipe = Recipe(box, "An HTTP POST with a read-back", body=AWKWARD, url=api.url)
+    recipe = Recipe(box, "An HTTP POST with a read-back", text=AWKWARD, url=api.url)
+    api.on_post = lambda body, _: (201, api.create(parse_qs(body)["text"][0]))
     api.create(f"Draft: {AWKWARD} (do not publish)")
     answering(api, MOVED, LIMITED)
     recipe.run().expect(22)
     recipe.run().expect(0)
-    recipe.variables["body"] = "Another notice"
+    recipe.variables["text"] = "Another notice"
     crash_after_post(api, recipe)
     listing, troubles = api.on_get, [LIMITED, LOGIN]
     api.on_get = lambda path: troubles.pop() if troubles else listing(path)
     assert recipe.run().expect(0).stderr.count("in doubt; deciding again") == 2
     recipe.run_without_ledger().expect(0)
     assert api.bodies[1:] == [AWKWARD, "Another notice"]
+    api.items.clear()  # as another channel would be
+    recipe.run(url=f"{api.url}/other").expect(0)
+    assert api.bodies == ["Another notice"]
 
 
 @pytest.fixture
@@ -157,6 +172,17 @@ def test_a_tag(box, origin, kind):
     git(box, "-C", origin, "tag", "-d", "v1.4")
     recipe.run().expect(0)
     assert box.effects() == 1
+
+
+@pytest.mark.parametrize("heading", ["A git branch", "A git tag"])
+def test_a_push_to_another_remote_is_another_action(box, origin, heading):
+    git(box, "tag", "v1.4")
+    recipe, mirror = Recipe(box, heading, tag="v1.4", branch="v1.4"), box.root / "mirror"
+    recipe.run().expect(0)
+    git(box, "init", "-q", "--bare", mirror)
+    git(box, "remote", "set-url", "origin", mirror)
+    recipe.run().expect(0)
+    assert git(box, "-C", mirror, "rev-parse", "v1.4") == git(box, "rev-parse", "HEAD")
 
 
 def test_a_tag_at_another_commit_or_at_none_is_not_done(box, origin):
@@ -208,6 +234,13 @@ def test_a_pull_request(box, github):
     assert recipe.run(branch="other").expect(0).stdout == f"{github.pulls[-1].url}\n"
     made = [(pull.head, pull.body) for pull in github.pulls[1:] if not pull.fork]
     assert made == [("patch-1", AWKWARD), ("other", AWKWARD)]
+
+
+def test_pull_requests_whose_names_run_together_are_two(box, github):
+    recipe = Recipe(box, "A pull request", repo=REPO, title="Fix", body="x")
+    recipe.run(branch="fix-old", base="stable").expect(0)
+    recipe.run(branch="fix", base="old-stable").expect(0)
+    assert [pull.head for pull in github.pulls] == ["fix-old", "fix"]
 
 
 def test_a_marked_comment(box, github):
@@ -284,6 +317,16 @@ def test_an_exact_file(box):
     recipe.run().expect(0)
     assert target.read_text() == "new"
     recipe.run_without_ledger(target=box.home).expect(121)  # cmp cannot read a directory
+
+
+@pytest.mark.parametrize("heading", ["An append", "An exact file"])
+def test_a_relative_path_is_another_file_in_another_directory(box, heading):
+    (source := box.work / "source").write_text("x\n")
+    recipe = Recipe(box, heading, file="out", line="x", source=source, target="out")
+    for directory in box.work / "one", box.work / "two":
+        directory.mkdir()
+        box.call("sh", "-c", recipe.text, env=recipe.variables, cwd=directory).expect(0)
+        assert (directory / "out").read_text() == "x\n"
 
 
 def test_a_daily_cron_line(box):
