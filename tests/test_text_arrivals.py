@@ -29,6 +29,12 @@ def test_a_batch_sends_to_an_address_that_ends_another(box):
         assert box.lines() == addresses
 
 
+def test_a_file_named_for_an_address_is_not_made_again(box):
+    box.target.write_text("ann@example.org.eml\n")
+    assert "ann@example.org.eml" in post(box, "x", text="ann@example.org").expect(121).stderr
+    assert box.effects() == 1
+
+
 def test_a_release_candidate_is_not_the_release(box):
     box.target.write_text("v0.11.0-rc1\n")
     said = post(box, "v0.11.0", text="v0.11.0").expect(121).stderr
@@ -68,7 +74,7 @@ def test_a_rewritten_post_is_not_sent_again(box, options):
 def test_a_post_that_did_not_land_is_sent_after_an_unrelated_one(box):
     post(box, None, 28)
     box.target.write_text("The roof is mended, see https://t.example/Zz9\n")
-    post(box, SHORTENED).expect(0)
+    assert "warning" not in post(box, SHORTENED).expect(0).stderr
     assert box.effects() == 2
 
 
@@ -102,7 +108,8 @@ def test_an_operator_s_word_ends_the_doubt(box):
 @pytest.mark.parametrize("other", [{"check": "cat -- $TARGET"}, {"text": POST.replace("5", "6")}])
 def test_counts_serve_only_the_same_text_and_check(box, other):
     post(box, SHORTENED, 28)
-    post(box, "another", **other).expect(0)
+    assert "a person must look" in post(box, "another").expect(122).stderr
+    assert "counts could not be used" in post(box, "another", **other).expect(0).stderr
     assert box.effects() == 2
 
 
@@ -159,6 +166,19 @@ def test_a_listing_of_the_latest_posts_still_shows_an_arrival():
         return "".join(f"Invoice {n} is ready at t.example/x\n" for n in range(last - 20, last))
 
     assert has_arrived("Invoice 500 is ready at https://example.org/i", latest(500), latest(501))
+
+
+@pytest.mark.parametrize("build", [7, 42, 1042])
+@pytest.mark.parametrize("who", ["@ann", "@marianne", "@ann @bob @carol", "Marianne"])
+def test_a_word_that_is_always_rewritten_does_not_hide_the_one_that_arrives(build, who):
+    template = "Nightly deployment of build {} finished, cc {}\n"
+
+    def latest(last):
+        return "".join(template.format(n, "<@U01>") for n in range(last - 5, last))
+
+    text = template.format(build, who)
+    assert has_arrived(text, latest(build), latest(build + 1))
+    assert not has_arrived(text, latest(build - 1), latest(build))
 
 
 def test_counts_do_not_depend_on_where_windows_fall():

@@ -11,11 +11,7 @@ IN_AN_ADDRESS = [
     ("ann@example.org", "jo-ann@example.org"),
     ("ann@example.org", "list+ann@example.org"),
     ("brien@example.org", "o'brien@example.org"),
-    ("ann@example.co", "ann@example.co.uk"),
-    ("ann@example", "ann@example.org"),
     ("ann@localhost", "mary.ann@localhost"),
-    ("ann", "ann@example.org"),
-    ("Sent to ann@example.co", "Sent to ann@example.co.uk"),
     ("ann@example.org: sent", "mary.ann@example.org: sent"),
     ("zoë@example.org", "léa.zoë@example.org"),
 ]
@@ -33,6 +29,14 @@ CONTINUED = [
     ("C", "C++"),
     ("C", "C#"),
     ("Released v1.4", "v1.4-rc1"),
+    ("ann@example.org", "ann@example.org.eml"),
+    ("ann@example.org", "2026-12-26-ann@example.org.pdf"),
+    ("ann@example", "ann@example.org"),
+    ("Sent to ann@example.co", "ann@example.co.uk"),
+    ("ann", "ann@example.org"),
+    ("example.org", "ann@example.org"),
+    ("worker1", "app@worker1.service"),
+    ("logo", "logo@2x.png"),
 ]
 INSIDE = [
     ("invoice-12", "invoice-12.pdf"),
@@ -69,7 +73,7 @@ SETTINGS = [
 
 
 @pytest.mark.parametrize(("text", "name"), IN_AN_ADDRESS)
-def test_an_address_is_one_word(text, name):
+def test_a_longer_local_part_is_another_address(text, name):
     for setting in SETTINGS:
         assert compare(text, setting(name))[:3] == (0, None, None)
     assert compare_literally(text, [name]).count == 0
@@ -114,6 +118,7 @@ def test_markup_does_not_part_a_name(text, readback):
 def test_names_are_judged_throughout_a_long_read_back():
     others = "v1.4-rc1 mary.ann@example.org\n" * 20_000
     assert compare("ann@example.org", others)[:2] == (0, None)
+    assert compare("ann@example.org", f"{others}ann@example.org.eml").near == "ann@example.org.eml"
     assert compare("v1.4", f"{others}v1.4\n{others}")[:3] == (1, None, None)
 
 
@@ -123,7 +128,7 @@ def test_names_are_judged_throughout_a_long_read_back():
         ("v1.4", "v1.3\r\n  V1.4 \r\nv1.4", 2),
         ("v1.4", "7\tv1.4\topen\nv1.4\t\n", 2),
         ("v1.4", json.dumps([{"tag": "v1.4"}, {"tag": "v1.4"}], indent=2), 2),
-        ("v1.4", '{"tag": "v1.3"}\nnot JSON\n{"versions": {"v1.4": {}}}', 1),
+        ("v1.4", '{"tag": "v1.3"}\nnot JSON\n{"versions": {"v1.4": "v1.4"}}', 1),
         ("v1.4", '["v1.3"]["v1.4"]', 1),
         ("v1.4", '"v1.3"\n"v1.4"\n', 1),
         ("v1.4", "[INFO] starting\n" * 50 + '{"tag": "v1.4"}', 1),
@@ -135,6 +140,8 @@ def test_names_are_judged_throughout_a_long_read_back():
         ("one\n\n\n" + "two\n" * 9, "one\n" + "two\n" * 9, 1),
         ('<a\nhref="b">one</a>', 'x\n<a\nhref="b">one</a>\n', 1),
         ("a\tb", "a\tb\n", 1),
+        ("~~old~~ new", "<del>old</del> new\n", 1),
+        ("v1.4", "~~v1.4~~\nv1.4", 1),
         ("v1.4", "v1.4-rc1\nrefs/tags/v1.4\nv1.4 is out\nv1.4.\nv1.4,x\nv14", 0),
         ("v1.4", '"v1.4" is out\n"v1.4", he said', 0),
         ("v1.4", json.dumps({"body": "tag\nv1.4\tx"}), 0),
@@ -144,6 +151,22 @@ def test_names_are_judged_throughout_a_long_read_back():
 )
 def test_exact_wants_a_whole_line_cell_or_string(text, readback, count):
     assert compare(text, readback, exact=True)[:3] == (count, None, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "readback"),
+    [
+        ("default", '[{"name": "bug", "default": true}]'),
+        ("v1.4", '{"versions": {"v1.4": {}}}'),
+        ("Deploy approved", "~~Deploy approved~~"),
+        ("Deploy approved", "7\t~Deploy approved~"),
+        ("Deploy approved", '{"body": "<p>Deploy <del>approved</del></p>"}'),
+        ("one\ntwo", "<s>one</s>\ntwo"),
+    ],
+)
+def test_exact_cannot_tell_from_a_key_or_from_what_is_struck_through(text, readback):
+    found = compare(text, readback, exact=True)
+    assert found.count == 0 and found.near
 
 
 def test_exact_in_a_stream_wants_a_literal_line_or_cell():

@@ -54,6 +54,14 @@ EDITORS = {
 }
 
 
+def test_exact_takes_a_line_of_a_tree_but_not_a_piece_of_one():
+    notion = [{"type": "text", "text": {"content": part}, "plain_text": part} for part in PARTS]
+    for body in (*EDITORS.values(), {"rich_text": notion}):
+        assert answer("orders", json.dumps(body), exact=True) is Answer.UNKNOWN
+        assert read("orders", json.dumps([body, "orders"]), exact=True).copies == 1
+    assert read("orders", json.dumps(tree("Done:\n\norders")), exact=True).copies == 1
+
+
 @pytest.mark.parametrize("editor", EDITORS)
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_tree_reads_as_its_prose(editor, exact):

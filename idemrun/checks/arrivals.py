@@ -18,6 +18,10 @@ _COUNTS = "wordCounts"
 _SCHEME = 1  # to be raised whenever other words are counted, or counted otherwise
 _OF_AN_ITEM = re.compile(r"IDEMRUN_(?:ITEM\b|ROW_\w+|VAR_\w+)")
 _NUMBERS = re.compile(r"[0-9]{1,12}(?: [0-9]{1,12})*")
+_UNUSABLE = (
+    "the attempt in doubt had another check or text, so its word counts could not be used: "
+    "a rewritten copy would read as absent, so look for one"
+)
 
 
 def weigh(
@@ -26,17 +30,21 @@ def weigh(
     """The verdict on a read-back that lacks the text, and has its words `counts` times."""
     assert check.contains is not None
     subject = _subject(check, environment)
-    if earlier and not earlier.settled:
-        counted, _, numbers = earlier.details.get(_COUNTS, "").partition(" ")
-        comparable = counted == subject and _NUMBERS.fullmatch(numbers)
-        if comparable and arrived(check.contains, list(map(int, numbers.split())), counts):
-            evidence = (
-                "the text was not found, but something like it has arrived since the attempt began",
-                f"wanted: {excerpt(check.contains)}",
-                "the target may have rewritten it",
-            )
-            return Verdict(Answer.UNKNOWN, evidence)
-    return Verdict(Answer.ABSENT, details={_COUNTS: " ".join((subject, *map(str, counts)))})
+    absent = Verdict(Answer.ABSENT, details={_COUNTS: " ".join((subject, *map(str, counts)))})
+    if not earlier or earlier.settled or _COUNTS not in earlier.details:
+        return absent
+    counted, _, numbers = earlier.details[_COUNTS].partition(" ")
+    if counted != subject or not _NUMBERS.fullmatch(numbers):
+        return absent._replace(warnings=(_UNUSABLE,))
+    if not arrived(check.contains, list(map(int, numbers.split())), counts):
+        return absent
+    evidence = (
+        "the text was not found, but something like it has arrived since the attempt began",
+        f"wanted: {excerpt(check.contains)}",
+        "the target may have rewritten it, so a person must look",
+        "do not edit the check or the text: that would hide the arrival, and could post it twice",
+    )
+    return Verdict(Answer.UNKNOWN, evidence)
 
 
 def _subject(check: Question, environment: dict[str, str]) -> str:

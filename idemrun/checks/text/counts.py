@@ -58,14 +58,20 @@ class WordCounts:
         risen = {word for word, then, now in counts if now > then}
         present = {word for word, _, now in counts if now}
         new = [word for word, then, _ in counts if not then]
+        repeated = {word for word, then, now in counts if now >= then > 1}
         return (
-            _most(risen, self._words)
-            or _most(risen, self._prose)
+            self._are_most(risen)
             # A listing may show only how each post begins.
             or after[-1] > before[-1]
             # A listing of the latest posts loses one as it gains one, so shared words do not rise.
             or (_most(risen, new) and _most(present, self._words) and _weight(new) > 2)
+            # Nor does a word that the target always replaces, so it must not outweigh one that did.
+            or (_most(risen, [w for w in new if w in self._prose]) and self._are_most(present))
+            or (self._are_most(repeated) and bool(risen - repeated))
         )
+
+    def _are_most(self, some: set[bytes]) -> bool:
+        return _most(some, self._words) or _most(some, self._prose)
 
 
 def _most(some: set[bytes], of: list[bytes]) -> bool:

@@ -26,6 +26,8 @@ class Prose(NamedTuple):
     text: str
     strings: list[str]
     """The strings that it was put together from."""
+    echoes: tuple[str, ...] = ()
+    """Those of them that their node holds a second time, as Notion's do."""
 
 
 class _Node(NamedTuple):
@@ -36,9 +38,14 @@ class _Node(NamedTuple):
     link: str | None
 
 
-def strings(readback: str) -> Iterator[str]:
-    """Every string, be it a key or a value."""
-    for value in _values(readback, pairs=lambda pairs: [x for pair in pairs for x in pair]):
+def values(readback: str, keys: set[str]) -> Iterator[str]:
+    """Every string that is a value. The others are added to `keys`."""
+
+    def read(pairs: list[tuple[str, Any]]) -> list[Any]:
+        keys.update(dict(pairs))
+        return [value for _, value in pairs]
+
+    for value in _parsed(readback, read):
         pending = [value]
         while pending:
             if isinstance(item := pending.pop(), str):
@@ -68,7 +75,7 @@ def prose(readback: str) -> list[Prose]:
                 return _Node(whole, False, has_kind, is_post, link)
         return _Node(_leaf(fields), True, has_kind, is_post, link)
 
-    for _ in _values(readback, read):
+    for _ in _parsed(readback, read):
         pass
     return list(documents.values())
 
@@ -98,16 +105,19 @@ def _join(parts: list[_Node], key: str) -> Prose:
         return parts[0].prose
     inline = key != "blocks" and any(part.is_leaf and part.prose.strings for part in parts)
     texts = [
-        f"[{text}]({link})" if link and link != text else text for (text, _), _, _, _, link in parts
+        f"[{text}]({link})" if link and link != text else text for (text, _, _), *_, link in parts
     ]
     whole = ("" if inline else "\n").join(texts)
-    return Prose(whole, [string for part in parts for string in part.prose.strings])
+    echoes = tuple(echo for part in parts for echo in part.prose.echoes)
+    return Prose(whole, [string for part in parts for string in part.prose.strings], echoes)
 
 
 def _leaf(fields: dict[str, Any]) -> Prose:
     for key in (*_TEXTS, "attrs"):
         if isinstance(value := fields.get(key), str):
-            return Prose(value, [value])
+            inner = fields.get("text")
+            echoed = isinstance(inner, _Node) and inner.prose.text == value
+            return Prose(value, [value], (value,) * echoed)
         if isinstance(value, _Node) and value.is_leaf and value.prose.strings:
             return value.prose
     return Prose("\n" if "break" in str(fields.get("type")).lower() else _OBJECT, [])
@@ -121,7 +131,7 @@ def _link(fields: dict[str, Any]) -> str | None:
     return next((target for target in targets if isinstance(target, str)), None)
 
 
-def _values(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Iterator[Any]:
+def _parsed(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Iterator[Any]:
     """Each JSON value that starts a line or follows another: pages, JSON Lines, a reply's body."""
     decode = json.JSONDecoder(object_pairs_hook=pairs, parse_int=len, strict=False).raw_decode
     failures, found = 0, _START.search(readback)

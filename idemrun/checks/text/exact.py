@@ -6,33 +6,47 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from . import documents
-from .characters import fold, skeleton
+from .characters import fold, skeleton, unescape
 from .literal import literal_cells
 from .markup import Markup
 from .words import tokens
 
 _MAY_HIDE_LETTERS = re.compile(r"[<\[:\\&%\x1b]")
+_STRUCK = re.compile(r"~|<(?:s|del|strike)[\s>]", re.IGNORECASE)
 _BATCH = 4096
 _PIECE = 1 << 18
 
 
-def count_exact(text: str, readback: str, markup: Markup) -> int:
-    whole = _Whole(text, markup)
+def count_exact(text: str, readback: str, markup: Markup) -> tuple[int, str | None]:
+    """The copies; failing those, one that is whole but may mean something else.
+
+    A key may be a field's name or an entry of a map, a piece of a tree may be a phrase or an entry
+    of a list, and what is struck through may be a denial or our own post, withdrawn.
+    """
+    whole, keys = _Whole(text, markup), set[str]()
+    count = whole.count(documents.values(readback, keys))
     trees = documents.prose(readback)
-    in_json = whole.count(documents.strings(readback))
-    in_json += max(
-        whole.count(tree.text for tree in trees)
-        - whole.count(string for tree in trees for string in tree.strings),
-        0,
+    pieces = whole.count(string for tree in trees for string in (*tree.strings, *tree.echoes))
+    count += max(
+        whole.count(tree.text for tree in trees),
+        whole.count(line for tree in trees for line in tree.text.split("\n")) if pieces else 0,
     )
+    if count := max(count - pieces, 0) + _in_lines(text, readback, whole):
+        return count, None
+    if pieces:
+        return 0, next(tree.text for tree in trees if whole.count(tree.strings))
+    return 0, whole.struck or (f'"{text}": (a JSON key)' if whole.count(keys) else None)
+
+
+def _in_lines(text: str, readback: str, whole: "_Whole") -> int:
     if "\n" in text:
-        return in_json + (whole.count_runs(_lines(readback)) or literal_cells(text, [readback]))
+        return whole.count_runs(_lines(readback)) or literal_cells(text, [readback])
     cells = (cell for line in _lines(readback) if "\t" in line for cell in line.split("\t"))
     # A line that is the text and an empty cell holds one copy.
     lines = (line for line in _lines(readback) if "\t" not in line or "\t" in line.strip())
     if "{" not in text:
         lines = (line for line in lines if not line.startswith('{"'))  # its strings have been seen
-    return in_json + whole.count(lines) + (whole.count(cells) if "\t" in readback else 0)
+    return whole.count(lines) + (whole.count(cells) if "\t" in readback else 0)
 
 
 class _Whole:
@@ -40,6 +54,7 @@ class _Whole:
         self._text, self._flatten = text, markup.flatten
         flat = markup.flatten(text)
         self._wanted, self._letters = tokens(flat), skeleton(flat)
+        self.struck: str | None = None  # a copy that was not counted for being struck through
 
     def count(self, units: Iterable[str]) -> int:
         count, units = 0, iter(units)
@@ -82,7 +97,12 @@ class _Whole:
             return True
         if not _MAY_HIDE_LETTERS.search(unit) and skeleton(fold(unit)) != self._letters:
             return False
-        return bool(self._wanted.strip()) and tokens(self._flatten(unit)) == self._wanted
+        if not self._wanted.strip() or tokens(self._flatten(unit)) != self._wanted:
+            return False
+        if _STRUCK.search(unescape(unit)) and not _STRUCK.search(self._text):
+            self.struck = unit
+            return False
+        return True
 
 
 def _lines(readback: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from functools import cache
 from string import ascii_letters, digits
 
 from .characters import MODIFIERS, UNSPACED, fold, refuse_blank
-from .names import REACH, Copies, Names
+from .names import REACH, Copies, Names, Place
 
 _CONTEXT = REACH  # how far a boundary or a name looks to either side
 _BLOCK = 1 << 18
@@ -26,10 +26,12 @@ def literal_copies(text: str, chunks: Iterable[str]) -> Copies:
             copies.alone += 1
             continue
         before, after = fold(buffer[start - REACH : start]), fold(buffer[end : end + REACH])
-        if names.cuts_address(before, folded, after):
+        if (address := names.cut_address(before, folded, after)) is None:
+            copies.add(*names.place(before, after))
+        elif names.is_anothers(address):
             copies.in_address += 1
         else:
-            copies.add(*names.place(before, after))
+            copies.add(Place.CONTINUED, address)
     return copies
 
 

@@ -37,8 +37,8 @@ def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
     text = text.strip()
     search = _Search(text)
     if exact:
-        count = count_exact(text, readback, search.markup)
-        return Comparison(count, counts=() if count else search.counts_in(readback))
+        count, near = count_exact(text, readback, search.markup)
+        return Comparison(count, near, None, () if count or near else search.counts_in(readback))
     copies, near, counts = search.scan(readback)
     # Flattening hides some literal copies, as in an attribute. They are not added to the others,
     # because markup repeats itself: `<a href="URL">URL</a>` is one copy.
@@ -142,8 +142,12 @@ class _Search:
             return Copies()
         stream = tokens(whole)
         copies = self._names.copies(whole, stream, self._wanted)
-        if whole != flat:
-            copies.in_address = tokens(flat).count(self._wanted) - stream.count(self._wanted)
+        outside = stream.count(self._wanted)
+        if whole != flat and (within := tokens(flat).count(self._wanted) - outside):
+            partly = self._names.with_whole_addresses(flat, only_anothers=True)
+            if doubtful := tokens(partly).count(self._wanted) - outside:
+                copies.add(Place.CONTINUED, self._names.doubtful_address(flat), doubtful)
+            copies.in_address = within - doubtful
         return copies
 
 

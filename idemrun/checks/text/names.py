@@ -80,20 +80,34 @@ class Names:
     def __init__(self, flat_text: bytes) -> None:
         self._letters = skeleton(flat_text)
         self._address = _ADDRESS if b"@" in flat_text else _PLAIN_ADDRESS
+        self._addresses = tuple(_ADDRESS.findall(flat_text))
         pieces = flat_text.split() or [b""]
         self._first, self._last = pieces[0][:REACH], pieces[-1][-REACH:]
         self._one_piece = len(pieces) == 1
         head, tail = re.escape(self._first[:1]), re.escape(self._last[-1:])
         self._joint = _compile(rb"[-.+~@/#](?:(?<=%b.)(?:%%W|(?<=[+#]))|(?=%b))" % (tail, head))
 
-    def with_whole_addresses(self, flat: bytes) -> bytes:
+    def is_anothers(self, address: bytes) -> bool:
+        """Only a longer local part is plain. The rest may be files: `a@x.org.eml`, `a@2x.png`."""
+        return address.endswith(self._addresses)
+
+    def with_whole_addresses(self, flat: bytes, *, only_anothers: bool = False) -> bytes:
         """Make one word of each e-mail address that the text does not hold."""
 
         def whole(address: bytes) -> bytes:
-            own = skeleton(address) in self._letters
+            spared = only_anothers and not self.is_anothers(address)
+            own = spared or skeleton(address) in self._letters
             return address if own else address.translate(_AS_ONE_WORD)
 
         return substitute(self._address, whole, flat) if b"@" in flat else flat
+
+    def doubtful_address(self, flat: bytes) -> bytes:
+        """One to show, of those in which a copy may start or end."""
+        for address in self._address.findall(flat):
+            plain = self.is_anothers(address) or skeleton(address) in self._letters
+            if not plain and (self._first in address or self._last in address):
+                return bytes(address)
+        return self._last
 
     def copies(self, flat: bytes, stream: bytes, wanted: bytes) -> Copies:
         """The copies of `wanted` in `stream`, which is the tokens of `flat`."""
@@ -128,12 +142,13 @@ class Names:
             return Place.CONTINUED, name
         return Place.INSIDE if lead or rest else Place.ALONE, name
 
-    def cuts_address(self, before: bytes, copy: bytes, after: bytes) -> bool:
+    def cut_address(self, before: bytes, copy: bytes, after: bytes) -> bytes | None:
+        """The address in the middle of which the copy starts or ends."""
         if b"@" not in (around := before + copy + after):
-            return False
+            return None
         edges = len(before), len(before + copy)
-        spans = (found.span() for found in self._address.finditer(around))
-        return any(start < edge < end for start, end in spans for edge in edges)
+        found = self._address.finditer(around)
+        return next((x[0] for x in found for edge in edges if x.start() < edge < x.end()), None)
 
 
 def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> tuple[list[int], list[int]]:
