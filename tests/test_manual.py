@@ -21,7 +21,12 @@ ROOT = Path(__file__).parents[1]
 MAN = ROOT / "man"
 SOURCES = sorted(MAN.glob("*.[1-9].md"))
 COMMAND_PAGE, FORMAT_PAGE = MAN / "idemrun.1.md", MAN / "idemrun-ledger.5.md"
-GUARANTEES_PAGE = MAN / "idemrun-guarantees.7.md"
+TESTED_ELSEWHERE = ("idemrun-batch.7", "idemrun-operator.7", "idemrun-python.7")
+WITH_EXAMPLES = [
+    source
+    for source in SOURCES
+    if "```console" in source.read_text() and source.stem not in TESTED_ELSEWHERE
+]
 every_page = pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 
 
@@ -88,9 +93,7 @@ def test_links_lead_somewhere(source):
                 assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize(
-    "source", [COMMAND_PAGE, FORMAT_PAGE, GUARANTEES_PAGE], ids=lambda source: source.stem
-)
+@pytest.mark.parametrize("source", WITH_EXAMPLES, ids=lambda source: source.stem)
 def test_the_examples(box, source):
     need("sha256sum")
     text = source.read_text()
