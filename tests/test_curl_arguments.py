@@ -121,6 +121,8 @@ def test_the_table_agrees_with_the_installed_curl():
         ("-H @missing u", "cannot read missing"),
         ("-d @. u", "is a directory"),
         ("--json @. u", "is a directory"),
+        ("-T .. u", "is a directory"),
+        ("-F 'f=@.;type=text/plain' u", "is a directory"),
         ("-K loop u", "name itself"),
     ],
 )
@@ -142,6 +144,8 @@ def test_what_is_refused(home, tmp_path, line, cause):
         "--data-raw @ann -d to@x -d @- --data-urlencode to=a@b u",
         r"'u/\{a\}?b[]=1'",
         "http://[::1]:80/",
+        "-T . u",
+        "-F f=. --form-string g=@. u",
         "--retry 0 --retry-delay 1 u",
     ],
 )

@@ -108,8 +108,20 @@ def _refuse_missing_files(given: Arguments) -> None:
         reads = at and plain and path != "-" and option.name != "data-raw" and not option.expands
         if reads and not os.access(path, os.R_OK):
             raise config.Unopened(f"cannot read {path}, for curl's --{option.name}")
-        if reads and os.path.isdir(path):
-            raise Refused(f"{path} is a directory, and curl's --{option.name} needs a file")
+        if reads:
+            _refuse_directory(path, option)
+    for option in given.all("upload-file"):
+        if option.value not in ("-", "."):  # both are stdin
+            _refuse_directory(option.value, option)
+    for option in given.all("form"):
+        if part := re.match(r'[^=]*=[@<]"?([^";]*)', option.value):
+            _refuse_directory(part[1], option)
+
+
+def _refuse_directory(path: str, option: Option) -> None:
+    """curl would send it as an empty file."""
+    if os.path.isdir(path):
+        raise Refused(f"{path} is a directory, and curl's --{option.name} needs a file")
 
 
 def _scheme(url: str, given: Arguments) -> str:
