@@ -92,14 +92,26 @@ class Serial:
         with suppress(Refused):  # `take` will meet the same
             if time.monotonic() < self._pause_until and not self._is_done(step, job):
                 inbox.sleep(self._pause_until - time.monotonic())
+                self._outdate()
+
+    def _outdate(self) -> None:
+        """Time has passed, in which a person may have cleared a key that was read ahead."""
+        for ledger in self._ledgers.values():
+            ledger.read_ahead(())
 
     def take(self, step: Step, job: Job, tell: Callable[[Notice], None]) -> Tried:
+        def waiting(notice: Notice) -> None:
+            self._outdate()
+            tell(notice)
+
         try:
             if error := self.missing_id(step, job):
                 raise error
-            tried = self._run(step, job, tell)
+            tried = self._run(step, job, waiting)
         except Refused as error:
             return Tried(Outcome(Status.REFUSED, job.key, error=error), False)
+        if tried.ran or tried.outcome.status is not Status.SKIPPED:
+            self._outdate()
         if tried.ran:
             self._pause_until = time.monotonic() + step.values.get(batch.DELAY, 0.0)
         self._remember(step, tried.outcome)

@@ -8,6 +8,9 @@ import signal
 
 import pytest
 
+from idemrun.core.decision import Life
+from idemrun.ledger.shared.sightings import Moment
+
 from support import ledgers, postgres_servers
 from support.sandbox import until
 
@@ -56,6 +59,16 @@ def test_a_crash_during_a_command_loses_nothing(box, ledger, primary, back):
         owner.finish().expect(0)
     assert other.run("-k", "k", *box.effect()).expect(0).stdout == "id-1\n"
     assert box.effects() == 1
+
+
+def test_what_a_host_saw_before_a_restart_does_not_count(ledger, primary, store, monkeypatch):
+    ledger.plant({"k.ledger.yaml": b'state: attempting\nattemptId: "a"\nlease: 60\n'})
+    store.lives([store.read("k")], None)
+    monkeypatch.setattr(Moment, "now", lambda now=Moment.now: Moment(*(it + 99 for it in now())))
+    assert store.lives([store.read("k")], None) == [Life.SILENT]
+    primary.crash()
+    primary.start()
+    assert store.lives([store.read("k")], None) == [Life.ALIVE]
 
 
 def test_a_synchronous_standby_is_refused_until_it_is_promoted_in_a_batch(

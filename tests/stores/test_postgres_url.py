@@ -3,6 +3,7 @@
 import pytest
 
 from idemrun.core.errors import Refused
+from idemrun.core.quoting import Paste
 from idemrun.ledger import places
 from idemrun.ledger.shared.postgres_url import resolve
 from idemrun.ledger.shared.redact import without_passwords
@@ -42,7 +43,8 @@ OTHERS = [
     ("postgresql://jobs@db.invalid/pay%23a", {}),
     ("postgresql://jobs@db.invalid/pay#it's%20%22a%22/%25s;--é", {}),
     ("postgresql://jobs@db.invalid/pay", {"PGPORT": "5433"}),
-    ("postgresql://jobs@db.invalid/pay", {"PGHOSTADDR": "192.0.2.1"}),
+    ("postgresql:///pay", {"PGHOST": "db.invalid", "PGHOSTADDR": "192.0.2.1"}),
+    *((f"postgresql://{host}/pay", {}) for host in ("localhost", "127.0.0.1", "[::1]")),
     ("postgresql:///pay", {"PGHOST": "other.invalid"}),
     ("postgresql:///pay", {"PGHOST": "/srv/a b"}),
     ("postgresql:///pay", {}),
@@ -56,9 +58,7 @@ def test_every_spelling_of_a_ledger_has_one_identity_that_no_other_has(address):
     assert len({address(*other).identity for other in [ONE[0], *OTHERS]}) == len(OTHERS) + 1
 
 
-@pytest.mark.parametrize(
-    "hosts", [("a,b", "b:5432,a"), ("localhost", "127.0.0.1", "[::1]"), ("%2Fsrv", "%2Fsrv%2F.")]
-)
+@pytest.mark.parametrize("hosts", [("a,b", "b:5432,a"), ("%2Fsrv", "%2Fsrv%2F.")])
 def test_so_has_every_spelling_of_its_hosts(hosts):
     assert len({resolve(f"postgresql://{host}/pay").identity for host in hosts}) == 1
 
@@ -71,6 +71,17 @@ def test_the_pasted_url_leads_to_the_same_ledger_under_other_variables(address, 
         again = address(url, elsewhere)
         assert (again.identity, again.url()) == (found.identity, found.url())
     assert "hush" not in found.url() + found.identity
+
+
+def test_no_variable_leads_a_url_that_names_its_host_to_another_server(address):
+    found, elsewhere = address("postgresql://jobs@db.invalid/pay"), {"PGHOSTADDR": "192.0.2.1"}
+    assert address(found.url(with_secrets=True), elsewhere).identity == found.identity
+    with pytest.raises(Refused, match="PGHOSTADDR"):
+        address(found.url(), elsewhere)
+
+
+def test_a_line_to_paste_is_left_out_rather_than_changed():
+    assert without_passwords(Paste("idemrun -k k -- psql postgres://u:hush@h/d")).startswith("#")
 
 
 def test_it_keeps_how_to_connect_and_borrows_a_password_only_for_the_same_login(box, address):
@@ -119,6 +130,7 @@ def test_a_malformed_url_is_refused_and_not_repeated(place, cause):
     with pytest.raises(Refused) as refused:
         places.open_ledger(place)
     assert cause in str(refused.value)
+    assert tuple(map(without_passwords, refused.value.advice)) == refused.value.advice
     assert "hush" not in f"{refused.value} {refused.value.advice}"
 
 

@@ -40,6 +40,33 @@ def test_what_was_read_ahead_neither_runs_a_key_nor_outlasts_a_command(box, ledg
 
 
 @on("direct")
+@pytest.mark.parametrize("kind", ["always: true", "key: slow, ledger: LOCAL"])
+def test_nor_a_step_that_is_not_in_its_ledger(box, ledger, kind):
+    ledger.plant(done("a", "undone"))
+    (box.work / "plan.yaml").write_text(
+        "steps:\n  - {name: a, key: a, run: 'true'}\n"
+        f"  - {{name: b, {kind.replace('LOCAL', str(box.ledger))}, "
+        "run: idemrun resolve undone --not-done --force}\n"
+        f"  - {{name: c, key: undone, run: '{APPEND}'}}\n"
+    )
+    box.run("batch", "--plan", "plan.yaml").expect(0)
+    assert box.lines() == ["undone"]
+
+
+@on("direct")
+def test_a_row_that_was_read_as_absent_is_still_compared_with_an_attempt_made_since(box, ledger):
+    """The check for this row's amount would call the other attempt's payment absent."""
+    (box.work / "ours.csv").write_text("who,amount\nann,5\nbob,12\n")
+    (box.work / "theirs.csv").write_text("who,amount\nbob,10\n")
+    line = """idemrun batch --rows {}.csv --key 'pay-{{who}}' --settle 0 --check 'cat "$TARGET"' """
+    line += "--contains '{{who}} {{amount}}' -- pay {{who}} {{amount}}"
+    meanwhile = f"[ $1 != ann ] || {line.format('theirs')}"
+    box.script("pay", f'echo "$1 $2" >> "$TARGET"; {meanwhile}; [ $2 != 10 ]')
+    assert box.sh(line.format("ours")).status != 0
+    assert box.lines() == ["ann 5", "bob 10"]
+
+
+@on("direct")
 def test_a_damaged_record_stops_a_batch_only_at_its_own_key(box, ledger):
     ledger.plant({f"b{SUFFIX}": b"["})
     batch(box, "abc").expect(125)

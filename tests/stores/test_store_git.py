@@ -42,7 +42,7 @@ def test_the_checkout_is_untouched(box, ledger, shallow):
     use_everything(box)
     assert snapshot(box.work) == before
     assert (box.work / ".git/shallow").exists() == shallow
-    assert ledger.refs() == ["refs/heads/main"]
+    assert ledger.refs() == ["refs/heads/main", "refs/idemrun/idemrun-ledger.marker"]
 
 
 @on("git")

@@ -124,6 +124,23 @@ def test_a_role_that_can_only_read_can_skip_and_finds_the_table_whatever_its_pat
 
 
 @on("direct")
+@pytest.mark.parametrize("rights", ["INSERT, DELETE", "INSERT, UPDATE"])
+def test_a_role_that_could_only_begin_is_refused_before_it_does(box, ledger, rights):
+    box.run("-k", "earlier", "--", "true").expect(0)
+    grants = f"GRANT SELECT, {rights} ON idemrun.records TO jobs"
+    box.env["IDEMRUN_LEDGER"] = a_role(ledger, "GRANT USAGE ON SCHEMA idemrun TO jobs", grants)
+    for command in (["doctor"], ["-k", "k", *box.effect()]):
+        assert "the role needs" in box.run(*command).expect(125).stderr
+    assert (box.effects(), list(ledger.files())) == (0, [f"earlier{SUFFIX}"])
+
+
+@on("direct")
+def test_doctors_advice_for_cron_has_no_bare_percent_sign(box, ledger):
+    advised = box.run("doctor", env={"IDEMRUN_LEDGER": ledger.given + "#a/b"}).expect(0)
+    assert "#a\\%2Fb" in advised.stdout.partition("give cron")[2]
+
+
+@on("direct")
 def test_a_table_that_a_crash_would_empty_is_refused(box, ledger):
     ledger.plant({f"old{SUFFIX}": b"remoteId: 1\n"})
     ledger.sql("ALTER TABLE idemrun.records SET UNLOGGED")
@@ -256,7 +273,7 @@ def test_nor_by_a_slip_on_the_command_line(box, ledger):
         *([url], ["doctor", url], ["copy", url, url], ["status", f"--ledgr={url}"]),
         *(["--ledger", url, "-k", "k", "true"], ["-k", "k", url, "--", "true"]),
         *(["guard", "--ledger", url, "true"], ["copy", "--from", url, "--to", url]),
-        ["batch", "--plan", "plan.yaml"],
+        *(["batch", "--plan", "plan.yaml"], ["show", url], ["resolve", url, "--done"]),
     ):
         refused = box.run(*line).expect(125)
         assert "hush" not in refused.stdout + refused.stderr

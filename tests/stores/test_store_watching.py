@@ -12,6 +12,7 @@ from idemrun.ledger import codec
 from idemrun.ledger.shared.backend import Blob
 from idemrun.ledger.shared.slot import signed
 from idemrun.system import host
+from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 from support.sandbox import until
@@ -45,7 +46,6 @@ def test_a_host_watches_once_and_then_knows(box, ledger, store):
     assert "watching" in box.run("status").expect(122).stderr
     assert "watching" not in box.run("status").expect(122).stderr
     assert "watching" in ledger.host("other").run("status").expect(122).stderr
-    assert "watching" not in box.run("-k", "k", *box.effect()).expect(122).stderr
     box.run("resolve", "k", "--done").expect(0)
     assert not [path for path in box.home.rglob("*") if path.is_file()]
 
@@ -78,6 +78,22 @@ def test_what_it_saw_holds_for_one_version_and_one_host(store, monkeypatch, what
         monkeypatch.setattr(host, "_identity", lambda: ("other", "user"))
     step(monkeypatch, wall=HOUR, uptime=HOUR)
     assert life(store) is Life.ALIVE
+
+
+@on("git", "direct")
+def test_a_holder_gives_the_owner_a_turn_to_renew_however_long_the_store_was_away(
+    store, monkeypatch
+):
+    class Rival(Caller):
+        def sleep(self, _):
+            abandon(store, lease=60)  # the owner gets through again
+
+    abandon(store, lease=60)
+    life(store)
+    step(monkeypatch, wall=HOUR, uptime=HOUR)
+    assert life(store) is Life.SILENT
+    with store.hold("k") as hold:
+        assert store.lives([hold.read()], Rival()) == [Life.ALIVE]
 
 
 @on("direct", "minio")

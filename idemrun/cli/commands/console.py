@@ -11,6 +11,7 @@ from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.ledger import places
 from idemrun.ledger.door import Ledger
+from idemrun.ledger.shared.redact import without_passwords
 from idemrun.options.table import KEY, LEDGER
 from idemrun.system.caller import Caller
 
@@ -45,6 +46,8 @@ def key(request: Request) -> str | None:
     given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
     if len(given) > 1:
         raise Refused(f"give one key, not {len(given)}; quote a key that holds spaces")
+    if request.words and without_passwords(request.words[0]) != request.words[0]:
+        raise Refused("a ledger's URL goes after --ledger; if that is a key, put it after --key")
     return keys.checked(given[0]) if given else None
 
 

@@ -57,7 +57,7 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
             yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
         if usual.is_ci():
             yield f"{THROWN_AWAY}; use git+origin or s3://"
-    pin = f"give cron --ledger {shell_word(store.place)}"
+    pin = f"give cron --ledger {shell_word(store.place)}".replace("%", r"\%")  # or it ends the line
     if source is None and os.environ.get("XDG_STATE_HOME") and _is_moved(store.place):
         yield f"cron will not have your XDG_STATE_HOME, so it would use another ledger; {pin}"
     if source == places.VARIABLE:

@@ -1,23 +1,29 @@
 """Reading the keys of a batch many at a time, so that resuming one is not a round trip each."""
 
+import time
 from collections.abc import Callable, Iterable
 
 from idemrun.ledger.shared.backend import Blob
 
 _FIRST, _GROWTH = 64, 8
+_LONGEST_GAP = 1.0
 
 
 class ReadAhead:
     """For one thread. Its answers may be old, so they can decide a skip and nothing else."""
 
-    def __init__(
-        self, slugs: Iterable[str], fetch: Callable[[list[str]], dict[str, Blob]], most: int
-    ) -> None:
-        self._slugs, self._fetch, self._most = list(slugs), fetch, most
-        self._untaken = {slug: at for at, slug in enumerate(self._slugs)}
+    def __init__(self, fetch: Callable[[list[str]], dict[str, Blob]], most: int) -> None:
+        self._fetch, self._most, self._size = fetch, most, _FIRST
+        self._slugs: list[str] = []
+        self._untaken: dict[str, int] = {}
         self._found: dict[str, Blob] = {}
         self._current: set[str] = set()
-        self._size = _FIRST
+        self._last_taken = 0.0
+
+    def expect(self, slugs: Iterable[str]) -> None:
+        for slug in slugs:
+            self._untaken[slug] = len(self._slugs)
+            self._slugs.append(slug)
 
     def outdate(self) -> None:
         """A command may take hours, in which a person may clear a key that was read as done."""
@@ -27,6 +33,9 @@ class ReadAhead:
         """Only once for each key: whoever asks again is waiting for news."""
         if (at := self._untaken.pop(slug, None)) is None:
             return None
+        if abs(time.time() - self._last_taken) > _LONGEST_GAP:  # a slow reader, or a suspend
+            self.outdate()
+        self._last_taken = time.time()
         found = self._found.pop(slug, None)
         if found and (found.data is None or slug in self._current):
             return found
@@ -35,5 +44,5 @@ class ReadAhead:
         fetched = self._fetch(self._slugs[at : at + self._size])
         self._size = min(self._size * _GROWTH, self._most)
         self._found |= fetched
-        self._current = set(fetched)
+        self._current, self._last_taken = set(fetched), time.time()
         return self._found.pop(slug)

@@ -38,6 +38,7 @@ class Backend(ABC):
     place: str
     keep_output = KEEP_OUTPUT
     many = MANY
+    era = ""  # as of the last read; it changes when the server restarts, if that can be told
 
     @property
     def identity(self) -> str:

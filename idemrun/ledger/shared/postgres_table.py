@@ -32,6 +32,13 @@ _MAKE = f"""DO $$ BEGIN
   IF to_regnamespace('idemrun') IS NULL THEN CREATE SCHEMA idemrun; END IF;
   IF to_regclass('idemrun.records') IS NULL THEN {TABLE} END IF;
 END $$"""
+# A role that could write an intent but not its result would find that out after the effect.
+_FITNESS = """SELECT CASE
+  WHEN relpersistence <> 'p' THEN 'its table is unlogged, so a crash would empty it'
+  WHEN NOT (has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE')
+    AND has_table_privilege(oid, 'DELETE'))
+  THEN 'permission denied: the role needs INSERT, UPDATE and DELETE on idemrun.records'
+  END FROM pg_class WHERE oid = to_regclass('idemrun.records')"""
 _NO_TABLE, _DENIED = "42P01", "42501"
 _MADE_BY_A_RIVAL = ("23505", "42P06", "42P07", "42710")
 
@@ -108,17 +115,19 @@ class PostgresBackend(Backend):
         self, query: str, *values: str, also: str = "NULL", silence: float | None = None
     ) -> list[_Found]:
         """The query's $1 is this ledger, and its number is text."""
-        sql = f"SELECT {_FLAW}, found.* FROM (SELECT {also}) one LEFT JOIN ({query}) found ON true"
+        sql = f"""SELECT {_FLAW}, extract(epoch FROM pg_postmaster_start_time())::text, found.*
+          FROM (SELECT {also}) one LEFT JOIN ({query}) found ON true"""
         try:
             rows = self._ask(sql, [self._ledger, *map(str.encode, values)], silence)
         except Rejected as error:
             if error.code != _NO_TABLE:
                 raise
-            rows = self._ask(f"SELECT CASE {_STANDBY} END, NULL, NULL, NULL")
+            rows = self._ask(f"SELECT CASE {_STANDBY} END, NULL, NULL, NULL, NULL")
         if flaw := rows[0][0]:
             self.close()  # after a failover, a new connection finds the new primary
             raise Fault(flaw.decode())
-        return [_Found(name.decode(), data, float(n or 0)) for _, name, data, n in rows if name]
+        self.era = (rows[0][1] or b"").decode()
+        return [_Found(name.decode(), data, float(n or 0)) for *_, name, data, n in rows if name]
 
     def get(self, names: Collection[str]) -> dict[str, Blob]:
         marks = ", ".join(f"${at}" for at in range(3, len(names) + 3))
@@ -185,18 +194,14 @@ class PostgresBackend(Backend):
 
     def vet(self) -> None:
         """Makes the table. Of those who race to, one does, and the others wait for it and fail."""
-        kind = (
-            "SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('idemrun.records')"
-        )
-        if not (found := self._ask(kind)):
+        if not (found := self._ask(_FITNESS)):
             try:
                 self._ask(_MAKE)
             except Rejected as error:
-                raise Fault(
-                    str(error), error.lasting and error.code not in _MADE_BY_A_RIVAL
-                ) from None
-        elif found != [[b"p"]]:
-            raise Fault("its table is unlogged, so a crash would empty it", lasting=True)
+                lasting = error.lasting and error.code not in _MADE_BY_A_RIVAL
+                raise Fault(str(error), lasting) from None
+        elif flaw := found[0][0]:
+            raise Fault(flaw.decode(), lasting=True)
 
 
 def _ending(suffix: str, rows: list[_Found]) -> Iterator[tuple[str, Blob]]:

@@ -17,11 +17,10 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from idemrun.core import keys
 from idemrun.core.errors import Refused
 
-_FORM = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE#LEDGER"
+_FORM = "postgresql://USER@HOST:PORT/DATABASE#LEDGER"
 _ESCAPES = "inside a part, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25"
 _WHERE = ("user", "host", "port", "dbname")
 _FILES = ("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir")
-_LOOPBACK = ("127.0.0.1", "::1")
 _LONGEST_NAME = 200
 # Each of libpq's options, and whether it keeps the value out of sight.
 _IS_SECRET = {it.keyword.decode(): bool(it.dispchar) for it in pq.Conninfo.parse(b"")}
@@ -47,7 +46,7 @@ class Address(NamedTuple):
         rest = {
             name: value
             for name, value in sorted(self.options.items())
-            if value and name not in _WHERE and (with_secrets or not _IS_SECRET[name])
+            if name not in _WHERE and (with_secrets or (value and not _IS_SECRET[name]))
         }
         login = _quoted(user) + (f":{_quoted(it)}" if (it := rest.pop("password", "")) else "")
         query = f"?{urlencode(rest, safe='/', quote_via=quote)}" if rest else ""
@@ -124,6 +123,12 @@ def _completed(given: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     found = {option.keyword.decode(): (option.val or b"").decode() for option in attempt.info}
     if not found["port"] + found["sslmode"]:
         raise Refused("libpq cannot find or read the service that the URL or PGSERVICE names")
+    redirected = found["hostaddr"] not in ("", found["host"])
+    if redirected and given.get("host") and not given.keys() & {"hostaddr", "service"}:
+        raise Refused(
+            "the URL names a host, but PGHOSTADDR or PGSERVICE would lead to another address",
+            "Unset that, or say which is meant by adding ?hostaddr=ADDRESS to the URL.",
+        )
     hosts = (found["host"] or found["hostaddr"] or attempt.host.decode()).split(",")
     ports = [port or "5432" for port in found["port"].split(",")]
     ports *= len(hosts) if len(ports) == 1 else 1
@@ -143,7 +148,7 @@ def _completed(given: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
 def _canonical(host: str) -> str:
     if host.startswith(("/", "@")):  # a socket
         return os.path.realpath(host) if host.startswith("/") else host
-    return "localhost" if host in _LOOPBACK else host.lower().rstrip(".")
+    return host.lower().rstrip(".")
 
 
 def _quoted(text: str) -> str:

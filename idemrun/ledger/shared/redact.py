@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from idemrun.core.quoting import Paste
+
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _AUTHORIZATION = re.compile(r"(?i)\b(basic|bearer) [A-Za-z0-9+/=._~-]{16,}")
 _IN_URL = re.compile(r"(?i)(postgres[\w+]*://[^\s:@/\[]*):(?:\S*(?=@)|(?!\d+/)[^\s]*)")
@@ -20,4 +22,7 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 def without_passwords(text: str) -> str:
     """For a message that repeats what was typed, in which a PostgreSQL URL may be cut short."""
-    return _IN_QUERY.sub(r"\1***", _IN_URL.sub(r"\1", text))
+    cut = _IN_QUERY.sub(r"\1***", _IN_URL.sub(r"\1", text))
+    if cut != text and isinstance(text, Paste):  # which would now run another command
+        return "# (your line with that change; it holds a password, so it is not repeated)"
+    return cut

@@ -32,7 +32,8 @@ class SharedStore(Store):
         self.backend, self.place, self.keep_output = backend, backend.place, backend.keep_output
         self._home, self._vetted = home, False
         self._announced: set[str | None] = set()
-        self._ahead = ReadAhead((), self.fetch, backend.many)
+        self._ahead = ReadAhead(self.fetch, backend.many)
+        self._held: list[str] = []
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -63,7 +64,9 @@ class SharedStore(Store):
         return self._decode(slug, self.fetch([slug])[slug])
 
     def read_ahead(self, slugs: Iterable[str]) -> None:
-        self._ahead = ReadAhead(slugs, self.fetch, self.backend.many)
+        """Whatever was read as done before this call is read again."""
+        self._ahead.outdate()
+        self._ahead.expect(slugs)
 
     def glance(self, slug: str) -> Record | None:
         blob = self._ahead.take(slug)
@@ -81,9 +84,11 @@ class SharedStore(Store):
         self._ahead.outdate()
         here = presence.Presence(self._home, self.names[0], slug, force)
         hold = SharedHold(self.backend, slug, lambda: self.fetch([slug])[slug], here)
+        self._held.append(slug)
         try:
             yield hold
         finally:
+            self._held.remove(slug)
             hold.release()
 
     def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
@@ -114,8 +119,12 @@ class SharedStore(Store):
             age = blob.age
             if not (isinstance(record, Record) and record.state == ATTEMPTING and blob.version):
                 seen.forget(slug)
-            elif age < (record.lease or 0):
-                age = max(age, seen.age(slug, blob.version, asked))
+            else:
+                if age < (whole := record.lease or 0):
+                    age = max(age, seen.age(slug, f"{self.backend.era} {blob.version}", asked))
+                # The store may have been away for all that time. So a holder, who can act on
+                # silence, leaves the owner more than one turn to renew.
+                age = min(age, whole / 2) if slug in self._held else age
             found[slug] = lease.Look(record, age)
         return found
 
