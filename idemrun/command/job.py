@@ -1,11 +1,13 @@
 """An action whose effect is a command."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
+from idemrun.core.decision import Verdict
 from idemrun.core.ids import Finder
+from idemrun.core.record import Record
 
 if TYPE_CHECKING:
     from idemrun.command.held import HeldOutput
@@ -21,6 +23,7 @@ class Job(NamedTuple):
     stdin: int | None = None  # a descriptor to give the command in place of the caller's
     stream: bool = True  # pass the command's stdout on
     question: Question | None = None
+    review: Callable[[Record | None, Verdict], Verdict] | None = None  # may overrule the check
     verify: bool = False
     http: bool = False
     need_id: bool = False
