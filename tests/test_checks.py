@@ -215,9 +215,12 @@ def test_the_check_is_asked_again_after_settle(box):
 
 def test_settle_counts_from_the_end_of_the_attempt(box):
     box.run("-k", "k", "--", "false").expect(1)
-    ended = box.record("k")["endedAt"]
-    box.path("k").write_text(box.path("k").read_text().replace(ended, "2020-01-01T00:00:00Z"))
-    assert box.run("-k", "k", "--settle", "1d", *box.CHECK, *box.effect()).expect(0).stderr == ""
+    record, text = box.record("k"), box.path("k").read_text()
+    uptime = record["attemptDetails"]["endedUptime"].split()[0]
+    text = text.replace(record["endedAt"], "2020-01-01T00:00:00Z").replace(f'"{uptime} ', '"0 ')
+    box.path("k").write_text(text)  # as if it had ended when this host started
+    line = ("-k", "k", "--settle", uptime, *box.CHECK, *box.effect())
+    assert box.run(*line).expect(0).stderr == ""
     assert box.effects() == 1
 
 

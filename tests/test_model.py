@@ -95,23 +95,27 @@ def a_late_result_replaces_all(patch):
 
 
 @pytest.mark.parametrize(
-    ("mutation", "is_shared", "finding"),
+    ("mutation", "is_shared", "seed", "finding"),
     [
-        (no_intent, False, "no licence"),
-        (copies_judged_by_number, False, "a second effect|a ruling"),
-        (copies_judged_by_number, True, "a second effect|a ruling"),
-        (copies_follow_a_link, False, "with no effect|a second effect"),
-        (settle_by_the_wall_clock, False, "no licence"),
-        (no_settle_for_a_file, False, "no licence"),
-        (a_start_on_any_lease, True, "no licence"),
-        (sightings_by_the_wall_clock, True, "silent early"),
-        (no_fence, False, "no licence|a ruling"),
-        (a_late_result_replaces_all, False, "a ruling"),
-        (a_late_result_replaces_all, True, "a ruling"),
+        (no_intent, False, 3, "no licence"),
+        (copies_judged_by_number, False, 1018, "a second effect|a ruling"),
+        (copies_judged_by_number, True, 85, "a second effect|a ruling"),
+        (copies_follow_a_link, False, 183, "with no effect|a second effect"),
+        (settle_by_the_wall_clock, False, 48, "no licence"),
+        (no_settle_for_a_file, False, 118, "no licence"),
+        (a_start_on_any_lease, True, 0, "no licence"),
+        (sightings_by_the_wall_clock, True, 1203, "silent early"),
+        (no_fence, False, 36, "no licence|a ruling"),
+        (a_late_result_replaces_all, False, 19, "a ruling"),
+        (a_late_result_replaces_all, True, 13, "a ruling"),
     ],
 )
-def test_the_model_notices_a_missing_rule(tmp_path, monkeypatch, mutation, is_shared, finding):
+def test_the_model_notices_a_missing_rule(
+    tmp_path, monkeypatch, mutation, is_shared, seed, finding
+):
+    """`seed` only saves time: it is where a search from 0 first found it."""
+    explore(tmp_path, [seed], is_shared)
     mutation(monkeypatch)
     with pytest.raises(AssertionError) as failure:
-        explore(tmp_path, range(3000), is_shared)
+        explore(tmp_path, range(seed, seed + 3000), is_shared)
     assert any(words in str(failure.value) for words in finding.split("|")), failure.value

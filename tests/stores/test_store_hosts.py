@@ -156,7 +156,7 @@ def test_an_owner_that_wakes_to_find_its_key_taken_says_so(box, ledger):
 @pytest.mark.parametrize(("ruling", "state"), [("--done", "done"), ("--not-done", "cleared")])
 def test_a_renewal_does_not_revive_a_settled_attempt(box, ledger, ruling, state):
     gate, operator = box.gate(), ledger.host("operator")
-    owner = freeze(box, gate)
+    owner = freeze(box, gate, "--no-evidence")  # so that its only other thread is the renewer
     found_silent(operator, *box.effect())
     operator.run("resolve", "k", ruling).expect(0)
     (recorder,) = psutil.Process(owner.pid).children()

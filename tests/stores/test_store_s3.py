@@ -154,7 +154,9 @@ def test_without_botocore_the_extra_is_named(box):
 
 
 def test_a_local_run_imports_nothing_of_shared_ledgers(box):
-    for _ in range(2):
-        run = box.run("-k", "k", *box.effect(), env={"PYTHONPROFILEIMPORTTIME": 1}).expect(0)
+    for _ in range(2):  # with --json, a skip takes the full path too
+        run = box.run(
+            "-k", "k", "--json", *box.effect(), env={"PYTHONPROFILEIMPORTTIME": 1}
+        ).expect(0)
         assert "idemrun.ledger.local" in run.stderr
         assert "ledger.shared" not in run.stderr

@@ -307,14 +307,14 @@ class World:
 
     def surveys(self):
         site = self.site
-        found = survey.survey(self._ledger(), None, everything=True)
+        found = survey.survey(self._ledger(), None, survey.Scope(everything=True))
         assert site.deeds or not found.totals[survey.Condition.DONE], "done, with no effect"
 
     def prunes(self):
         site, ledger = self.site, self._ledger()
         with suppress(Refused):
             ledger.store.sweep(apply=not self.shared)
-            if old := prune.find_old(ledger, -1e6):
+            if old := prune.find_old(ledger, -1e6, None):
                 with self._upsetting(site):
                     try:
                         list(prune.remove(ledger, old))
