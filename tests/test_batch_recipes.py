@@ -51,7 +51,6 @@ class Bank(Web):
         if self.hold_at and self.posts >= self.hold_at[0] and order["to"] not in self.fates:
             if self.hold_at[1]:
                 self._pay(order)
-            self.held = order["to"]
             self.holding.set()
             self.killed.wait(PATIENCE)
             return Reply(DROP)
@@ -97,7 +96,7 @@ def test_a_payout(box, scale):
             process.crash()
             bank.holding.clear()
             bank.killed.set()
-            for to in (bank.paid[0]["to"], bank.held):  # one that is done, and the one in doubt
+            for to in (bank.paid[0]["to"], bank.paid[-1]["to"]):  # the last may be in doubt
                 rows[to][0] += " mended"
         bank.hold_at = None
         save_shuffled()

@@ -31,7 +31,8 @@ def test_a_failure_that_the_check_calls_absent_is_cleared(box, failure, options,
 
 
 def test_a_failure_that_had_its_effect_is_done(box):
-    box.run(*LINE, "--check", LOOK, *when_b(f"{EFFECT}; exit 9")).expect(0)
+    ended = box.run(*LINE, "--check", LOOK, *when_b(f"{EFFECT}; exit 9")).expect(0)
+    assert "k-b: done, says the check" in ended.stderr
     assert (box.lines(), box.record("k-b")["state"]) == (["a", "b", "c"], "done")
 
 

@@ -50,6 +50,40 @@ def test_a_done_step_whose_variables_differ_is_refused(box):
     assert box.lines() == ["1.1"]
 
 
+@pytest.mark.parametrize(("identity", "status"), [("task: t\n  step: s", 0), ("key: k", 125)])
+def test_variables_pass_along_inside_an_id(box, identity, status):
+    plan = f"""{VARS}- {{name: a, key: 'a{{version}}', run: [echo, 'v{{version}}']}}
+- {{name: b, always: true, run: echo $IDEMRUN_ID_A}}
+- run: echo "${{IDEMRUN_ID_B:-}}" >> "$TARGET"
+  {identity}"""
+    run_plan(box, plan, version=1).expect(0)
+    run_plan(box, plan, version=2).expect(status)
+    assert box.lines() == (["v1"] if status else ["v1", "v2"])
+
+
+@pytest.mark.parametrize(
+    ("field", "status"), [("note: by {channel}", 0), ("check: test -z $IDEMRUN_VAR_CHANNEL", 125)]
+)
+def test_a_variable_in_a_note_or_a_check_makes_no_new_action(box, field, status):
+    plan = f"{VARS}- task: t\n  step: s\n  {SAY}\n  {field}"
+    run_plan(box, plan, version=1, channel="a").expect(0)
+    run_plan(box, plan, version=1, channel="b").expect(status)
+    assert box.lines() == ["1"]
+
+
+def test_absent_is_not_believed_once_an_id_has_changed(box):
+    plan = """steps:
+- {name: head, always: true, run: echo $HEAD}
+- key: k
+  settle: 0
+  run: echo $IDEMRUN_ID_HEAD >> "$TARGET"; exit 9
+  check: grep -qx $IDEMRUN_ID_HEAD "$TARGET"
+"""
+    for box.env["HEAD"], status in (("a", 9), ("b", 122), ("a", 0)):
+        run_plan(box, plan).expect(status)
+    assert box.lines() == ["a"]
+
+
 def test_a_record_from_before_the_variables_counts_only_if_its_key_shows_them(box):
     for key in ("announce", "rel-1.1"):
         box.run("--key", key, "--", "true").expect(0)

@@ -70,7 +70,7 @@ def test_a_signal_in_a_pause_leaves_no_row_unknown(box):
 
 
 def test_a_power_cut_leaves_no_claim_that_a_row_did_not_run(box):
-    save(box, "out.csv", "an older report")
+    save(box, "out.csv", "idemrun_status\nnot_run")
     stopped_at_the_second(box, *OUT)[0].crash()
     assert statuses(box) == ["unknown"] * 3
     assert sorted(os.listdir(box.work)) == ["out.csv", "pay.csv"]
@@ -96,12 +96,14 @@ def test_a_last_write_that_fails_is_no_success(box):
     ("path", "cause"),
     [
         *((path, "would replace a file") for path in ("./pay.csv", "link", "2.txt")),
+        ("other.txt", "a file that is no report"),
+        ("out.xlsx", "name a .csv, .tsv or .jsonl file"),
         *((path, "must be a regular file") for path in ("-", ".", "new/", "pipe")),
         ("none/out.csv", "cannot write --report none/out.csv"),
     ],
 )
 def test_a_place_that_will_not_do_is_refused_before_anything_runs(box, path, cause):
-    for name in ("1.txt", "2.txt", "3.txt"):
+    for name in ("1.txt", "2.txt", "3.txt", "other.txt"):
         save(box, name, "kept")
     (box.work / "link").symlink_to("pay.csv")
     os.mkfifo(box.work / "pipe")

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import sys
 from urllib.parse import unquote
 
 import pytest
@@ -86,7 +88,7 @@ def test_keys_that_look_alike_are_one(tmp_path):
 def test_a_list_of_items_is_decoded_in_the_same_way(box):
     line = ("batch", "--key", "k-{item}", "--from", "-")
     box.run(*line, *PAY, "{item}", input="café\r\nb\r\n".encode("utf-16")).expect(0)
-    box.run(*line, "--encoding", "latin1", *PAY, "{item}", input=b"caf\xe9\nc").expect(0)
+    box.run(*line, "--encoding", "latin-1", *PAY, "{item}", input=b"caf\xe9\nc").expect(0)
     assert box.lines() == ["café", "b", "c"]
 
 
@@ -112,9 +114,16 @@ HEAD = "email,amount\na@x,1\n"
         (HEAD + '\nb@x,"\n2"\na@x,2\n', ":6: the key 'dec-a@x' is also that of pay.csv:2"),
         ("email,amount,note\na@x,1,rent\na@x,1,food", ":3: the key 'dec-a@x' is also"),
         ("#,email,amount\n1,a@x,1\n2,a@x,1", ":3: the key 'dec-a@x' is also"),
-        (HEAD + "amount,email\n2,b@x", ":3: this looks like a second header"),
+        (HEAD + "amount,email\n2,b@x", ":3: this row names the columns"),
+        ("email,amount,note\na@x,1,n\namount,email\n2,b@x", ":3: this row names the columns"),
+        ("a@x,1\nemail,amount\nz@x,2", ":1: this looks like a row, but stands above the header"),
+        ('email\tamount\na\t"\nb\t"\nc\t3', ":2: a quoted cell runs on to line 3"),
+        (HEAD + 'b,"Best of\nc,plain\nd,12"', ":3: a quoted cell runs on to line 5"),
+        ("email,amount,\nann,12,50", ":2: the row has 3 cells, but the header on line 1 has 2"),
+        (HEAD + "Total (2),1\nAverage,1", ":3: a row at the end begins with 'Total (2)'"),
+        (HEAD + "Total EUR,1", ":3: a row at the end begins with 'Total EUR'"),
         ("Email:,Amount:,\nname,email,amount\nAl,a@x,1", ":2: this row names the columns"),
-        (HEAD + "b@x,2\nTotal,3\n,\n", ":4: the last row begins with 'Total'"),
+        (HEAD + "b@x,2\nTotal,3\n,\n", ":4: a row at the end begins with 'Total'"),
         ("Payout\nemail,amuont\na@x,1", ":2: {amount} names no column; did you mean 'amuont'?"),
         ("a@x,1\n", "names no column"),
         ("\n", "has no header"),
@@ -162,6 +171,11 @@ def test_a_bad_json_line_is_refused(tmp_path, line, cause):
         (("x", "{Tax (EUR)}"), {}, "write {tax_eur}"),
         (("sh", "-c", "pay {note}"), {}, 'write "$IDEMRUN_ROW_NOTE"'),
         (("env", "bash", "-o", "pipefail", "-ce", "pay {note:json}"), {}, "could run as code"),
+        (("sh", "-c", '"$@"', "-", "rbash", "-c", "{note}"), {}, "could run as code"),
+        (("flock", "lock", "-c", "pay {note}"), {}, "could run as code"),
+        (("script", "-qc", "pay {note}"), {}, "could run as code"),
+        (("x",), {"check": "grep ${IDEMRUN_ROW_NAMÉ:-} f"}, "write $IDEMRUN_ROW_NAME"),
+        (("x",), {"key": None, "content": "{email}"}, "--content needs --task and --step"),
         (("x",), {"check": "grep {email} paid"}, 'write "$IDEMRUN_ROW_EMAIL"'),
         (("x",), {"check": "grep $IDEMRUN_ROW_EMIAL paid"}, "did you mean 'email'?"),
         (("x",), {"check": "grep ${IDEMRUN_ROW_email} paid"}, "would be blank"),
@@ -278,16 +292,57 @@ def test_content_keeps_a_mended_row_from_running_again(box):
     assert box.lines() == ["1", "2"]
 
 
-def test_a_row_mended_while_in_doubt_does_not_mislead_its_check(box):
-    command = ("--", "sh", "-c", 'echo "$1" >> "$TARGET"; exit 9', "-", "{email} {name}")
+@pytest.mark.parametrize("mended", ["Ann Lee,Alice", "Ann Lee,Bob", "Ann\xa0Lee,Alice"])
+def test_absent_is_not_believed_of_a_row_that_changed_while_in_doubt(box, mended):
+    box.script("look", 'grep -qxF "$IDEMRUN_ROW_TO $IDEMRUN_ROW_NAME" "$TARGET"')
+    command = ("--", "sh", "-c", 'echo "$1" >> "$TARGET"; exit 9', "-", "{to} {name}")
 
-    def run(name, sought, *more):
-        check = ("--check", 'cat "$TARGET"', "--contains", sought, "--settle", "0", *more)
-        rows = f"email,name\na@x.org,{name}"
-        return box.run("batch", "--rows", "-", "-k", "{email}", *check, *command, input=rows)
+    def run(row, *more):
+        line = ("batch", "--rows", "-", "-k", "{to}", "--check", "look", "--settle", "0", *more)
+        return box.run(*line, *command, input=f"to,name\n{row}")
 
-    run("Robert", "{name}").expect(9)
-    run("Alice", "{name}", "-n").expect(122)
-    assert "the row has changed since that attempt" in run("Alice", "{name}").expect(122).stderr
-    assert "has changed since it was done" in run("Alice", "{email}").expect(0).stderr
-    assert box.lines() == ["a@x.org Robert"]
+    run("Ann\xa0Lee,Bob").expect(9)
+    run(mended, "-n").expect(122)
+    assert "the row has changed since that attempt" in run(mended).expect(122).stderr
+    run("Ann\xa0Lee,Bob").expect(0)
+    assert box.effects() == 1
+
+
+@pytest.mark.parametrize("reading", [("--input", "post"), ("--contains-file", "post")])
+def test_nor_of_an_item_whose_file_was_edited(box, reading):
+    check = "cat $TARGET" if "--contains-file" in reading else "grep -qxFf post $TARGET"
+    line = ("batch", "-k", "{item}", "--settle", "0", "--check", check, *reading, "a")
+    for text, status in (("One thing\n", 9), ("Quite different\n", 122)):
+        save(box, "post", text)
+        box.run(*line, "--", "sh", "-c", 'cat post >> "$TARGET"; exit 9').expect(status)
+    assert box.effects() == 1
+
+
+def test_a_shell_can_read_every_column(box):
+    line = ("batch", "--rows", "-", "-k", "{id}", "--", "sh", "-c")
+    rows = "id;Beløb;Имя\n1;100;Анна"
+    for script, cell in (("echo {beløb}", "100"), ('echo "$IDEMRUN_ROW_ИМЯ"', "Анна")):
+        refused = box.run(*line, script, input=rows).expect(125).stderr
+        advised = re.search(r'write "?(\$\w+)', refused)[1]
+        rows = rows.replace("\n", "\n1")
+        assert box.run(*line, f"echo {advised}", input=rows).expect(0).stdout == f"{cell}\n"
+
+
+def test_a_command_that_names_no_column_uses_them_all(tmp_path):
+    with pytest.raises(Refused, match=":3: the row has 1 of the 2 cells"):
+        jobs(tmp_path, HEAD + "(1 row)", "./pay")
+
+
+def test_what_only_resembles_a_header_or_a_script_passes(tmp_path):
+    rows = "email,channel\na@x,email\nb@x,email"
+    assert len(jobs(tmp_path, rows, "grep", "-c", "{email}")) == 2
+
+
+def test_a_cell_that_the_locale_cannot_spell_is_refused_first(box):
+    save(box, "r.csv", "id,name\n1,Ann\n2,Zoë")
+    strict = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    if sys.platform == "darwin":
+        pytest.skip("arguments are always UTF-8 on macOS")
+    refused = box.run("batch", "--rows", "r.csv", "-k", "{id}", *PAY, env=strict).expect(125)
+    assert "r.csv:3: no command can be given" in refused.stderr
+    assert box.effects() == 0

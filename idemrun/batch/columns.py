@@ -14,13 +14,17 @@ MAX_CELL = 32 * 1024
 JSON_LINES = (".jsonl", ".ndjson")
 
 _ACCENTS = re.compile("[\u0300-\u036f\u200b\ufeff]")  # and two characters that nobody can see
-_GAPS = re.compile(r"[^a-z0-9\x80-\U0010ffff]+")
+_GAPS = re.compile(r"[^a-z0-9]+")
 
 
 def name_of(heading: str) -> str:
-    """What is compared, so that `Prénom (2)` is `{prenom_2}` and `$IDEMRUN_ROW_PRENOM_2`."""
+    """What is compared, so that `Prénom (2)` is `{prenom_2}` and `$IDEMRUN_ROW_PRENOM_2`.
+
+    A shell reads only ASCII names, so any other letter is spelt by its code: `ø` is `u00f8`.
+    """
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", heading.casefold()))
-    return _GAPS.sub("_", plain.lower()).strip("_")
+    spelt = re.sub(r"[^\0-\x7f]", lambda found: f"u{ord(found[0]):04x}", plain.lower())
+    return _GAPS.sub("_", spelt).strip("_")
 
 
 class Columns:

@@ -2,10 +2,11 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from idemrun.batch.columns import MAX_CELL, Columns, Row, name_of
+from idemrun.batch.columns import MAX_CELL, REPORTED, Columns, Row, name_of
 from idemrun.batch.formulas import restored
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
@@ -13,7 +14,8 @@ from idemrun.core.quoting import excerpt
 
 MAX_ABOVE, MAX_HEAD = 100, 256 * 1024  # the lines and characters in which to look for the header
 _SEPARATORS = ",;\t"
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totaa?l[es]?|sum|summ[ae]|gesamt)\s*:?")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totaa?l[es]?|sum|summ[ae]|gesamt)( ?\(.*\)| \S+)? ?:?")
+_FOOTER = 3  # how many of the last rows may be one
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -31,38 +33,69 @@ def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
         raise Refused(f"{file}:{header_line}: {error}; rename or remove one") from None
     if columns.is_report:
         columns = Columns([restored(heading) for heading in headings], template.needed)
-    width, folded = len(headings), [heading.casefold() for heading in headings]
-    least, openers = max(columns.at[name] for name in template.needed) + 1, set(folded)
-    last: tuple[int, list[str]] = 0, []
+    _refuse_rows_above(text, file, above, separator, columns, template)
+    width, named = len(headings), max(at for at, heading in enumerate(headings) if heading) + 1
+    # A command that names no column can only be reading them from its environment.
+    used = template.needed if template.in_command else columns.at
+    least = max(columns.at[name] for name in {*used} - {*REPORTED} | {*template.needed}) + 1
+    wanted = {headings[columns.at[name]].casefold() for name in template.needed}
+    last: deque[tuple[int, list[str]]] = deque(maxlen=_FOOTER)
     for line, cells in records:
         if not any(cells):
             continue
-        if not last[0] and template.needed.keys() <= set(map(name_of, cells)):
+        suspect = not last or not wanted.isdisjoint(map(str.casefold, cells))
+        if suspect and _is_header(names := tuple(map(name_of, cells)), columns, template):
+            if len(columns.at) > 1 and names == columns.names:
+                continue  # where two files were joined
             raise Refused(
                 f"{file}:{line}: this row names the columns, and so does line {header_line}; "
-                "remove the one that is not the header"
+                "keep one header, with every row in its order"
             )
-        last = line, cells
-        if not least <= len(cells) <= width:
-            advice = f"put quotes round a cell that holds {separator!r}"
+        if len(cells) < least:
             raise Refused(
-                f"{file}:{line}: the row has {len(cells)} of the {width} cells that the header on "
+                f"{file}:{line}: the row has {len(cells)} of the {named} cells that the header on "
                 f"line {header_line} has"
-                if len(cells) < least
-                else f"{file}:{line}: the row has {len(cells)} cells, but the header on line "
-                f"{header_line} has {width}; {advice}"
             )
-        if cells[0].casefold() in openers and {cell.casefold() for cell in cells} == openers:
-            if len(columns.at) > 1 and [cell.casefold() for cell in cells] == folded:
-                continue  # where two files were joined
-            raise Refused(f"{file}:{line}: this looks like a second header; remove it")
+        if len(cells) > width or any(cells[named:]):
+            raise Refused(
+                f"{file}:{line}: the row has {len(cells)} cells, but the header on line "
+                f"{header_line} has {named}; put quotes round a cell that holds {separator!r}, or "
+                "give the column a heading"
+            )
+        last.append((line, cells))
         cells += [""] * (width - len(cells))
         yield line, columns.row(map(restored, cells) if columns.is_report else cells)
-    if _TOTAL.fullmatch(label := next(filter(None, last[1]), "")) and len(columns.at) > 1:
-        raise Refused(
-            f"{file}:{last[0]}: the last row begins with {label!r}, and would run like any other",
-            "Remove it if it is the sum of the others. If it is not, move it up.",
-        )
+    for line, cells in last if len(columns.at) > 1 else ():
+        if _TOTAL.fullmatch(label := next(filter(None, cells))):
+            raise Refused(
+                f"{file}:{line}: a row at the end begins with {label!r}, and would run too",
+                "Remove it if it is their sum. If not, move it up, or put another column first.",
+            )
+
+
+def _is_header(names: tuple[str, ...], columns: Columns, template: Template) -> bool:
+    """One cell that happens to be another column's name, as `email` under `channel`, is not."""
+    found = columns.at.keys() & set(names)
+    in_place = any(names[columns.at[name] :][:1] == (name,) for name in found)
+    return template.needed.keys() <= found and (len(found) > 1 or in_place)
+
+
+def _refuse_rows_above(
+    text: str, file: str, above: int, separator: str, columns: Columns, template: Template
+) -> None:
+    """Sorting a file moves its header down, and rows above it would be lost without a word."""
+    lines = list(islice(_lines(text), above))
+    for at, line in enumerate(lines):
+        cells = [cell.strip() for cell in _first_record(lines, at, separator)]
+        if len(cells) != len(columns.headings) or re.match(r'(?i)"?sep=|#TYPE ', line):
+            continue
+        filled = {name for name, place in columns.at.items() if cells[place]}
+        is_full = template.needed.keys() <= filled or 2 * len(filled) > len(columns.at)
+        if is_full and template.in_key.keys() <= filled and len(filled) >= min(len(columns.at), 2):
+            raise Refused(
+                f"{file}:{at + 1}: this looks like a row, but stands above the header on line "
+                f"{above + 1}; move the header to the top, or remove this line"
+            )
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -74,6 +107,13 @@ def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
+            if above + reader.line_num > line and _swallows(cells, separator):
+                raise Refused(
+                    f"{file}:{line}: a quoted cell runs on to line {above + reader.line_num}, and "
+                    "each of its lines looks like a row",
+                    'Write a stray quote as "" inside quotes. If it is one cell, save the file '
+                    "with another separator.",
+                )
             yield line, [cell.strip() for cell in cells]
             line = above + reader.line_num + 1
     except csv.Error:
@@ -82,6 +122,16 @@ def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple
             f"the limit of {MAX_CELL} characters",
             'A quoted cell ends at its separator, and a quote inside it is written as "".',
         ) from None
+
+
+def _swallows(cells: list[str], separator: str) -> bool:
+    """Whether two stray quotes, as for inches or ditto, have made one cell of several rows."""
+    lines = [line for line in separator.join(cells).split("\n") if line]
+    return (
+        len(cells) > 1
+        and len(lines) > 1
+        and all(line.count(separator) + 1 == len(cells) for line in lines)
+    )
 
 
 def _find_header(text: str, file: str, template: Template) -> tuple[int, str]:

@@ -16,17 +16,23 @@ def has_placeholder(texts: Iterable[str]) -> bool:
     return any(PLACEHOLDER in text for text in texts)
 
 
-def script_at(command: Sequence[str]) -> int | None:
-    """Which argument is shell text, as in `sudo bash -o pipefail -ec TEXT`."""
-    in_shell = wanted = False
+def scripts_in(command: Sequence[str]) -> list[int]:
+    """Which arguments are code: what follows `-c` for a shell, or for any program if it has spaces.
+
+    So `sudo bash -o pipefail -ec TEXT` and `flock FILE -c 'A B'`, but not `grep -c WORD`.
+    """
+    found, in_shell, wanted = [], False, False
     for at, word in enumerate(command):
-        if not in_shell:
-            in_shell = is_shell(word)
-        elif word.startswith(("-", "+")) and " " not in word:
-            wanted = wanted or bool(re.fullmatch(r"-[A-Za-z]*c[A-Za-z]*|--command", word))
+        if re.fullmatch(r"[-+][-\w]*", word):
+            flags = r"-[A-Za-z]*c[A-Za-z]*" if in_shell else r"-[a-z]{0,2}c"
+            wanted = wanted or bool(re.fullmatch(rf"{flags}|--command", word))
         elif wanted and not re.fullmatch(r"[-+][A-Za-z]*[oO]", command[at - 1]):
-            return at
-    return None
+            if in_shell or re.search(r"\s", re.sub(r"\{[\w -]*(:\w+)?\}", "", word)):
+                found.append(at)
+            in_shell = wanted = False
+        elif is_shell(word) or word.rpartition("/")[2] in ("rbash", "ash", "mksh", "su"):
+            in_shell = True
+    return found
 
 
 def unexpanded_in_key(values: Values) -> BadOption | None:

@@ -47,6 +47,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
         if len(listed) > MAX_STEPS:
             raise Malformed(listed[MAX_STEPS].line, f"more than the limit of {MAX_STEPS} steps")
         ids: set[str] = set()
+        behind: dict[str, set[str]] = {}
         for entry in listed:
             mapping = document.fields(entry, "a step", ("name", "run", "always", *_NAMES))
             step = _step(f"{path}:{mapping.line}", mapping, inherited, ids)
@@ -56,7 +57,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
                 if declared is not None:
                     raise Malformed(line, problem)
                 warn(f"{path}:{line}: {problem}")
-            yield step if declared is None else _with_variables(step, declared, warn)
+            yield step if declared is None else _with_variables(step, declared, behind, warn)
 
 
 def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step:
@@ -86,15 +87,22 @@ def _unrecorded(values: Values, mapping: Fields) -> Values:
     return values.without(*unfit)
 
 
-def _with_variables(step: Step, declared: dict[str, str], warn: Callable[[str], None]) -> Step:
+def _with_variables(
+    step: Step, declared: dict[str, str], behind: dict[str, set[str]], warn: Callable[[str], None]
+) -> Step:
+    """`behind` has the variables of which each id so far is made."""
+    read = re.findall(r"IDEMRUN_ID_\w+", "\n".join(step.command))
+    passed = {name for variable in read for name in behind.get(variable, ())}
     try:
         template = Template(step.values, step.command, VAR)
-        row = variables.named_by(template, declared)
+        step = variables.given_to(step, template, declared, passed)
         for slip in template.slips(Columns(list(declared), (), VAR)):
             warn(f"{step.where}: {slip}")
     except Refused as error:
         raise Refused(f"{step.where}: {error}", *error.advice) from None
-    return step._replace(template=template, row=row)
+    if step.name:
+        behind[id_variable(step.name)] = template.in_effect | passed
+    return step
 
 
 def _command(mapping: Fields) -> tuple[tuple[str, ...], str | None]:

@@ -46,11 +46,15 @@ class Report:
         given, there = self._given, _status(self._given)
         if given == "-" or given.endswith("/") or (there and not stat.S_ISREG(there.st_mode)):
             raise Refused(f"--report {given} must be a regular file; --json prints the results")
+        if given.lower().endswith((".json", ".xlsx", ".xls", ".ods")):
+            raise Refused(f"--report {given}: name a .csv, .tsv or .jsonl file")
         if there is None:
             return
         for path in self._inputs(values):
             if (other := _status(path)) and os.path.samestat(there, other):
                 raise Refused(f"--report {given} would replace a file that the batch uses")
+        if there.st_size and not _is_report(given):
+            raise Refused(f"--report {given} would replace a file that is no report")
 
     def _inputs(self, values: Values) -> Iterator[str | int]:
         yield from (0, 1, 2)
@@ -145,6 +149,12 @@ def _own(step: Step) -> list[tuple[str, str]]:
 def _json_line(step: Step, result: Result) -> bytes:
     added = zip(REPORTED, (result.key or None, *result[1:]), strict=True)
     return json.dumps({**dict(_own(step)), **dict(added)}).encode() + b"\n"
+
+
+def _is_report(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return b"idemrun_status" in file.read(1 << 20)
+    return False
 
 
 def _status(path: str | int) -> os.stat_result | None:

@@ -38,6 +38,8 @@ def _template(values: Values, command: tuple[str, ...]) -> Template:
             "--rows needs --key or --content, such as --key 'pay-{email}'",
             "Name the columns that tell rows apart, so that mending another runs no row again.",
         )
+    if table.CONTENT in values and table.STEP not in values:
+        raise BadOption(table.CONTENT, " needs ", table.TASK, " and ", table.STEP)
     template = Template(values, command, ROW)
     if not template.in_key:
         option = table.KEY if table.KEY in values else table.CONTENT

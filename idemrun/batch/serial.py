@@ -66,7 +66,8 @@ class Serial:
         job = step.job()
         stream = table.JSON not in step.values and table.PRINT_ID not in step.values
         environment = {**self._ids, **job.environment}
-        return job._replace(environment=environment, stdin=self._nothing, stream=stream)
+        job = job._replace(environment=environment, stdin=self._nothing, stream=stream)
+        return changes.watched(step, job)
 
     def _remember(self, step: Step, outcome: Outcome) -> None:
         if step.name:
@@ -123,8 +124,6 @@ class Serial:
 
             return Tried(always.run(job), True)
         ledger, values = self.ledger(step), step.values
-        if misled := changes.misled(step, job, ledger):
-            return Tried(misled, False)
         tries, delay = values.get(table.TRIES, 1), values.get(batch.DELAY, 0.0)
         tried = persistently(job, ledger, tell, tries, delay)
         outcome = tried.outcome
@@ -141,8 +140,7 @@ class Serial:
 
             outcome, executable = always.preview(job)
         else:
-            outcome, executable = preview(job, ledger := self.ledger(step))
-            with suppress(Refused):  # the preview has met the same
-                outcome = changes.misled(step, job, ledger) or changes.compared(step, job, outcome)
+            outcome, executable = preview(job, self.ledger(step))
+            outcome = changes.compared(step, job, outcome)
         self._remember(step, outcome)
         return outcome, executable

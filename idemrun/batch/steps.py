@@ -30,6 +30,9 @@ class Step(NamedTuple):
     needs: frozenset[str] = frozenset()  # the id variables that its shell text reads
     template: "Template | None" = None  # `values` and `command`, ready to be filled
     row: "Row | None" = None  # what they are filled with: its cells, or its variables
+    # Variables as NAME=VALUE: those that its effect is made of, and all that it depends on.
+    deciding: tuple[str, ...] = ()
+    bearing: tuple[str, ...] = ()
     always: bool = False  # it has no record, and its job's key is only what messages call it
     # Set once it is validated.
     now: float | None = None  # names its period; unless given, one for the whole batch
@@ -46,6 +49,10 @@ class Step(NamedTuple):
         if self.row and self.is_row:
             return {"row": dict(self.row.own())}
         return {"name": self.name} if self.item is None else {"item": self.item}
+
+    def meaning(self) -> Sequence[str]:
+        """The cells or variables that join its fingerprint."""
+        return self.row.meaning() if self.row and self.is_row else self.bearing
 
     def filled(self) -> tuple[Values, tuple[str, ...]]:
         if self.template and self.row:
@@ -66,8 +73,8 @@ class Step(NamedTuple):
         more: Sequence[str] = ()
         if self.item is not None and not has_placeholder(self.command):
             more = (self.item,)
-        elif self.row and not self.is_row:
-            more = self.row.meaning()
+        elif self.deciding:
+            more = self.deciding
             if table.CONTENT in values:
                 values = values.having(table.CONTENT, "\0".join((values[table.CONTENT], *more)))
         return build.job(values, command, self.now, (*command, *more))
@@ -75,8 +82,11 @@ class Step(NamedTuple):
     def job(self) -> Job:
         job = self.outline()
         own = {} if self.item is None else {"IDEMRUN_ITEM": self.item}
-        if self.row and (meaning := self.row.meaning()):
-            own, digest = self.row.environment(), keys.digest(keys.content(meaning))[:32]
+        if self.row:
+            cells = self.row.environment().items()
+            own = {n: text for n, text in cells if self.is_row or f"{n}={text}" in self.bearing}
+        if meaning := self.meaning():
+            digest = keys.digest(keys.content(meaning))[:32]
             fingerprint = f"{job.action.fingerprint}{JOINT}{digest}"
             job = job._replace(action=job.action._replace(fingerprint=fingerprint))
         return job._replace(executable=self.executable, environment={**job.environment, **own})

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from idemrun.batch.columns import VAR, Columns, name_of
-from idemrun.batch.placeholders import FILLED, NAMING, script_at
+from idemrun.batch.placeholders import FILLED, NAMING, scripts_in
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.options import table
@@ -74,6 +74,9 @@ class Template:
         telling = (table.CONTAINS, table.CONTAINS_FILE, table.CREATES)
         self.in_check = {*_written(self._options[o] for o in telling if o in values)}
         self.in_check.update(self._mentioned(check))
+        self.in_command = {*_written(self._words), *self._mentioned("\n".join(command))}
+        made = [self._options[table.CREATES]] if table.CREATES in values else []
+        self.in_effect = {*self.in_command, *self.in_key, *_written((*self._inputs, *made))}
         # Whether a row can be unsound in more than its key, when another row is sound.
         steers_curl = table.HTTP in values and any(word.is_open for word in self._words)
         reads = any(option in values for option in (*telling, table.INPUT))
@@ -84,22 +87,23 @@ class Template:
 
     def _read(self, text: str) -> Iterator[tuple[str, str]]:
         """Not `${NAME:-other}`, whose author has thought of its absence."""
-        for found in re.finditer(rf"\$(\{{)?{self._prefix}(\w++)(?(1)\}})", text):
+        for found in re.finditer(rf"\$(\{{)?{self._prefix}(\w++)(\}}?)", text):
             name = name_of(found[2])
             if self._prefix + found[2] in os.environ:  # from a batch that runs this one
                 continue
             if found[2] != name.upper():
                 raise Refused(f"{found[0]} would be blank; write ${self._prefix}{name.upper()}")
-            yield name, found[0]
+            if found[3] or not found[1]:
+                yield name, found[0] if found[1] else f"${self._prefix}{found[2]}"
 
     def _refuse_code(self) -> None:
-        at = script_at(self._command)
-        scripts = {"the check": self._options.get(table.CHECK)}
-        scripts["the command"] = None if at is None else self._words[at]
-        for what, script in scripts.items():
-            for name, spelt in script.written.items() if script else ():
+        scripts = [("the command", self._words[at]) for at in scripts_in(self._command)]
+        if table.CHECK in self._options:
+            scripts.append(("the check", self._options[table.CHECK]))
+        for what, script in scripts:
+            for name, spelt in script.written.items():
                 raise Refused(
-                    f"{what} is shell text, in which what is put for {spelt} could run as code; "
+                    f"{what} is a script, in which what is put for {spelt} could run as code; "
                     f'write "${self._prefix}{name.upper()}"',
                     f"For the braces themselves, write {{{spelt}}}.",
                 )
@@ -121,8 +125,8 @@ class Template:
         for spelt in (s for name, s in _Text(place).written.items() if name in columns.at):
             raise BadOption(table.LEDGER, f" is not filled in; put {spelt} in the key")
         headings = {columns.headings[at].casefold(): name for name, at in columns.at.items()}
-        script = script_at(self._command)
-        texts = [word for at, word in enumerate(self._command) if at != script]
+        scripts = scripts_in(self._command)
+        texts = [word for at, word in enumerate(self._command) if at not in scripts]
         texts += [self._values.get(option, "") for option in FILLED]
         left = (found for text in texts for found in _BRACES.finditer(_PLACEHOLDER.sub("_", text)))
         for found in left:

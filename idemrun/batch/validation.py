@@ -1,5 +1,7 @@
 """Checking every step of a batch before the first one runs."""
 
+import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,10 +18,12 @@ def validated(steps: Iterable[Step]) -> list[Step]:
     seen: dict[str | None, dict[str, Step]] = defaultdict(dict)  # by ledger and key
     signs: dict[str, str] = {}  # the key for which each file or text would show the effect
     found: list[Step] = []
-    now = time.time()
+    now, is_utf8 = time.time(), sys.getfilesystemencoding() == "utf-8"
     for step in steps:
         try:
             step, job = _keyed(step, now if step.now is None else step.now, not found)
+            if not is_utf8:
+                _refuse_unspellable(step)
             if not step.always:
                 first = seen[step.values.get(table.LEDGER)].setdefault(step.key, step)
                 step = _compared(step, first)
@@ -41,12 +45,24 @@ def _keyed(step: Step, now: float, is_first: bool) -> tuple[Step, Job | None]:
     return step._replace(now=now, key="" if step.always else job.key), job
 
 
+def _refuse_unspellable(step: Step) -> None:
+    texts = (*step.command, step.key, step.item, step.row and step.row.packed)
+    for text in (*texts, step.values.get(table.CHECK)):
+        try:
+            os.fsencode(text or "")
+        except UnicodeEncodeError as error:
+            raise Refused(
+                f"no command can be given {error.object[error.start]!a} in this locale, "
+                f"whose encoding is {error.encoding}; set LC_ALL=C.UTF-8"
+            ) from None
+
+
 def _work(step: Step) -> object:
     if step.row and step.is_row:  # by every cell, also one that no command gets
         return sorted(cell for _, cell in step.row.own() if cell), step.row.meaning()
     values, command = step.filled()
     inputs = values.get(table.INPUT) if table.KEY in values else None
-    return command, step.item, inputs, step.row.meaning() if step.row else []
+    return command, step.item, inputs, step.meaning()
 
 
 def _compared(step: Step, first: Step) -> Step:

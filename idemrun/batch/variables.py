@@ -2,7 +2,8 @@
 
 import re
 
-from idemrun.batch.columns import VAR, Columns, Row, name_of
+from idemrun.batch.columns import VAR, Columns, name_of
+from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
@@ -45,9 +46,21 @@ def _assigned(given: Values, declared: dict[str, str]) -> dict[str, str]:
     return found
 
 
-def named_by(template: Template, variables: dict[str, str]) -> Row:
-    """Only these, so that a step's key does not depend on a variable that is nothing to it."""
+def given_to(step: Step, template: Template, variables: dict[str, str], passed: set[str]) -> Step:
+    """With only the variables that it names, and those `passed` to it inside an earlier step's id.
+
+    One that only its check names makes no new action, and one in its note changes nothing at all.
+    """
     if error := template.missing(variables, variables):
         raise error
+
+    def assigned(names: set[str]) -> tuple[str, ...]:
+        return tuple(f"{VAR}{n.upper()}={variables[n]}" for n in sorted(names & variables.keys()))
+
     names = [name for name in variables if name in template.mentioned]
-    return Columns(names, (), VAR).row(variables[name] for name in names)
+    return step._replace(
+        template=template,
+        row=Columns(names, (), VAR).row(variables[name] for name in names),
+        deciding=assigned(template.in_effect | passed),
+        bearing=assigned(template.in_effect | template.in_check | passed),
+    )

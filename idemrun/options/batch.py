@@ -7,6 +7,7 @@ from idemrun.options.values import Option, flag, not_blank
 def _encoding(label: str) -> str:
     import webencodings
 
+    label = label.lower().replace("latin-", "latin").removesuffix("-sig")  # as Python spells them
     found = webencodings.lookup(label) if label.isascii() else None
     if found is None or found.name == "replacement":  # which stands for those that it cannot read
         raise ValueError("expected a name such as windows-1252, latin1, shift_jis or utf-16le")

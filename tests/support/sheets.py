@@ -29,7 +29,7 @@ def statuses(box):
     return [row["idemrun_status"] for row in report(box)]
 
 
-def jobs(directory, content, *words, name="pay.csv", warn=print, **options):
+def jobs(directory, content, /, *words, name="pay.csv", warn=print, **options):
     """What a batch would run, found in this process."""
     (directory / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     given = {batch.ROWS.name: str(directory / name), table.KEY.name: "dec-{email}", **options}

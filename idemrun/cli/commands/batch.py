@@ -3,7 +3,7 @@
 from functools import cache
 
 from idemrun.batch import items
-from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder, script_at
+from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder, scripts_in
 from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
 from idemrun.cli.commands.batch_run import perform
@@ -63,7 +63,7 @@ def _listed(request: Request) -> list[Step]:
         _warn_of_repeats(steps)
     else:
         steps = validated(items.steps(values, request.words, command))
-        if (at := script_at(command)) and PLACEHOLDER in command[at]:
+        if has_placeholder(command[at] for at in scripts_in(command)):
             _warn(f'in shell text, {PLACEHOLDER} runs as code; write "$IDEMRUN_ITEM"')
     warn_unexpanded(command)
     if len(steps) > 1 and table.QUIET not in values:

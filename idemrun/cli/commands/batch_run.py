@@ -13,6 +13,7 @@ from idemrun.cli.render.tally import Tally
 from idemrun.command import recorder
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
+from idemrun.command.tries import Tried
 from idemrun.core.errors import REFUSED, UNRECORDED, Interrupted, Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.options import batch, table
@@ -108,7 +109,7 @@ def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None"
             sheet.note(step, outcome)
         if passed := may_pass(step, outcome):
             tally.count(outcome, time.monotonic() - started, tried.ran)
-        _tell(step, outcome, job, serial, tally)
+        _tell(step, tried, job, serial, tally)
         signal = outcome.ending.signal if outcome.ending else 0
         if not passed:
             tally.signal = signal or inbox.asked_to_stop()
@@ -119,7 +120,8 @@ def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None"
     return None
 
 
-def _tell(step: Step, outcome: Outcome, job: Job, serial: Serial, tally: Tally) -> None:
+def _tell(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> None:
+    outcome = tried.outcome
     if step.always:
         unkeyed.report(outcome, step.values, step.labels)
     else:
@@ -128,4 +130,6 @@ def _tell(step: Step, outcome: Outcome, job: Job, serial: Serial, tally: Tally) 
     if outcome.done and table.QUIET not in step.values and tally.draw is None:
         named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
         position = f"[{tally.passed}/{tally.total}]"
-        streams.say(f"{position} {job.key}: {_NEWS[outcome.status]}{named}")
+        found = tried.ran and outcome.status is Status.ALREADY_EXISTED
+        news = "done, says the check, though it failed" if found else _NEWS[outcome.status]
+        streams.say(f"{position} {job.key}: {news}{named}")
