@@ -51,8 +51,8 @@ _idemrun_table() {
         ;;
     status)
         wraps=false operand=nothing
-        options=(--ledger --all --match --no-wait --json --prometheus --max-age --failed --expect
-            --per --tz --grace --help)
+        options=(--ledger --all --match --no-wait --json --prometheus --need-ledger --max-age
+            --failed --expect --per --tz --grace --help)
         valued=(--ledger:places --match:nothing --max-age:nothing --expect:keys
             --per:hour,day,week,month --tz:nothing --grace:nothing)
         ;;

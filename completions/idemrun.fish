@@ -111,7 +111,7 @@ complete -c idemrun -n '__idemrun_in run batch key' -l lease -x -d 'On a shared 
 complete -c idemrun -n '__idemrun_in run batch key' -l tty -d 'Give the command a terminal as its stdout, for colours and unbuffered lines'
 complete -c idemrun -n '__idemrun_in run batch key' -l tries -x -d 'Decide about an action that is not done up to N times, with back-off'
 complete -c idemrun -n '__idemrun_in run batch guard mcp status show log resolve prune doctor key' -l ledger -x -a '(__fish_complete_directories)' -d 'An absolute path, git+REMOTE, s3://BUCKET/PREFIX or postgresql://USER@HOST/DB'
-complete -c idemrun -n '__idemrun_in run batch key' -l need-ledger -d 'Refuse a ledger that has no record and no mark from doctor'
+complete -c idemrun -n '__idemrun_in run batch status key' -l need-ledger -d 'Refuse a ledger that has no record and no mark from doctor'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l id-regex -x -d 'Take the id from stdout: the first group, else the match'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l id-json -x -d 'Take the id from JSON on stdout'
 complete -c idemrun -n '__idemrun_in run batch key' -l keep-output -x -d 'Keep stdout for replay if it fits: 64K, or up to 4M'
