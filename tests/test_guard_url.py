@@ -49,6 +49,15 @@ def test_bodies_through_one_file_or_stdin(web, guard):
     assert web.requests[-1].headers["X-To"] == "a"
 
 
+def test_an_upload_to_a_directory_counts_by_its_name(web, guard):
+    text = """
+        for name in one two one; do echo x > $name; curl -s -X POST -T ./$name $URL/; done
+        curl -s -X POST -T one $URL/two
+    """
+    guard.run(text).expect(0)
+    assert len(web.requests) == 2
+
+
 def test_a_429_can_be_retried_and_a_lost_reply_cannot(web, guard):
     web.script += [Reply(429), Reply(DROP, commits=True)]
     guard.run("curl -s -d one $URL").expect(22)
@@ -133,6 +142,12 @@ REQUESTS = [
     ["--json {}", "-d {} -H Content-Type:application/json"],
     ["-d {}", "-d {} -H X-Api-Key:1 -H Date:2 -H traceparent:3 -H X-Hub-Signature-256:4"],
     ["-d {} -H X-Author:1"],
+    ["-d {} -H X-Secret-Name:1"],
+    ["-d {} -H X-Auth-Request-User:1", "-d {} -H X-Auth-Request-User:1 -H X-Auth-Key:2"],
+    ["-d {} -H X-Token-Id:1", "-d {} -H X-Token-Id:1 -H X-Amzn-Trace-Id:2 -H X-B3-Sampled:1"],
+    ["-d {} --connect-to ::127.0.0.1:1"],
+    ["-d {} --connect-to ::127.0.0.1:2"],
+    ["-d {} --resolve hooks.example.invalid:443:127.0.0.1"],
     ["-d {} -H Idempotency-Key:1"],
     ["-d {} -H X-Delivery-Date:1"],
     ["-d {} --url-query a=1"],

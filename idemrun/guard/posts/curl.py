@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import quote_plus
+from urllib.parse import quote, quote_plus
 
 from idemrun.command.curl import arguments, request
 from idemrun.command.curl.arguments import DATA, FORM, Arguments, Option
@@ -15,7 +15,7 @@ from idemrun.system import files, host
 
 _CONFIG = re.compile(r"(-[A-Za-z]*K|--config=?)(.*)", re.S)
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
-_ROUTE = ("unix-socket", "abstract-unix-socket", "request-target")
+_ROUTE = ("unix-socket", "abstract-unix-socket", "request-target", "connect-to", "resolve")
 # In a form: the files after `=@` or `=<`, with commas between them, and a file of headers.
 _FORM_FILE = re.compile(r'(^[^=]*=[@<]|;\s*headers=[@<]|,)\s*(?:"((?:\\.|[^"\\])*)"|([^;,]*))')
 
@@ -42,7 +42,8 @@ def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post
     urls = given.all("url")
     # After --next, the last method is not the only one.
     posts = given.method.upper() == "POST" or (given.all("next") and given.posts)
-    wanted = any(url.expands or post.matches(url.value, globs) for url in urls)
+    spellings = [each for url in urls for each in (url.value, _with_upload(url.value, given))]
+    wanted = any(url.expands for url in urls) or any(post.matches(url, globs) for url in spellings)
     if not (posts and wanted) or given.on("help", "manual", "version"):
         return None
     try:
@@ -53,11 +54,21 @@ def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post
         if option.expands:
             raise Refused(f"idemrun cannot tell what curl's --expand-{option.name} would send")
     scheme = given.last("proto-default")
-    url = post.plain(urls[0].value, scheme.value if scheme else "http")
+    url = post.plain(_with_upload(urls[0].value, given), scheme.value if scheme else "http")
     more = [f"--{option.name} {option.value}" for option in given.all(*_ROUTE)]
     more += (os.fsdecode(b"".join(_encoded(each, streams))) for each in given.all("url-query"))
     shape = _shape(given, vetted.write_out.value)
     return Post(url, _headers(given, streams), _body(given, streams), shape, more)
+
+
+def _with_upload(url: str, given: Arguments) -> str:
+    """To a URL that names no file, curl adds the name of the one that it uploads."""
+    upload = given.last("upload-file")
+    path, mark, query = post.plain(url).partition("?")
+    if upload is None or upload.value in ("-", ".") or not path.endswith("/"):
+        return url
+    path = path if "://" in url else path.partition("://")[2]
+    return path + quote(os.fsencode(os.path.basename(upload.value))) + mark + query
 
 
 def _headers(given: Arguments, streams: Streams) -> list[tuple[str, str]]:

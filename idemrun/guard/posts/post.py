@@ -16,16 +16,18 @@ from idemrun.system import files
 _LONGEST_QUERY = 4 << 20
 _URL = re.compile(r"(?:([a-z][a-z0-9+.-]*):/+)?(?:[^/?#]*@)?([^/?#]*)([^?#]*)([^#]*)", re.I)
 _PORTS = {"http": ":80", "https": ":443"}
-# Headers that say who sends the request, or when, and so differ when it is sent again.
+# Headers that say who sends the request, or when, and so differ when it is sent again. The end
+# of a name says what it holds: X-Client-Secret is a secret, and X-Secret-Name is a name.
 _INCIDENTAL = re.compile(
     r"""(?:^|-)(?:
         authorization | authentication | auth | cookie | password | secret | credentials? | jwt
       | (?<!device-)(?<!idempotency-)(?<!client-)token | csrf(?:token)? | xsrf | nonce
-      | (?:api|access|app|application|functions|insert|license|private|subscription)-?key
-      | signature | sig | hmac | timestamp
-      | trace(?:id|parent|state)? | b3 | baggage | (?:request|correlation|span)-?id
-    )(?:-|$)
-    | ^(?:x-(?:amz-|goog-|ms-)?)?date$ | ^x-datadog-""",
+      | (?:api|access|app|application|auth|functions|insert|license|private|secret|subscription)
+        -?key
+      | signature(?:-input)? | sig | hmac | timestamp
+      | trace(?:-?id|parent|state|-context)? | b3 | baggage | (?:request|correlation|span)-?id
+    )(?:-(?:v|sha|md|ed)?\d+)?$  # a version, or an algorithm
+    | ^(?:x-(?:amz-|goog-|ms-)?)?date$ | ^x-(?:datadog|b3)-""",
     re.X,
 )
 
