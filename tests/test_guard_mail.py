@@ -5,6 +5,8 @@ from email.utils import formatdate, make_msgid
 
 import pytest
 
+from idemrun.guard import mail
+
 from support import released
 from support.guarded import Guard, digest, key
 from support.programs import need
@@ -73,10 +75,18 @@ def test_a_mail_with_an_inline_image_keeps_its_key(box, smtp, encoding):
     assert images == [b"one", b"two"]
 
 
+def test_only_a_generated_content_id_changes_the_released_key():
+    chosen = "logo CompanyLogo LOGO_2024 headerImage1.PNG icon-32x32@mail1.example.org logo@2x.png"
+    generated = """ii_lxk3j2a0 part1.06090408.01060107@example.org image001.png@01D9ABCD.5E6F7A80
+        f81d4fae-7dec-11d0-a765-00a0c91e6bf6 img-1766745600 qZrTbKxWmPaL 4711@example.org"""
+    names = f"{chosen} {generated}".split()
+    assert [name for name in names if mail.digest(illustrated(f"<{name}>"))] == generated.split()
+
+
 def test_the_released_keys_of_mail_still_count(box, tmp_path_factory):
     old = Guard(box, program=released.install(tmp_path_factory.mktemp("released")))
     box.script("sendmail", box.EFFECT)
-    for name, order in (("<logo>", (Guard(box), old)), ("<1234@x>", (old, Guard(box)))):
+    for name, order in (("<CompanyLogo>", (Guard(box), old)), ("<1234@x>", (old, Guard(box)))):
         for guard in order:
             guard.run("sendmail -t", input=illustrated(name)).expect(0)
     assert box.effects() == 2

@@ -10,8 +10,10 @@ from urllib.parse import quote
 from idemrun.core import keys
 
 _HEADER = re.compile(rb"^content-id:", re.I | re.M)
-# As a person would choose one: logo, image1.png, chart@example.org.
-_CHOSEN = re.compile(r"[A-Za-z][a-z_.-]{0,19}\d{0,3}(\.[a-z]+)?(@[a-z.-]+)?")
+# A person makes one of words and short numbers: CompanyLogo, LOGO_2024, icon-32x32@example.org.
+_WORD = re.compile(
+    r"(?:[A-Z]{1,20}|[A-Za-z][a-z]{0,19})?(?:[A-Z][a-z]{2,19})*(?:[A-Z]{2,3})?\d{0,4}(?:x\d{0,4})?"
+)
 _INCIDENTAL = ("date", "message-id", "content-transfer-encoding")
 
 
@@ -24,10 +26,14 @@ def digest(data: bytes) -> str | None:
     except RecursionError:
         return None
     named = (_content_id(part) for part in parts)
-    generated = [name for name in named if name and not _CHOSEN.fullmatch(name)]
+    generated = [name for name in named if name and not _is_chosen(name)]
     if not generated:
         return None
     return keys.digest(keys.content(text for part in parts for text in _said(part, generated)))
+
+
+def _is_chosen(name: str) -> bool:
+    return name[0].isalpha() and all(map(_WORD.fullmatch, re.split(r"[-_.@/ ]", name)))
 
 
 def _content_id(part: Message) -> str:
