@@ -20,6 +20,7 @@ from idemrun.ledger.door import Held, Ledger
 from idemrun.system import host
 
 _NOTE = "Not an action: it points to the calls that `guard --serial` and `--once` must look at."
+RULE = "rule"  # a detail of a call: it says where, in the key, the task's name ends
 _TAIL = re.compile(r"[0-9a-f]{16}(-\d{4}-[\dWT-]+)?")  # a digest, and perhaps a period
 
 
@@ -71,12 +72,22 @@ class Roster:
         record = Record(keys.slug(self.key), CLEARED, self.key, created_at=now, note=_NOTE)
         held.write(record.detailed(details))
 
+    def is_sure_of(self, record: Record) -> bool:
+        """The task `a-b` with the rule `c`, and `a` with `b-c`, have keys that begin alike."""
+        return (
+            record.details.get(RULE) == self._rule
+            or "-" not in self._task + self._rule
+            or record.name in self.read().calls
+        )
+
     def census(self) -> Iterator[str]:
-        """Every call that has a record, whoever wrote it. Only records of like name are read."""
+        """Every record that may be a call's, whoever wrote it. Only those of like name are read."""
         for slug in sorted(set[str]().union(*map(self._ledger.slugs, self._starts()))):
             if "@" in slug or is_call(self._task, self._rule, slug):
                 record = self._ledger.listed(slug).record
-                if record and is_call(self._task, self._rule, record.name):
+                if record is None or record.details.get(RULE, self._rule) != self._rule:
+                    continue
+                if is_call(self._task, self._rule, record.name):
                     yield record.name
 
     def _starts(self) -> set[str]:

@@ -15,14 +15,14 @@ from typing import NamedTuple, TypeVar
 from idemrun.core import keys
 from idemrun.core.action import Action
 from idemrun.core.decision import Check, Life
-from idemrun.core.errors import Busy, Conflict, Refused
+from idemrun.core.errors import Busy, Conflict, Refused, WriteFailed
 from idemrun.core.notices import WaitingForKey
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.reconcile import Known
 from idemrun.core.record import Record, found_absent
 from idemrun.engine import inquiry, once
 from idemrun.engine.attempt import NOT_STARTED, Attempt
-from idemrun.guard.roster import Listing, Roster
+from idemrun.guard.roster import RULE, Listing, Roster
 from idemrun.ledger.door import Held, Ledger
 from idemrun.ledger.store import Hold
 from idemrun.system import host
@@ -105,13 +105,13 @@ class _InTheWay(Exception):
 class _Turn:
     def __init__(self, series: Series, action: Action, ledger: Ledger, former: str | None) -> None:
         self._order, self._action, self._ledger, self._former = series.order, action, ledger, former
-        self._excused = series.excused
+        self._excused, self._rule = series.excused, series.rule
         self._roster = Roster(ledger, series.task, series.rule)
 
     def take(self, perform: Callable[[Ledger], T]) -> T:
         if self._order is Order.ONCE and _is_fresh(self._ledger.recall(self._action.key)):
-            _stop_at_done(self._others(self._roster.read(), thorough=False))
-        found = perform(_Gated(self._ledger, self._admit))
+            self._stop_at_done(self._others(self._roster.read(), thorough=False))
+        found = perform(_Gated(self._ledger, self._rule, self._admit))
         if isinstance(found, Outcome) and found.status is Status.CANNOT_TELL:
             self._stop_at_former()  # or it would say that nothing is in doubt
             if self._order is not Order.FREE:
@@ -178,11 +178,24 @@ class _Turn:
     def _stop_at(self, others: dict[str, Known]) -> None:
         is_once = self._order is Order.ONCE
         if is_once:
-            _stop_at_done(others)
+            self._stop_at_done(others)
         for key, known in others.items():
             record = known.record
             if record and not record.settled and (is_once or not self._excused(record)):
                 raise _InTheWay(key, known)
+
+    def _stop_at_done(self, others: dict[str, Known]) -> None:
+        done = {key: known for key, known in others.items() if known.done}
+        for key, known in done.items():
+            if known.record and self._roster.is_sure_of(known.record):
+                raise _InTheWay(key, known)
+        if done:
+            raise Refused(
+                f"{self._rule} is allowed once, and {min(done)} is done, but its record does not "
+                "say whether it belongs to this task or to one whose keys begin alike",
+                "Ask the operator. If it is this task's, the action has happened. "
+                "If not, this task needs another name.",
+            )
 
     def _fence(self, key: str, seen: Known) -> None:
         """See to it that the call makes no intent on the strength of its place on the roster."""
@@ -211,30 +224,26 @@ def _began(record: Record | None) -> str:
     return (record and (record.ended_at or record.started_at or record.created_at)) or ""
 
 
-def _stop_at_done(others: dict[str, Known]) -> None:
-    for key, known in others.items():
-        if known.done:
-            raise _InTheWay(key, known)
-
-
 class _Gated(Ledger):
-    """The same ledger, on which `admit` comes before every intent."""
+    """The same ledger, on which `admit` comes before every intent, and records name `rule`."""
 
-    def __init__(self, ledger: Ledger, admit: Callable[[], None]) -> None:
+    def __init__(self, ledger: Ledger, rule: str, admit: Callable[[], None]) -> None:
         super().__init__(ledger.store, ledger.home)
-        self._admit = admit
+        self._rule, self._admit = rule, admit
 
     @contextmanager
     def hold(self, key: str, force: bool = False) -> Iterator[Held]:
         self.refuse_if_vanished()
         with self.store.hold(keys.slug(key), force) as hold:
-            yield _GatedHeld(self, key, hold, self._admit)
+            yield _GatedHeld(self, key, hold, self._rule, self._admit)
 
 
 class _GatedHeld(Held):
-    def __init__(self, ledger: Ledger, key: str, hold: Hold, admit: Callable[[], None]) -> None:
+    def __init__(
+        self, ledger: Ledger, key: str, hold: Hold, rule: str, admit: Callable[[], None]
+    ) -> None:
         super().__init__(ledger, key, hold)
-        self._admit = admit
+        self._mark, self._admit = {RULE: rule}, admit
         self._last: Record | None = None
 
     def begin(self, intent: Record, lease: float) -> int | None:
@@ -243,7 +252,10 @@ class _GatedHeld(Held):
         except _InTheWay:
             self._keep_verdict(intent.name)
             raise
-        return super().begin(intent, lease)
+        return super().begin(intent.detailed(self._mark), lease)
+
+    def finish(self, result: Record) -> tuple[Record, WriteFailed | None, bool]:
+        return super().finish(result.detailed(self._mark))
 
     def _keep_verdict(self, key: str) -> None:
         """Two calls in doubt would stop each other for good, though each was found absent."""
@@ -256,5 +268,5 @@ class _GatedHeld(Held):
         return known
 
     def write(self, record: Record) -> None:
-        super().write(record)
+        super().write(record := record.detailed(self._mark))
         self._last = record

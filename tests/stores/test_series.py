@@ -134,6 +134,17 @@ def test_earlier_calls_count(world, task, earlier):
 
 
 @on("local")
+@pytest.mark.parametrize("earlier", [Order.FREE, Order.ONCE, None])
+def test_a_task_whose_keys_begin_alike_is_never_replayed(world, earlier):
+    world.call(Series("deploy-prod", "notify", earlier), "theirs")
+    found = world.call(Series("deploy", "prod-notify", Order.ONCE), "ours")
+    assert found.status is (Status.CREATED if earlier else Status.REFUSED)
+    again = world.call(Series("deploy-prod", "notify", Order.ONCE), "reworded")
+    assert again.remote_id == ("theirs" if earlier else None)
+    assert world.effects == ["theirs", "ours"][: 2 if earlier else 1]
+
+
+@on("local")
 def test_a_crash_between_two_serial_runs_counts(world):
     world.call(SERIAL, "one")
     world.call(FREE, "two", None)
