@@ -171,8 +171,10 @@ def test_reviews(box, github, guard):
     Guard(box, task="same commit").run("gh pr review -a").expect(0)
     pull.commit = "2" * 40
     Guard(box, task="new commit").run("gh pr review -a").expect(0)
+    pull.commit = "3" * 40
+    guard.run("gh pr review -a; gh pr review -a").expect(0)
     states = [review["state"] for review in pull.reviews]
-    assert states == ["COMMENTED", "CHANGES_REQUESTED", "APPROVED", "APPROVED"]
+    assert states == ["COMMENTED", "CHANGES_REQUESTED", *["APPROVED"] * 3]
 
 
 @pytest.mark.parametrize("state", ["CLOSED", "MERGED"])

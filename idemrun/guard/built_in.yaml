@@ -134,13 +134,16 @@ rules:
     files: [--body-file as --body]
     when: [--approve, --comment, --request-changes]
     identity: |
-      gh pr view ${arg1:+"$arg1"} --repo "$opt_repo" --json url --jq .url && printf '%s\n' \
+      gh pr view ${arg1:+"$arg1"} --repo "$opt_repo" --json url,headRefOid \
+        --jq '"\(.url) \(.headRefOid)"' && printf '%s\n' \
         "${opt_approve:+APPROVED}${opt_comment:+COMMENTED}${opt_request_changes:+CHANGES_REQUESTED}" \
         "$opt_body"
-    # An older review counts only if it is of the newest commit, and still your last word.
+    # A review counts only if it is of this commit, and an older one only if it is your last word.
     check: |
-      url=${identity%%[[:space:]]*}; host=${url#*://}; state=${identity#*[[:space:]]}
-      state=${state%%[[:space:]]*} body=$opt_body began=$attempt_began \
+      url=${identity%%[[:space:]]*}; host=${url#*://}
+      commit=${identity#*[[:space:]]}; state=${commit#*[[:space:]]}
+      commit=${commit%%[[:space:]]*} state=${state%%[[:space:]]*} \
+        body=$opt_body began=$attempt_began \
         gh api graphql --hostname "${host%%/*}" --paginate -f url="$url" -f query='
         query($url: URI!, $endCursor: String) {
           resource(url: $url) { ... on PullRequest {
@@ -153,7 +156,8 @@ rules:
           | gsub("\\\\?\\^[@-_]|\\\\u00[0189]."; " ") | split(" ") - [""];
         .data.resource | .headRefOid as $commit
         | [.reviews.nodes[] | select(.viewerDidAuthor)] | .[-1].url as $last | .[]
-        | select(.submittedAt >= env.began or (.url == $last and .commit.oid == $commit))
+        | select(.commit.oid == env.commit or .commit.oid == $commit)
+        | select(.submittedAt >= env.began or .url == $last)
         | select(.state == env.state or (.state == "DISMISSED" and .submittedAt >= env.began))
         | select((.body | words) == (env.body | words)) | .url'
     any-output: true
