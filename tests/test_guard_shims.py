@@ -132,6 +132,33 @@ def test_start_up_files_are_read_and_cannot_lose_the_shims(box, guard, shell, re
     assert box.lines() == ["call create a", *["call close"] * nested]
 
 
+@pytest.mark.parametrize("shell", ["zsh", "bash"])
+def test_a_wrapper_before_the_shim_is_called_once(box, guard, shell):
+    guard = Guard(box, "rules: [{name: open, match: tickets create}]")
+    (box.home / ".zshenv").write_text("PATH=$PATH:/more\n")
+    wrapper = f'#!{need(shell)}\n[ -z "$SEEN" ] || exit 9\nSEEN=1 exec "$SHIM" "$@"\n'
+    (box.work / "tickets").write_text(wrapper)
+    (box.work / "tickets").chmod(0o755)
+    text = f'export SHIM="$(command -v tickets)"; PATH=$PWD:$PATH; {CALLS}'
+    guard.run(text, env={"BASH_ENV": box.home / ".zshenv"}).expect(0)
+    assert box.effects() == 1
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("moved", [False, True])
+def test_zsh_shows_the_users_directory_and_passes_on_ours(box, guard, moved, nested):
+    need("zsh")
+    (theirs := box.home / "my zsh é" if moved else box.home).mkdir(exist_ok=True)
+    (box.home / ".zshenv").write_text(f"export ZDOTDIR='{theirs}'\n" * moved)
+    (theirs / ".zprofile").write_text(f"PATH={box.root}/bin:/usr/bin:/bin\n")
+    show = 'echo "${ZDOTDIR:-$HOME}"'
+    (box.work / "inner").write_text(f"{show}; {CALLS}")
+    outer = (*Guard(box, task="outer").line, "--") * nested
+    result = box.call(*outer, *guard.line, "--", "zsh", "-lc", f"{show}; sh -c 'zsh -l inner'")
+    assert result.expect(0).stdout.splitlines() == [str(theirs)] * 2
+    assert box.effects() == 1
+
+
 def test_a_login_shell_within_a_guarded_call_sees_no_shims(box):
     tickets(box)
     box.script("outer", f"bash -lc 'PATH=$PATH:{box.root}/bin; tickets create; tickets create'")

@@ -10,7 +10,12 @@ if { [ -e "$_idemrun_file" ]; } 2> /dev/null; then
 fi
 {
     if [ -z "${@INSIDE@-}" ] && { [ -n "$_idemrun_file" ] || shopt -q login_shell; }; then
-        case ${PATH-}: in @BIN@:*) ;; *) export PATH=@BIN@${PATH:+:$PATH} ;; esac
+        case :${PATH-}: in
+            :@BIN@:*) ;;
+            # A script that is named like a shim is a wrapper, which that shim would call again.
+            *:@BIN@:*) [ -f @BIN@/"${0##*/}" ] || export PATH=@BIN@:$PATH ;;
+            *) export PATH=@BIN@${PATH:+:$PATH}
+        esac
     fi
     unset _idemrun_file
 } 2> /dev/null
