@@ -285,6 +285,21 @@ def test_an_error_leaves_that_call_in_doubt_and_no_other(box, reply):
     assert proxy.made(OTHER) == text("posted-1")
 
 
+@pytest.mark.parametrize("landed", [False, True])
+def test_under_once_an_error_has_its_check_asked_at_once(box, landed):
+    proxy = Proxy(box, *rules(box, "once: true, check: test -e landed, settle: 0s"))
+    proxy.call({"txet": "hi"})
+    request = proxy.arrival()
+    if landed:
+        (box.work / "landed").touch()
+    proxy.reply(request, refusal := text("no", isError=True))
+    result = proxy.client.read()["result"]
+    if landed:
+        assert not result.get("isError") and "once" in texts(proxy.unmade())[-1]
+    else:
+        assert (result, proxy.made()) == (refusal, text("posted-1"))
+
+
 def test_after_an_error_the_check_decides(box):
     proxy = Proxy(box, *rules(box, "check: 'false', settle: 0s"))
     proxy.made(result=text("no", isError=True))

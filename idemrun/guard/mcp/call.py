@@ -70,7 +70,7 @@ class Call(Caller):
                 return begun
             with begun:
                 outcome = self._attempt(begun, hand_over)
-            return self._looked_into(outcome)
+            return self._looked_into(outcome, calls.order)
         finally:
             turn.release()
 
@@ -120,15 +120,19 @@ class Call(Caller):
         hand_over(reply)
         return tasks.follow(self._server, task, self._request)
 
-    def _looked_into(self, outcome: Outcome) -> Outcome:
-        """With no reply, its doubt would stop other calls, which cannot ask this one's check."""
-        ask = asking.check(self._job, self._ledger)
-        if ask is None or self.reply or outcome.error:
+    def _looked_into(self, outcome: Outcome, order: series.Order) -> Outcome:
+        """Where its doubt would stop other calls, which cannot ask this one's check."""
+        ask, record = asking.check(self._job, self._ledger), outcome.record
+        if ask is None or outcome.error or record is None:
+            return outcome
+        failed = record.state == FAILED and results.REPLIED in record.details
+        blocks = failed and order is series.Order.ONCE and results.PAUSED not in record.details
+        if self.reply and not blocks:
             return outcome
         with suppress(Refused, Abandoned):
             found = resolve.by_check(self._job.action, self._ledger, ask, False, self)
             if isinstance(found, resolve.Resolution):
                 return once.skip(self._job.action, self._ledger) or outcome._replace(
-                    record=found.record
+                    record=found.record and found.record._replace(ending=record.ending)
                 )
         return outcome
