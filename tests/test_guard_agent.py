@@ -71,6 +71,7 @@ def test_the_same_call_settles_its_own_doubt_and_done_calls_replay(box):
     stopped = guard.run("tickets create first; tickets create reworded").expect(122)
     assert stopped.stdout == "1\n"
     assert key("open", "a7:tickets,a6:create,a4:lost,") in stopped.stderr.splitlines()[1]
+    assert "the rule open has `keep-command: true`" in stopped.stderr
     guard.run("tickets create lost; tickets create next").expect(0)
     assert box.lines() == ["call create first", "call create lost", "call create next"]
 
@@ -100,6 +101,15 @@ def test_a_kill_at_each_write_of_the_ledger(box, write):
     guard.run("tickets create reworded").expect(122 if write == "result" else 0)
     guard.run("tickets create first; tickets create again").expect(0)
     assert box.effects() == 1
+
+
+def test_a_stop_shows_the_call_to_repeat_if_it_was_kept(box):
+    tickets(box, then="exit 3")
+    rule = "name: open, match: tickets, once: true, keep-command: true, settle: 0s"
+    guard = Guard(box, f"""rules: [{{{rule}, check: 'test -s "$TARGET" && exit 9'}}]""")
+    guard.run("tickets create first").expect(3)
+    said = guard.run("tickets create reworded").expect(122).stderr
+    assert "command: tickets create first" in said and "Repeat that call exactly" in said
 
 
 def test_racing_rewordings_make_one_action(box, scale):

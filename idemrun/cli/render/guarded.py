@@ -6,7 +6,7 @@ from idemrun.cli.render import report, streams
 from idemrun.command.job import Job
 from idemrun.core.errors import REFUSED
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import CLEARED
+from idemrun.core.record import CLEARED, Record
 from idemrun.guard.guarded import Guarded
 from idemrun.guard.series import Order
 from idemrun.ledger.door import Ledger
@@ -69,15 +69,23 @@ def _stopped(other: Outcome, call: Guarded, order: Order, ledger: Ledger) -> lis
         earlier = f"an earlier {name} call of this task"
         option = " (--once)" if order is Order.ONCE else " (--serial)"
         if call.job.question:
-            ways[1] = (
-                "Repeat that call exactly, so that its check decides, or find out what happened."
-            )
+            ways[1:] = _repeating(record, name)
     return [
         f"{other.key}: IN DOUBT: {earlier} may have had its effect; this one was not run{option}",
         *describe.attempt(record),
         *describe.rivals(other.rivals),
         " ".join(ways),
         *advice.choice(ledger.store, other.key),
+    ]
+
+
+def _repeating(record: Record, rule: str) -> list[str]:
+    """A restarted agent remembers nothing, and arguments are kept only on request."""
+    if record.command:
+        return ["Repeat that call exactly, so that its check decides, or find out what happened."]
+    return [
+        "Find out what happened. If you still have that call's exact words, repeat it, and its",
+        f"check decides. The ledger holds them only if the rule {rule} has `keep-command: true`.",
     ]
 
 
