@@ -103,6 +103,13 @@ def test_a_post_that_cannot_be_judged_is_not_sent(web, guard, options):
     assert web.requests == []
 
 
+def test_a_list_in_the_url_does_not_escape_the_glob(web, guard):
+    guard.run(f"curl -s -d one 'http://127.0.0.{{1}}:{web.port}/items'").expect(125)
+    assert web.requests == []
+    guard.run(f"curl -s -d one 'http://127.0.0.1:{web.port}/other[1-2]'").expect(0)
+    assert len(web.requests) == 2
+
+
 def test_gh_api(box, github):
     make_clone(box)
     issue, guard = github.add("Bug"), Guard(box, options="--url */repos/*/comments --url */graphql")
@@ -136,6 +143,7 @@ def test_gh_api(box, github):
 # The lines of a row are one request, and no two rows are.
 REQUESTS = [
     ["-d a=1&b=2", "-d a=1 --data b=2", "-XPOST --data-raw a=1&b=2 -u me:secret", "-d @lines"],
+    ["-d a", "-d a -H Content-Type:application/x-www-form-urlencoded -H Accept:*/*"],
     ["--data-binary @lines"],
     ["--data-raw @lines"],
     ["-d t=x%26y", "--data-urlencode t=x&y", "--data-urlencode t@x/text"],

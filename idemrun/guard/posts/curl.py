@@ -14,6 +14,7 @@ from idemrun.guard.posts.post import Post, Shape, Streams
 from idemrun.system import files, host
 
 _CONFIG = re.compile(r"(-[A-Za-z]*K|--config=?)(.*)", re.S)
+_START = re.compile(r"^(?:[^/]*://)?(?:[^/]*@)?|:(?:80|443)(?=/)")  # what a glob may leave out
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 _ROUTE = ("unix-socket", "abstract-unix-socket", "request-target", "connect-to", "resolve")
 # In a form: the files after `=@` or `=<`, with commas between them, and a file of headers.
@@ -44,6 +45,8 @@ def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post
     posts = given.method.upper() == "POST" or (given.all("next") and given.posts)
     spellings = [each for url in urls for each in (url.value, _with_upload(url.value, given))]
     wanted = any(url.expands for url in urls) or any(post.matches(url, globs) for url in spellings)
+    if not given.on("globoff"):
+        wanted = wanted or any(_may_expand_to(url.value, globs) for url in urls)
     if not (posts and wanted) or given.on("help", "manual", "version"):
         return None
     try:
@@ -59,6 +62,16 @@ def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post
     more += (os.fsdecode(b"".join(_encoded(each, streams))) for each in given.all("url-query"))
     shape = _shape(given, vetted.write_out.value)
     return Post(url, _headers(given, streams), _body(given, streams), shape, more)
+
+
+def _may_expand_to(url: str, globs: Sequence[str]) -> bool:
+    """Of a URL with curl's {a,b} or [1-9] before its query, only the start is certain."""
+    ours = re.split(r"\{[^}]*\}|\[\w+-[\w:]+\]", url.lower().partition("?")[0])
+    if len(ours) == 1:
+        return False
+    start = _START.sub("", ours[0])
+    theirs = (re.split(r"[*?\[]", _START.sub("", glob.lower()))[0] for glob in globs)
+    return any(start.startswith(each) or each.startswith(start) for each in theirs)
 
 
 def _with_upload(url: str, given: Arguments) -> str:
@@ -82,7 +95,12 @@ def _headers(given: Arguments, streams: Streams) -> list[tuple[str, str]]:
         implied["content-type"] = "application/json"
     found += (each for each in implied.items() if each[0] not in dict(found))
     # --json asks for this too, and is the same request as -d with a Content-Type.
-    return [each for each in found if each != ("accept", "application/json")]
+    usual = [("accept", "application/json"), ("accept", "*/*")]
+    if given.all(*DATA):
+        usual.append(("content-type", "application/x-www-form-urlencoded"))
+    if given.all(*FORM):
+        usual.append(("content-type", "multipart/form-data"))
+    return [each for each in found if each not in usual]
 
 
 def _body(given: Arguments, streams: Streams) -> Iterator[bytes]:
