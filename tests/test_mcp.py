@@ -235,7 +235,7 @@ def test_absent_frees_no_key_while_the_server_of_a_killed_proxy_lives(box, ledge
     old.made({"text": "before"})
     old.call()
     old.arrival()
-    (server,) = old.recorder.children()
+    server = old.server_process()
     old.recorder.kill()
     until(lambda: is_gone(old.recorder.pid))
     new = Proxy(box, *options)
@@ -251,7 +251,7 @@ def test_what_a_killed_server_leaves_at_work_keeps_its_call_alive(box):
     old = Proxy(box, *options)
     old.call()
     old.arrival()
-    (server,) = old.recorder.children()
+    server = old.server_process()
     server.kill()
     assert is_stop(old.client.read()["result"])
     assert old.process.wait() == -9

@@ -72,6 +72,14 @@ class Proxy:
         self.server = End(reader, open(pipes[0], "wb"))  # noqa: SIM115
         (self.recorder,) = psutil.Process(self.process.pid).children()
 
+    def server_process(self):
+        """The recorder may have other children, such as the git that renews a lease."""
+        for child in self.recorder.children():
+            with suppress(psutil.NoSuchProcess):
+                if child.cmdline()[:3] == ["sh", "-c", _SERVER]:
+                    return child
+        raise AssertionError("the server is not running")
+
     def call(self, arguments=None, name="post", id=None, **params):
         """Send a call, and return its id."""
         id = next(self._ids) if id is None else id
@@ -127,7 +135,7 @@ class Proxy:
         assert self.client.read() == note
 
     def kill_server(self):
-        (shell,) = self.recorder.children()
+        shell = self.server_process()
         for process in (shell, *shell.children()):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
