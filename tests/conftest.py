@@ -11,7 +11,7 @@ from support.sandbox import Sandbox
 
 MARKERS = (
     "long: takes over five seconds, and so starts first",
-    "one_python: gives the same on every Python, so CI runs it on one",
+    "thorough: costly, and the same on every Python, so it is left to CI, which runs it on one",
 )
 
 

@@ -71,7 +71,7 @@ class Bank(Web):
 
 
 @pytest.mark.long
-@pytest.mark.one_python
+@pytest.mark.thorough
 @pytest.mark.timeout(1800)
 def test_a_payout(box, scale):
     need("curl")

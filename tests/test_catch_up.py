@@ -20,7 +20,7 @@ def at(day):
     return (*NIGHT, "--at", f"2026-12-{day}")
 
 
-@pytest.mark.one_python
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("last", "back", "days"),
     [

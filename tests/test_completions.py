@@ -10,7 +10,7 @@ from idemrun.cli.parse.commands import COMMANDS
 from support.sandbox import quote
 from support.shells import INSTALLED, ROOT, SHELLS, Shell, share_from_checkout
 
-pytestmark = pytest.mark.one_python
+pytestmark = pytest.mark.thorough
 
 LEFT = "\x02"  # Ctrl-B
 

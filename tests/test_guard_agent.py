@@ -31,7 +31,7 @@ RULES = """
 
 
 @pytest.mark.long
-@pytest.mark.one_python
+@pytest.mark.thorough
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("options", [ONCE, "--serial"], ids=["once", "serial"])
 def test_a_rewording_agent_killed_at_each_point(box, github, options, moment):

@@ -14,6 +14,7 @@ from support.programs import need
 from support.terminal import Terminal
 
 pytest_plugins = ["support.outside"]
+pytestmark = pytest.mark.thorough
 
 PAGE = examples("idemrun-guard.7")
 CREATE = "gh pr create --title Fix --body Done"

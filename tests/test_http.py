@@ -42,7 +42,7 @@ ROWS = [
 ]
 
 
-@pytest.mark.one_python
+@pytest.mark.thorough
 @pytest.mark.parametrize("tls", [False, True])
 @pytest.mark.parametrize(
     "beside", ["", "-f -o body -w %{http_code} -D headers -H 'Expect: 100-continue'"]

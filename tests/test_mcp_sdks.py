@@ -10,7 +10,7 @@ import pytest
 from support import programs
 from support.sandbox import IDEMRUN, is_gone, until
 
-pytestmark = [pytest.mark.long, pytest.mark.one_python]
+pytestmark = [pytest.mark.long, pytest.mark.thorough]
 
 SUPPORT = Path(__file__).parent / "support"
 SERVER = (sys.executable, SUPPORT / "mcp_server.py")

@@ -17,7 +17,7 @@ from support.sandbox import Sandbox
 from support.shells import SHELLS, Shell
 from support.terminal import Terminal
 
-pytestmark = [pytest.mark.installs, pytest.mark.one_python, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(1800)]
 
 ROOT = Path(__file__).parents[1]
 # How pip reaches its index. Its cache stays in the sandbox's home.

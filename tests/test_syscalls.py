@@ -104,7 +104,7 @@ def ledger_calls(box, launcher):
 
 
 @pytest.mark.long
-@pytest.mark.one_python
+@pytest.mark.thorough
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])

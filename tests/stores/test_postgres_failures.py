@@ -14,7 +14,7 @@ from idemrun.ledger.shared.sightings import Moment
 from support import ledgers, postgres_servers
 from support.sandbox import until
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.thorough]
 APPEND = 'echo "$IDEMRUN_KEY" >> "$TARGET"'
 
 

@@ -70,7 +70,9 @@ def test_an_intent_that_landed_unseen_runs_nothing(box, ledger):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("repair", ["paste", "rescue copy"])
+@pytest.mark.parametrize(
+    "repair", [pytest.param("paste", marks=pytest.mark.thorough), "rescue copy"]
+)
 def test_an_outage_after_the_command_is_120_and_can_be_repaired(box, ledger, repair):
     gate, other = box.gate(), ledger.host("other")
     line = (*NO_RENEWAL, *box.effect(gate.shell))

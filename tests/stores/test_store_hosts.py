@@ -52,7 +52,7 @@ def test_runs_started_together_make_one_effect(box, ledger, scale):
 
 @pytest.mark.long
 @SHARED
-@pytest.mark.parametrize("clock", [-HOUR, HOUR])
+@pytest.mark.parametrize("clock", [pytest.param(-HOUR, marks=pytest.mark.thorough), HOUR])
 def test_a_renewed_lease_is_busy_whatever_the_clocks_say(box, ledger, clock):
     gate, rival = box.gate(), ledger.host("rival", clock)
     owner = box.start("-k", "k", "--lease", "12s", *box.effect(first=gate.shell))
@@ -124,7 +124,7 @@ def found_silent(host, *arguments):
 
 
 @SHARED
-@pytest.mark.parametrize("clock", [-HOUR, HOUR])
+@pytest.mark.parametrize("clock", [pytest.param(-HOUR, marks=pytest.mark.thorough), HOUR])
 def test_a_frozen_host_is_not_duplicated(box, ledger, clock):
     gate, rival = box.gate(), ledger.host("rival", clock)
     owner = freeze(box, gate)

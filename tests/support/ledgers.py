@@ -20,6 +20,7 @@ from support.sandbox import Sandbox
 SUFFIX = ".ledger.yaml"
 TOKEN = "dummy-token-0123456789"
 BASIC = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+_STORE = {"http": "git", "minio": "s3", "moto": "s3", "direct": "postgres", "pgbouncer": "postgres"}
 
 
 class Ledger:
@@ -223,5 +224,10 @@ class Postgres(Ledger):
 
 
 def on(*kinds):
-    """Run a test with its `ledger` on each of these."""
-    return pytest.mark.parametrize("ledger", kinds, indirect=True)
+    """Run a test with its `ledger` on each of these. A store's second kind is left to CI."""
+    stores = [_STORE.get(kind, kind) for kind in kinds]
+    cases = [
+        pytest.param(kind, marks=[pytest.mark.thorough] if store in stores[:place] else [])
+        for place, (kind, store) in enumerate(zip(kinds, stores, strict=True))
+    ]
+    return pytest.mark.parametrize("ledger", cases, indirect=True)
