@@ -119,7 +119,7 @@ class Store(ABC):
         """One read and no write. None only when the store says that there is no record."""
 
     def read_ahead(self, slugs: Iterable[str]) -> None:  # noqa: B027
-        """These are about to be glanced at, in this order."""
+        """These are about to be glanced at, in this order. What was read ahead before is stale."""
 
     def glance(self, slug: str) -> Record | None:
         """As `read`, but a `done` record may be one that was read ahead."""

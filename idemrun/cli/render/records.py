@@ -47,7 +47,7 @@ def way_on(item: Item, store: Store) -> list[str]:
         if isinstance(item.problem, DamagedCopy):
             return [refusals.DAMAGED_COPY]
         if "@" in item.slug:  # its key cannot be told from its name
-            return ["Mend the file, or run its command again to get the lines that replace it."]
+            return ["Mend the record, or run its command again to get the lines that replace it."]
         return advice.choice(store, item.name, force=True)
     return []
 

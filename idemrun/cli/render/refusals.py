@@ -26,7 +26,7 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
                 paste.idemrun("resolve", error.place, error.key, "--done --id"),
             ]
         case errors.Unreadable() if store and key:
-            way_out = "Mend the file, or find out what happened and replace it; its bytes are kept."
+            way_out = "Mend it, or find out what happened and replace it; its bytes are kept."
             return [str(error), *error.advice, way_out, *advice.choice(store, key, force=True)]
         case errors.DamagedCopy():
             return [str(error), DAMAGED_COPY]
