@@ -49,4 +49,6 @@ def test_what_a_run_and_a_skip_import(box):
     assert short - bare - SHORT == {"idemrun", "idemrun.__main__", "idemrun.skip", "idemrun.usual"}
     skip = imported(box, *main, "--json", "--", "true") - libraries - STANDARD - SHORT
     assert {name for name in skip if "json" not in name} == ours(SKIP)
-    assert run - libraries - STANDARD - SHORT - {"pwd", "select"} == ours(SKIP) | ours(RUN)
+    # From Python 3.15, this imports `inspect`.
+    stack = imported(box, "-c", "import contextlib as c; c.ExitStack().enter_context(c.closing(0))")
+    assert run - libraries - stack - STANDARD - SHORT - {"pwd", "select"} == ours(SKIP) | ours(RUN)

@@ -142,7 +142,9 @@ def _fields(children: Iterator[Node]) -> Fields:
             raise Malformed(name.line, "a field's name must be text")
         if name in fields:
             raise Malformed(name.line, f"the field {str(name)!r} is given twice")
-        fields[name] = next(children)
+        fields[name] = value = next(children)
+        if value == "":  # the pure parser places a missing value at whatever comes next
+            value.line = name.line
     if (merged := fields.pop("<<", None)) is not None:
         for source in merged if isinstance(merged, Sequence) else [merged]:
             if not isinstance(source, Fields):

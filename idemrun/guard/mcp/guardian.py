@@ -19,6 +19,8 @@ from idemrun.guard.series import Order, Series
 from idemrun.ledger.door import Ledger
 from idemrun.options import table
 
+MAX_DEPTH = 200
+
 
 class Voice(Protocol):
     """All the wording. What is returned is for the model; the operator is told on the way."""
@@ -64,11 +66,12 @@ class Guardian:
     ) -> None:
         """Only the first `answer` counts. Raises Refused, Gone or Abandoned if nothing was sent."""
         name, arguments = tool["name"], request["params"].get("arguments")
+        if wire.depth(request) > MAX_DEPTH:
+            raise Refused(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")
         try:
             job = self.policy.job(tool, {} if arguments is None else arguments)
-            wire.encode([[request]])  # no deeper than it will be once there is an intent
         except RecursionError:
-            raise Refused("its arguments are nested too deeply") from None
+            raise Refused("the defaults of its schema are nested too deeply") from None
         values, voice = self.policy.values(name), self.voice
         order = Order.ONCE if self.policy.is_once(name) else Order.SERIAL
         calls = Series(

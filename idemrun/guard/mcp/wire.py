@@ -75,6 +75,16 @@ def part(value: object, *path: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def depth(value: object) -> int:
+    levels, level = 0, [value]
+    while nests := [each for each in level if isinstance(each, dict | list)]:
+        levels += 1
+        level = [
+            each for nest in nests for each in (nest.values() if isinstance(nest, dict) else nest)
+        ]
+    return levels
+
+
 def items(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
