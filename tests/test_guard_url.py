@@ -7,7 +7,7 @@ from idemrun.guard.posts import curl, graphql, post
 from support.github import REPO, make_clone
 from support.guarded import Guard
 from support.programs import need
-from support.web import DROP, Reply, Web
+from support.web import CREATED, DROP, Reply, Web
 
 pytest_plugins = ["support.outside"]
 
@@ -138,6 +138,22 @@ def test_gh_api(box, github):
     github.refusal = (422, "HTTP 429", {})
     guard.run(f"{call} -f more=1").expect(1)
     guard.run(f"{call} -f more=1").expect(122)
+
+
+@pytest.mark.parametrize(
+    ("status", "then", "exits"),
+    [(302, Reply(200), (1, 122)), (303, Reply(429), (1, 122)), (307, CREATED, (0, 0))],
+)
+def test_gh_api_after_a_redirect(box, github, web, guard, status, then, exits):
+    box.env["GH_CONFIG_DIR"] = str(box.root)  # with no socket in it, so that gh asks `web`
+    box.env |= {"GH_HOST": f"127.0.0.1:{web.port}", "GH_ENTERPRISE_TOKEN": "dummy"}
+    web.script += [Reply(status, {"Location": "/moved"}, commits=status == 303), then]
+    first = guard.run("gh api $URL -f a=1").expect(exits[0])
+    assert ("followed a redirect" in first.stderr) == bool(exits[0])
+    assert "* Request" not in first.stderr
+    guard.run("gh api $URL -f a=1").expect(exits[1])
+    assert len(web.effects) == (status != 302)
+    assert "* Request to" in guard.run("GH_DEBUG=1 gh api $URL -f a=2").expect(0).stderr
 
 
 # The lines of a row are one request, and no two rows are.

@@ -1,8 +1,10 @@
-"""A program of its own, for a command that prints the head of an HTTP reply before the body.
+"""A program of its own around `gh api --include`, whose exit status says too little.
 
     relay.py SHOW COMMAND...
 
-It passes the output on, with the head only if SHOW is not empty, and gives a 429 an exit status.
+It passes the output on, with the reply's head only if SHOW is not empty, and gives a 429 an exit
+status. gh follows redirects, mostly with a GET, and shows them only in its trace. The last reply
+is then not about the POST: a 200 may be a login page, and a 429 may come after the effect.
 """
 
 import os
@@ -10,16 +12,40 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 TOO_MANY_REQUESTS = 75  # EX_TEMPFAIL
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_TRACE = re.compile(rb"\* Request (at|to|took) |\[git ")
+_REDIRECTED = b"idemrun: gh followed a redirect, so this reply does not show that the POST worked\n"
+
+
+def _say(line: bytes) -> None:
+    with suppress(OSError):
+        os.write(2, line)
+
+
+def _count_requests(reader: int, show_trace: bool) -> int:
+    count = 0
+    with open(reader, "rb") as stderr:
+        for line in stderr:
+            count += line.startswith(b"* Request to ")
+            if show_trace or not _TRACE.match(line):
+                _say(line)
+    return count
 
 
 def main(show: str, *command: str) -> int:
-    reader, writer = os.pipe()
-    child = subprocess.Popen(command, stdout=writer, close_fds=False)
+    tracing = os.environ.get("GH_DEBUG", "") not in ("", "0", "false", "no")
+    environment = os.environ if tracing else {**os.environ, "GH_DEBUG": "1"}
+    (reader, writer), (trace, tracer) = os.pipe(), os.pipe()
+    child = subprocess.Popen(
+        command, stdout=writer, stderr=tracer, env=environment, close_fds=False
+    )
     os.close(writer)
+    os.close(tracer)
+    requests = ThreadPoolExecutor().submit(_count_requests, trace, tracing)
     for number in _FORWARDED:
         signal.signal(number, lambda number, _: child.send_signal(number))
     with open(reader, "rb") as output:
@@ -29,10 +55,14 @@ def main(show: str, *command: str) -> int:
         data = b"".join(head) if show or len(head) == 1 else b""
         while data or (data := output.read1()):
             data = data[os.write(1, data) :]
+    redirected = requests.result() > 1
     if (status := child.wait()) < 0:
         with suppress(OSError):  # SIGKILL takes no handler
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
+    if redirected and not re.match(rb"HTTP/\S+ 201\b", head[0]):  # no GET is answered "created"
+        _say(_REDIRECTED)
+        return 1
     if status and re.match(rb"HTTP/\S+ 429\b", head[0]):
         return TOO_MANY_REQUESTS
     return 1 if status == TOO_MANY_REQUESTS else status

@@ -38,7 +38,6 @@ def catch(task: str, globs: Sequence[str], command: Sequence[str], real: str) ->
     job = job._replace(action=action, executable=real, http=api is None)
     options = gh.given(api) if api else {}
     if api and not (options.get("--paginate") or options.get("--verbose")):
-        # gh exits 1 for every failure, so only the head of the reply shows a 429.
         at = command.index("api") + 1
         between = (sys.executable, "-I", "-S", relay.__file__, options.get("--include", ""), real)
         job = job._replace(
