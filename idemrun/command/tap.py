@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 LATE_SECONDS = 0.2
 _PIPE_SIZE = 1024 * 1024  # one read of this size empties the pipe
+_PUMP_SIZE = 64 * 1024  # stays in the processor's cache: the whole pipe at once is half as fast
 _LATE_LIMIT = 6 * _PIPE_SIZE  # past what a record can keep
 # Saving evidence at each read would slow a stream of full buffers by a seventh.
 _FLOOD, _SAVE_EVERY = 4096, 0.005
@@ -87,7 +88,7 @@ class Tap:
         _thread.start_new_thread(self._pump, (self._poller(),))
 
     def _pump(self, poller: select.poll) -> None:
-        buffer = memoryview(bytearray(_PIPE_SIZE))  # a new one for each read would halve the speed
+        buffer = memoryview(bytearray(_PUMP_SIZE))  # a new one for each read would halve the speed
         flooded, save_at = False, 0.0
         while not self._ended:
             poller.poll(_SAVE_EVERY * 1000 if flooded else None)
