@@ -23,15 +23,15 @@ if TYPE_CHECKING:
         ResultLost,
         Unrecorded,
     )
-    from idemrun.api.ledger import Ledger
+    from idemrun.api.public_ledger import Ledger
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'idemrun' has no attribute {name!r}")
-        from idemrun.api import errors, ledger
+        from idemrun.api import errors, public_ledger
 
-        return ledger.Ledger if name == "Ledger" else getattr(errors, name)
+        return public_ledger.Ledger if name == "Ledger" else getattr(errors, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

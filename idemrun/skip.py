@@ -4,7 +4,7 @@ For a plainly well-formed line and a sealed `done` record in a local ledger, pri
 path would. On anything else fall through, having printed nothing: this may only ever skip.
 
 Importing `re`, `typing` or the rest of idemrun would cost more than all of this, so the few
-rules that it needs are spelt out again. tests/test_skip.py holds both paths to the same bytes.
+rules that it needs are spelt out again. tests/cli/test_skip.py holds both paths to the same bytes.
 """
 
 import os
@@ -14,7 +14,7 @@ import time
 from binascii import crc32
 from codecs import escape_decode
 
-from idemrun import usual
+from idemrun import environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -121,13 +121,13 @@ def _slug(key: str) -> str:
 
 def _ledger(given: dict[str, str]) -> str:
     """Its real path, once it is known to have no rescue copies."""
-    _need(state := usual.state_directory())
+    _need(state := environment.state_directory())
     if (place := given.get("ledger", os.environ.get("IDEMRUN_LEDGER"))) is None:
-        _need(not usual.is_ci())  # there would be a warning
+        _need(not environment.is_ci())  # there would be a warning
         place = f"{state}/ledger"
     _need(place.startswith("/"))
     place = os.path.realpath(place)
-    for root in (f"{state}/rescue", usual.spare_directory()):
+    for root in (f"{state}/rescue", environment.spare_directory()):
         try:
             os.lstat(f"{root}/{_digest(os.fsencode(place))[:16]}")
         except FileNotFoundError:

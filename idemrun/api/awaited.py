@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
-from idemrun.api.call import Abandoned, Call
+from idemrun.api.function_call import Abandoned, FunctionCall
 from idemrun.engine.attempt import NOT_STARTED, Attempt
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ T = TypeVar("T")
 class _Aside:
     """A cancellation is held back until the thread is through, so that none outlives its call."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: FunctionCall) -> None:
         self._call, self._loop = call, asyncio.get_running_loop()
         self._asking: Future[object] | None = None
         self.cancelled: asyncio.CancelledError | None = None
@@ -83,7 +83,7 @@ def _withdraw(attempt: Attempt) -> None:
         attempt.finish(NOT_STARTED)
 
 
-async def make(call: Call, function: Callable[..., object]) -> Any:
+async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
     aside = _Aside(call)
     call.awaiter = aside.awaiter
     beginning = await aside.do(call.begin, expendable=True)

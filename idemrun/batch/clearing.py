@@ -3,22 +3,22 @@
 import signal
 from collections.abc import Callable
 
-from idemrun.command import asking
+from idemrun.command import job_check
 from idemrun.command.job import Job
 from idemrun.command.signals import Interruptible, inbox
 from idemrun.core.errors import Interrupted, Refused
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import DONE, FAILED
-from idemrun.engine.resolve import by_check
-from idemrun.ledger.door import Ledger
+from idemrun.engine.rulings import by_check
+from idemrun.ledger.ledger import Ledger
 
 _MEANT_TO_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def settled(failed: Outcome, job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome:
     """Done or cleared, in the ledger too, if the decision table allows that. Else `failed`."""
-    check, ending = asking.check(job, ledger), failed.ending
+    check, ending = job_check.check(job, ledger), failed.ending
     if not (check and ending and failed.record and failed.record.state == FAILED):
         return failed
     if failed.error or ending.signal in _MEANT_TO_STOP or inbox.asked_to_stop():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
 from idemrun.batch.steps import Step
 from idemrun.core.errors import Refused
-from idemrun.options import batch, build, table
+from idemrun.options import batch_table, build, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -17,10 +17,14 @@ MAX_ITEM = 32 * 1024
 
 def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Iterator[Step]:
     _refuse_unfit(values)
-    if batch.FROM in values:
+    if batch_table.FROM in values:
         if words:
             raise Refused("give the items as arguments or with --from, not both")
-        items = _read(values[batch.FROM], batch.NULL in values, values.get(batch.ENCODING, "utf-8"))
+        items = _read(
+            values[batch_table.FROM],
+            batch_table.NULL in values,
+            values.get(batch_table.ENCODING, "utf-8"),
+        )
     elif not words:
         raise Refused("no items: list them before --, or give --from FILE (- for stdin)")
     else:

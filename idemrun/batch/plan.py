@@ -12,17 +12,24 @@ from idemrun.batch.template import Template
 from idemrun.checks.shell import syntax_error
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
-from idemrun.options import batch, build, document, table
+from idemrun.options import batch_table, build, document, table
 from idemrun.options.values import Values
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
 
 MAX_STEPS = 10_000
-OPTIONS = (*table.ACTION, table.LEDGER, table.TRIES, batch.DELAY, batch.KEEP_GOING, *table.OUTPUT)
+OPTIONS = (
+    *table.ACTION,
+    table.LEDGER,
+    table.TRIES,
+    batch_table.DELAY,
+    batch_table.KEEP_GOING,
+    *table.OUTPUT,
+)
 _NAMES = [option.name for option in OPTIONS]
 _FOR_ALWAYS = (
     *(table.TIMEOUT, table.KILL_AFTER, table.ID_REGEX, table.ID_JSON, table.KEEP_OUTPUT),
-    *(batch.DELAY, *table.OUTPUT),
+    *(batch_table.DELAY, *table.OUTPUT),
 )
 # Not `${NAME:-other}`, whose author has thought of a missing id.
 _ID_READ = re.compile(r"\$(?:(IDEMRUN_ID_\w+)|\{(IDEMRUN_ID_\w+)\})")
@@ -39,7 +46,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
             _refuse_bad_shell(mapping, "check")
         inherited = defaults | given
         declared = variables.settled(plan["vars"], given) if "vars" in plan else None
-        if declared is None and batch.VAR in given:
+        if declared is None and batch_table.VAR in given:
             raise Malformed(plan.line, "--var is given, but the plan declares no `vars:`")
         if "steps" not in plan:
             raise Malformed(plan.line, "the plan has no `steps:`")

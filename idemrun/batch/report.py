@@ -14,7 +14,7 @@ from idemrun.batch.formulas import defused
 from idemrun.batch.steps import Step
 from idemrun.core.errors import Refused, reason
 from idemrun.core.outcome import Outcome, Status
-from idemrun.options import batch, table
+from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import durable
 
@@ -23,7 +23,7 @@ NOT_RUN, UNKNOWN = "not_run", "unknown"
 Column = tuple[str, int]  # a name, and how many columns before it have the same one
 
 
-class Result(NamedTuple):
+class ReportedItem(NamedTuple):
     key: str
     status: str
     id: str | None = None
@@ -34,9 +34,9 @@ class Report:
     """`begin` and `note` are called for each step that is no repeat, in order."""
 
     def __init__(self, values: Values, steps: list[Step]) -> None:
-        self._given, self._steps = values[batch.REPORT], steps
+        self._given, self._steps = values[batch_table.REPORT], steps
         self._path = os.path.realpath(self._given)
-        self._results: list[Result] = []
+        self._results: list[ReportedItem] = []
         self._refuse_unfit(values)
         # This proves that it can be written. It is also what a power cut leaves, where an older
         # report, or `not_run`, would say that rows had not run which had.
@@ -58,7 +58,9 @@ class Report:
 
     def _inputs(self, values: Values) -> Iterator[str | int]:
         yield from (0, 1, 2)
-        yield from filter(None, map(values.get, (batch.ROWS, batch.FROM, batch.PLAN)))
+        yield from filter(
+            None, map(values.get, (batch_table.ROWS, batch_table.FROM, batch_table.PLAN))
+        )
         named = (table.CONTAINS_FILE, table.CREATES)
         for step in self._steps:
             if table.INPUT in step.values or any(option in step.values for option in named):
@@ -67,17 +69,19 @@ class Report:
 
     def begin(self, step: Step) -> None:
         """If no `note` follows, a signal came between the step's end and our hearing of it."""
-        self._results.append(Result(step.key, UNKNOWN))
+        self._results.append(ReportedItem(step.key, UNKNOWN))
 
     def note(self, step: Step, outcome: Outcome) -> None:
         key, status, record = step.key and outcome.key, str(outcome.status), outcome.record
         if outcome.ending and outcome.ending.signal and not outcome.ending.started:
-            self._results[-1] = Result(key, NOT_RUN)
+            self._results[-1] = ReportedItem(key, NOT_RUN)
             return
         if outcome.status is Status.FAILED and record and not record.settled and not step.always:
             status = Status.IN_DOUBT.value  # or someone would do it again by hand
         made = outcome.done or outcome.status is Status.UNRECORDED
-        self._results[-1] = Result(key, status, outcome.remote_id if made else None, outcome.exit)
+        self._results[-1] = ReportedItem(
+            key, status, outcome.remote_id if made else None, outcome.exit
+        )
 
     def write(self, unreached: str = NOT_RUN) -> None:
         lines = zip(self._steps, self._each_result(unreached), strict=True)
@@ -91,21 +95,21 @@ class Report:
         except OSError as error:
             raise Refused(f"cannot write --report {self._given}: {reason(error)}") from None
 
-    def _each_result(self, unreached: str) -> Iterator[Result]:
+    def _each_result(self, unreached: str) -> Iterator[ReportedItem]:
         results = iter(self._results)
         firsts = dict.fromkeys(step.key for step in self._steps if step.repeats)
-        earlier: dict[tuple[str | None, str], Result] = {}
+        earlier: dict[tuple[str | None, str], ReportedItem] = {}
         for step in self._steps:
             if step.repeats:
                 result = earlier[step.values.get(table.LEDGER), step.key]
                 is_new = result.status == Status.CREATED
                 yield result._replace(status=Status.SKIPPED.value) if is_new else result
                 continue
-            yield (result := next(results, None) or Result(step.key, unreached))
+            yield (result := next(results, None) or ReportedItem(step.key, unreached))
             if step.key in firsts:
                 earlier[step.values.get(table.LEDGER), step.key] = result
 
-    def _csv(self, lines: Iterable[tuple[Step, Result]], separator: str) -> bytes:
+    def _csv(self, lines: Iterable[tuple[Step, ReportedItem]], separator: str) -> bytes:
         places, headings = self._layout()
         raw = io.BytesIO()
         text = io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="", write_through=True)
@@ -146,7 +150,7 @@ def _own(step: Step) -> list[tuple[str, str]]:
     return [("step", step.name or step.where)] if step.item is None else [("item", step.item)]
 
 
-def _json_line(step: Step, result: Result) -> bytes:
+def _json_line(step: Step, result: ReportedItem) -> bytes:
     added = zip(REPORTED, (result.key or None, *result[1:]), strict=True)
     return json.dumps({**dict(_own(step)), **dict(added)}).encode() + b"\n"
 

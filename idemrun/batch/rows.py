@@ -8,7 +8,7 @@ from idemrun.batch.placeholders import unexpanded_in_key
 from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
-from idemrun.options import batch, build, table
+from idemrun.options import batch_table, build, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -20,11 +20,11 @@ def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None])
     template = _template(values, command)
     if slip := unexpanded_in_key(values):
         warn(str(slip))
-    path = values[batch.ROWS]
+    path = values[batch_table.ROWS]
     file = "stdin" if path == "-" else path
     usual = "jsonl" if path.lower().endswith(JSON_LINES) else "csv"
-    read = json_rows.rows if values.get(batch.FORMAT, usual) == "jsonl" else csv_rows.rows
-    text = _text(path, file, values.get(batch.ENCODING, "utf-8"))
+    read = json_rows.rows if values.get(batch_table.FORMAT, usual) == "jsonl" else csv_rows.rows
+    text = _text(path, file, values.get(batch_table.ENCODING, "utf-8"))
     for number, (line, row) in enumerate(read(text, file, template)):
         for warning in template.slips(row.columns) if number == 0 else ():
             warn(warning)

@@ -8,17 +8,17 @@ from contextlib import suppress
 from idemrun.batch import changes
 from idemrun.batch.steps import Step, id_variable
 from idemrun.command.job import Job
-from idemrun.command.once import preview
+from idemrun.command.run_job import dry_run_job
 from idemrun.command.signals import inbox
-from idemrun.command.tries import Tried, persistently
+from idemrun.command.tries import Tried, with_retries
 from idemrun.core import ids
 from idemrun.core.errors import MissingId, Refused
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED
 from idemrun.ledger import places
-from idemrun.ledger.door import Ledger
-from idemrun.options import batch, table
+from idemrun.ledger.ledger import Ledger
+from idemrun.options import batch_table, table
 
 
 def may_pass(step: Step, outcome: Outcome) -> bool:
@@ -26,7 +26,7 @@ def may_pass(step: Step, outcome: Outcome) -> bool:
     if outcome.done:
         return True
     cleared = outcome.status is Status.FAILED and outcome.record and outcome.record.state == CLEARED
-    return bool(batch.KEEP_GOING in step.values and cleared and not outcome.error)
+    return bool(batch_table.KEEP_GOING in step.values and cleared and not outcome.error)
 
 
 class Serial:
@@ -48,7 +48,7 @@ class Serial:
                     self._ledgers[place] = places.open_ledger(place)
                 except Refused as error:
                     self.close()
-                    where = f"{step.where}: " if batch.PLAN in step.values else ""
+                    where = f"{step.where}: " if batch_table.PLAN in step.values else ""
                     raise Refused(f"{where}{error}", *error.advice) from None
         for ledger in self._ledgers.values():
             ledger.read_ahead(step.key for step in keyed if self.ledger(step) is ledger)
@@ -76,7 +76,7 @@ class Serial:
             self._origins[variable] = step._replace(key=outcome.key)
 
     def _is_done(self, step: Step, job: Job) -> bool:
-        return not step.always and self.ledger(step).recall(job.key).done
+        return not step.always and self.ledger(step).read(job.key).done
 
     def missing_id(self, step: Step, job: Job) -> Refused | None:
         """A blank in place of an id would make a wrong effect, and record it as done."""
@@ -114,7 +114,7 @@ class Serial:
         if tried.ran or tried.outcome.status is not Status.SKIPPED:
             self._outdate()
         if tried.ran:
-            self._pause_until = time.monotonic() + step.values.get(batch.DELAY, 0.0)
+            self._pause_until = time.monotonic() + step.values.get(batch_table.DELAY, 0.0)
         self._remember(step, tried.outcome)
         return tried
 
@@ -124,23 +124,23 @@ class Serial:
 
             return Tried(always.run(job), True)
         ledger, values = self.ledger(step), step.values
-        tries, delay = values.get(table.TRIES, 1), values.get(batch.DELAY, 0.0)
-        tried = persistently(job, ledger, tell, tries, delay)
+        tries, delay = values.get(table.TRIES, 1), values.get(batch_table.DELAY, 0.0)
+        tried = with_retries(job, ledger, tell, tries, delay)
         outcome = tried.outcome
-        if not outcome.done and batch.KEEP_GOING in values:
+        if not outcome.done and batch_table.KEEP_GOING in values:
             from idemrun.batch import clearing
 
             outcome = clearing.settled(outcome, job, ledger, tell)
         return tried._replace(outcome=changes.compared(step, job, outcome))
 
-    def preview(self, step: Step, job: Job) -> tuple[Outcome, str | None]:
+    def dry_run(self, step: Step, job: Job) -> tuple[Outcome, str | None]:
         """What `take` would come to, and the file that it would start."""
         if step.always:
             from idemrun.batch import always
 
             outcome, executable = always.preview(job)
         else:
-            outcome, executable = preview(job, self.ledger(step))
+            outcome, executable = dry_run_job(job, self.ledger(step))
             outcome = changes.compared(step, job, outcome)
         self._remember(step, outcome)
         return outcome, executable

@@ -7,7 +7,7 @@ from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
-from idemrun.options import batch, document
+from idemrun.options import batch_table, document
 from idemrun.options.values import Values
 from idemrun.system.yamltext import Fields, Malformed, Node, Text
 
@@ -35,7 +35,7 @@ def settled(node: Node, given: Values) -> dict[str, str]:
 
 def _assigned(given: Values, declared: dict[str, str]) -> dict[str, str]:
     found: dict[str, str] = {}
-    for spelt, value in given.get(batch.VAR, ()):
+    for spelt, value in given.get(batch_table.VAR, ()):
         if (name := name_of(spelt)) in found:
             raise Refused(f"--var {excerpt(spelt, 60)} is given twice")
         if name not in declared:

@@ -24,7 +24,7 @@ def dispatch(arguments: list[str]) -> int:
         try:
             return _serve(command, rest, arguments)
         except Refused as error:
-            from idemrun.cli.render.report import report_refusal
+            from idemrun.cli.render.outcomes import report_refusal
 
             own = rest[: rest.index("--")] if "--" in rest else rest
             if command is RUN and "--github" in own:

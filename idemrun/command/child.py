@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from idemrun.command import signals, stderr
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
-from idemrun.command.tap import Tap
+from idemrun.command.stdout import Stdout
 from idemrun.core import errors
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
@@ -22,9 +22,9 @@ from idemrun.engine.evidence import Trail
 from idemrun.system import signal_names
 
 if TYPE_CHECKING:
-    from idemrun.command.curl.request import Request
-    from idemrun.command.curl.watch import Watch
-    from idemrun.command.logged import Logged
+    from idemrun.command.stderr_file import StderrFile
+    from idemrun.http.one_request import CurlRequest
+    from idemrun.http.watch import CurlWatch
     from idemrun.system.family import Family
 
 # A command that prints and exits within this time is recorded before anything is passed on.
@@ -56,7 +56,12 @@ class Child:
     """One run of a command. `mark` is in its environment, to find its orphans by."""
 
     def __init__(
-        self, job: Job, environment: dict[str, str], mark: str, keep: int, request: "Request | None"
+        self,
+        job: Job,
+        environment: dict[str, str],
+        mark: str,
+        keep: int,
+        request: "CurlRequest | None",
     ) -> None:
         if job.tty:
             from idemrun.command.tty import without_pagers
@@ -68,19 +73,19 @@ class Child:
         self._family: Family | None = None
         self._kill_at = math.inf
         self._stderr: stderr.Stderr | None = None
-        self._keeper: stderr.Stderr | Logged | None = None  # of stderr's end, by a pipe or not
+        self._keeper: stderr.Stderr | StderrFile | None = None  # of stderr's end, by a pipe or not
         try:
-            self.tap = Tap(keep, job.stream, job.held, job.tty)
+            self.tap = Stdout(keep, job.stream, job.held, job.tty)
         except OSError as error:
             kind = "terminal" if job.tty else "pipe"
             raise errors.Refused(f"cannot make a {kind}: {errors.reason(error)}") from None
         self.watch = self._watching(request) if request else None
 
-    def _watching(self, request: "Request") -> "Watch":
-        from idemrun.command.curl.watch import Watch
+    def _watching(self, request: "CurlRequest") -> "CurlWatch":
+        from idemrun.http.watch import CurlWatch
 
         try:
-            watch = Watch(request)
+            watch = CurlWatch(request)
         except errors.Refused:
             self.tap.discard()
             raise
@@ -95,9 +100,9 @@ class Child:
             return
         with suppress(OSError):
             if stat.S_ISREG((found := os.fstat(2)).st_mode):
-                from idemrun.command.logged import Logged
+                from idemrun.command.stderr_file import StderrFile
 
-                self._keeper = Logged(trail.stderr)
+                self._keeper = StderrFile(trail.stderr)
             elif stderr.can_be_piped(found):
                 self._keeper = self._stderr = stderr.Stderr(trail.stderr)
                 self.tap.make_way = self._stderr.pass_on if self._stderr.joins_stdout else None

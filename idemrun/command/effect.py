@@ -4,7 +4,7 @@ import _thread
 import os
 from typing import TYPE_CHECKING
 
-from idemrun.command import asking
+from idemrun.command import job_check
 from idemrun.command.child import Child
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
@@ -16,23 +16,28 @@ from idemrun.core.outcome import Ending, Outcome, Status
 from idemrun.core.record import CLEARED, DONE, FAILED, Result
 from idemrun.engine import evidence
 from idemrun.engine.attempt import NOT_STARTED, Attempt, mark_unverified
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.system import host, lineage
 from idemrun.system.caller import Caller
 
 if TYPE_CHECKING:
-    from idemrun.command.curl.request import Request
+    from idemrun.http.one_request import CurlRequest
 
 
 class Effect:
     def __init__(
-        self, job: Job, ledger: Ledger, attempt: Attempt, caller: Caller, request: "Request | None"
+        self,
+        job: Job,
+        ledger: Ledger,
+        attempt: Attempt,
+        caller: Caller,
+        request: "CurlRequest | None",
     ) -> None:
         self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
         self._keep = ledger.store.keep_output if job.keep_output is None else job.keep_output
         self._has_id = True  # an error page has none, whatever it holds
         mark = attempt.intent.attempt_id or ""
-        environment = asking.environment(job, ledger, attempt.intent.attempt)
+        environment = job_check.environment(job, ledger, attempt.intent.attempt)
         try:
             self._child = Child(job, lineage.marking(environment, mark), mark, self._keep, request)
         except Refused:
@@ -150,12 +155,12 @@ class Effect:
 
     def _verify(self, outcome: Outcome) -> Outcome:
         job, intent = self._job, self._attempt.intent
-        verdict = asking.ask(job, self._ledger, intent.attempt, None)
+        verdict = job_check.ask(job, self._ledger, intent.attempt, None)
         settle = SETTLE if job.action.settle is None else job.action.settle
         if verdict.answer is not Answer.THERE and settle:
             self._caller.tell(Verifying(settle))
             self._caller.sleep(settle)
-            verdict = asking.ask(job, self._ledger, intent.attempt, None)
+            verdict = job_check.ask(job, self._ledger, intent.attempt, None)
         if verdict.answer is Answer.THERE:
             return outcome
         mark_unverified(self._ledger, intent)

@@ -10,7 +10,7 @@ from idemrun.core.ids import Finder
 from idemrun.core.record import Record
 
 if TYPE_CHECKING:
-    from idemrun.command.held import HeldOutput
+    from idemrun.command.stdout_buffer import StdoutBuffer
 
 KILL_AFTER = 10.0
 
@@ -36,7 +36,7 @@ class Job(NamedTuple):
     tty: bool = False
     period: str | None = None
     control: str | None = None  # unless `period` is the current one, a period far in the future
-    held: "HeldOutput | None" = None  # where stdout waits, unless the command succeeds
+    held: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
 
     @property
     def key(self) -> str:

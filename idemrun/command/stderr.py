@@ -17,7 +17,7 @@ from idemrun.engine.evidence import Tail
 from idemrun.system import locks, stdio
 
 if TYPE_CHECKING:
-    from idemrun.command.relay import Standby
+    from idemrun.command.leftover_reader import Standby
 
 _PIPE_SIZE = 1024 * 1024  # one read empties the pipe, and so ends where one of its writes did
 _READS = 3  # enough to see its end, and few enough for a daemon not to keep us
@@ -61,7 +61,7 @@ class Stderr:
 
     def outlast(self) -> None:
         """For a side thread, once the command has lived long enough to be worth a process."""
-        from idemrun.command.relay import Standby
+        from idemrun.command.leftover_reader import Standby
 
         with self._spawning, suppress(OSError):
             if not self._leaving:
@@ -103,9 +103,9 @@ class Stderr:
         finally:
             self._closed = True
             if not self._ended:
-                from idemrun.command import relay
+                from idemrun.command import leftover_reader
 
-                relay.leave(self.reader, 2)
+                leftover_reader.leave(self.reader, 2)
             with self._spawning:
                 os.close(self.reader)
                 if self._standby:

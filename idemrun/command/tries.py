@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from idemrun.command.job import Job
-from idemrun.command.once import once
+from idemrun.command.run_job import run_job
 from idemrun.command.signals import inbox
 from idemrun.core.errors import Interrupted
 from idemrun.core.notices import Notice, Retrying
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import FAILED
 from idemrun.core.units import span
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.system import stdio
 
 FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.5, 30.0
@@ -23,7 +23,7 @@ class Tried(NamedTuple):
     ran: bool  # the command was started, on this pass or an earlier one
 
 
-def persistently(
+def with_retries(
     job: Job,
     ledger: Ledger,
     tell: Callable[[Notice], None],
@@ -33,17 +33,17 @@ def persistently(
 ) -> Tried:
     """For a job that runs `alone`, only the last try's stdout is printed."""
     if tries == 1:
-        outcome = once(job, ledger, tell)
+        outcome = run_job(job, ledger, tell)
         return Tried(outcome, _ran(outcome))
-    from idemrun.command.held import HeldOutput
     from idemrun.command.rewind import Inputs
+    from idemrun.command.stdout_buffer import StdoutBuffer
 
     inputs, warnings = Inputs(job), list[str]()
     started, unprinted, back_off = None, None, FIRST_BACK_OFF
     while True:
         tries -= 1
-        held = HeldOutput() if alone and job.stream and tries and inputs.pipe is None else None
-        outcome = once(job._replace(held=held), ledger, tell)
+        held = StdoutBuffer() if alone and job.stream and tries and inputs.pipe is None else None
+        outcome = run_job(job._replace(held=held), ledger, tell)
         warnings += outcome.warnings
         if _ran(outcome):
             started, unprinted = outcome, held
@@ -93,9 +93,9 @@ def _used_up(pipe: int) -> str:
 def _retry_after(outcome: Outcome, job: Job) -> float:
     if not (job.http and outcome.record and _ran(outcome)):
         return 0.0
-    from idemrun.command.curl import pause
+    from idemrun.http import retry_after
 
-    return pause.asked_for(outcome.record.details)
+    return retry_after.asked_for(outcome.record.details)
 
 
 def _with_earlier_try(outcome: Outcome, started: Outcome | None) -> Outcome:
@@ -112,9 +112,9 @@ def _could_change(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
     """Whether another pass through the table could end differently."""
     if outcome.status is Status.FAILED:
         if job.http and outcome.record:
-            from idemrun.command.curl import pause
+            from idemrun.http import retry_after
 
-            return _ran(outcome) and not pause.is_final(outcome.record)
+            return _ran(outcome) and not retry_after.is_final(outcome.record)
         return _ran(outcome)
     if outcome.status is Status.UNRECORDED:  # for want of an id, which leaves it to the check
         lacking = job.need_id and outcome.record and outcome.record.state == FAILED

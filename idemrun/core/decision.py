@@ -43,7 +43,7 @@ class Answer(Enum):
     UNKNOWN = "can't tell"
 
 
-class Step(Enum):
+class Decision(Enum):
     RUN = "run"
     RUN_SETTLED = "run after --settle"
     ADOPT = "record done, skip"
@@ -67,20 +67,20 @@ class Verdict(NamedTuple):
 
 Check = Callable[[Record | None], Verdict]  # it is shown what is known of the key so far
 
-_RUN, _LATER, _ADOPT, _STOP = Step.RUN, Step.RUN_SETTLED, Step.ADOPT, Step.IN_DOUBT
+_RUN, _LATER, _ADOPT, _STOP = Decision.RUN, Decision.RUN_SETTLED, Decision.ADOPT, Decision.IN_DOUBT
 # A row of one step does not ask the check. The columns of the others are in Answer's order.
 # fmt: off
-TABLE: dict[Standing, tuple[Step, ...]] = {
+TABLE: dict[Standing, tuple[Decision, ...]] = {
     #                            no check  there    absent   can't tell
-    Standing.FRESH:             (_RUN,     _ADOPT,  _RUN,    Step.CANNOT_TELL),
-    Standing.ALIVE:             (Step.BUSY,),
+    Standing.FRESH:             (_RUN,     _ADOPT,  _RUN,    Decision.CANNOT_TELL),
+    Standing.ALIVE:             (Decision.BUSY,),
     Standing.DOUBT:             (_STOP,    _ADOPT,  _LATER,  _STOP),
     Standing.DOUBT_SILENT:      (_STOP,    _ADOPT,  _STOP,   _STOP),
     Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP),
     Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP),
     Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP),
     Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP),
-    Standing.DONE:              (Step.SKIP,),
+    Standing.DONE:              (Decision.SKIP,),
 }
 # fmt: on
 
@@ -105,5 +105,5 @@ def asks(row: Standing) -> bool:
     return len(TABLE[row]) > 1
 
 
-def decide(row: Standing, answer: Answer) -> Step:
+def decide(row: Standing, answer: Answer) -> Decision:
     return TABLE[row][list(Answer).index(answer) if asks(row) else 0]

@@ -8,7 +8,7 @@ from idemrun.core.errors import Busy, Conflict, Refused, WriteFailed
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED, DONE, FAILED, Record, Result, ended, intended, is_open
 from idemrun.engine.inquiry import clocked
-from idemrun.ledger.door import Held, Ledger
+from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 
 NOT_STARTED = Result(CLEARED, "was not started")

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from idemrun.core.errors import Refused
 from idemrun.core.record import Record
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.ledger.local.directory import read_bytes
 from idemrun.system import durable, host
 

@@ -4,25 +4,25 @@ import time
 from contextlib import suppress
 
 from idemrun.core.action import SETTLE, Action
-from idemrun.core.decision import Answer, Check, Life, Step, Verdict, asks, decide, standing
+from idemrun.core.decision import Answer, Check, Decision, Life, Verdict, asks, decide, standing
 from idemrun.core.errors import Conflict, OtherArguments, WriteFailed
+from idemrun.core.known import Known
 from idemrun.core.notices import Settling
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.reconcile import Known
 from idemrun.core.record import ATTEMPTING, Record, found_done
 from idemrun.core.units import moment, timestamp
-from idemrun.ledger.door import Held, Ledger
+from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
 
 _STATUS = {
-    Step.RUN: Status.WOULD_RUN,
-    Step.RUN_SETTLED: Status.WOULD_RUN,
-    Step.ADOPT: Status.ALREADY_EXISTED,
-    Step.SKIP: Status.SKIPPED,
-    Step.BUSY: Status.BUSY,
-    Step.CANNOT_TELL: Status.CANNOT_TELL,
-    Step.IN_DOUBT: Status.IN_DOUBT,
+    Decision.RUN: Status.WOULD_RUN,
+    Decision.RUN_SETTLED: Status.WOULD_RUN,
+    Decision.ADOPT: Status.ALREADY_EXISTED,
+    Decision.SKIP: Status.SKIPPED,
+    Decision.BUSY: Status.BUSY,
+    Decision.CANNOT_TELL: Status.CANNOT_TELL,
+    Decision.IN_DOUBT: Status.IN_DOUBT,
 }
 _ENDED_UPTIME = "endedUptime"
 
@@ -60,7 +60,7 @@ def inquire(
     settled_at = time.monotonic() + unsettled
     row = standing(record, found, action)
     verdict = check(record) if check and asks(row) else Verdict(Answer.NO_CHECK)
-    if holder and check and unsettled and decide(row, verdict.answer) is Step.RUN_SETTLED:
+    if holder and check and unsettled and decide(row, verdict.answer) is Decision.RUN_SETTLED:
         if (left := settled_at - time.monotonic()) > 0:
             holder[1].tell(Settling(left))
             holder[1].sleep(left)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from idemrun.core import keys
 from idemrun.core.errors import Unreadable
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 
 
 class Due(NamedTuple):
@@ -24,14 +24,14 @@ def due(ledger: Ledger, earlier: Sequence[str], before: str, width: int) -> Due:
     ledger.read_ahead(reversed(earlier))
     oldest = None
     for at in reversed(range(len(earlier))):
-        known = ledger.recall(earlier[at])
+        known = ledger.read(earlier[at])
         if known.done:
             return Due(at + 1)
         if known.record:
             oldest = at
     if (older := _newest(ledger, before, width)) is None:
         return Due(oldest)
-    is_done = ledger.recall(older).done
+    is_done = ledger.read(older).done
     return Due(0) if is_done and older == before else Due(0, older, is_done)
 
 
@@ -42,7 +42,7 @@ def _newest(ledger: Ledger, last: str, width: int) -> str | None:
     start = keys.slug(last).partition("@")[0][:-width]
     names = (_name(ledger, slug) for slug in ledger.slugs(start))
     older = sorted((name for name in names if shape.fullmatch(name) and name <= last), reverse=True)
-    return next((name for name in older if ledger.recall(name).record), None)
+    return next((name for name in older if ledger.read(name).record), None)
 
 
 def _name(ledger: Ledger, slug: str) -> str:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from idemrun.core import keys
 from idemrun.core.decision import Life
 from idemrun.core.errors import Refused
-from idemrun.core.reconcile import Known
+from idemrun.core.known import Known
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.core.units import moment
-from idemrun.ledger.door import Ledger
-from idemrun.ledger.sieve import Sieve
+from idemrun.ledger.ledger import Ledger
+from idemrun.ledger.selection import KeySelection
 from idemrun.system.caller import Caller
 
 
@@ -36,7 +36,7 @@ class Condition(StrEnum):
         return self not in (Condition.RUNNING, Condition.DONE, Condition.CLEARED)
 
 
-class Item(NamedTuple):
+class SurveyedKey(NamedTuple):
     slug: str
     condition: Condition
     record: Record | None = None
@@ -58,7 +58,7 @@ class Item(NamedTuple):
 
 class Survey(NamedTuple):
     totals: Counter[Condition]
-    items: list[Item]  # what needs attention first, and within that the oldest
+    items: list[SurveyedKey]  # what needs attention first, and within that the oldest
     vanished: bool
     unmet: frozenset[str]  # the expected keys that are not done
 
@@ -80,13 +80,13 @@ class Scope(NamedTuple):
 def survey(ledger: Ledger, caller: Caller | None, scope: Scope) -> Survey:
     parsed = (DONE, CLEARED) if scope.everything else (CLEARED,) if scope.failed else ()
     if parsed or scope.match:
-        counted, found = Counter[str](), ledger.select(Sieve(scope.match, parsed))
+        counted, found = Counter[str](), ledger.select(KeySelection(scope.match, parsed))
     else:
         counted, found = ledger.attention()
     items, listed = [], []
     for slug, state, known, problem in found:
         if problem:
-            items.append(Item(slug, Condition.UNREADABLE, problem=problem))
+            items.append(SurveyedKey(slug, Condition.UNREADABLE, problem=problem))
         elif known:
             if not (known.record and known.record.is_roster):
                 listed.append(known)
@@ -130,15 +130,19 @@ def _rosters(ledger: Ledger, scope: Scope) -> int:
     return count
 
 
-def _unmet(ledger: Ledger, key: str) -> Item | None:
+def _unmet(ledger: Ledger, key: str) -> SurveyedKey | None:
     try:
-        known = ledger.recall(key)
+        known = ledger.read(key)
     except Refused as error:
-        return Item(keys.slug(key), Condition.UNREADABLE, problem=error, key=key)
-    return None if known.done else Item(keys.slug(key), Condition.MISSING, known.record, key=key)
+        return SurveyedKey(keys.slug(key), Condition.UNREADABLE, problem=error, key=key)
+    return (
+        None
+        if known.done
+        else SurveyedKey(keys.slug(key), Condition.MISSING, known.record, key=key)
+    )
 
 
-def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterator[Item]:
+def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterator[SurveyedKey]:
     """The condition of each. With no `caller`, one that must be watched counts as running."""
     while listed:
         moved = []
@@ -146,12 +150,12 @@ def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterato
             if (record := known.record) is None:  # it was removed while we looked
                 continue
             if life is not Life.MOVED:
-                yield Item(record.slug, _condition(known, life), record, rivals=known.rivals)
+                yield SurveyedKey(record.slug, _condition(known, life), record, rivals=known.rivals)
                 continue
             try:
                 moved.append(ledger.listed(record.slug))
             except Refused as error:
-                yield Item(record.slug, Condition.UNREADABLE, problem=error)
+                yield SurveyedKey(record.slug, Condition.UNREADABLE, problem=error)
         listed = moved
 
 
@@ -164,7 +168,7 @@ def _condition(known: Known, life: Life) -> Condition:
     return Condition.RUNNING if life is Life.ALIVE else Condition.IN_DOUBT
 
 
-def _in_scope(item: Item, scope: Scope) -> Item:
+def _in_scope(item: SurveyedKey, scope: Scope) -> SurveyedKey:
     if item.condition is Condition.CLEARED and scope.failed:
         return item._replace(condition=Condition.FAILED)
     running = item.condition is Condition.RUNNING

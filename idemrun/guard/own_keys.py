@@ -1,10 +1,10 @@
 """An agent must not settle its own doubt."""
 
 from idemrun.core.errors import Refused
-from idemrun.guard import roster
-from idemrun.guard.roster import Roster
+from idemrun.engine import roster
+from idemrun.engine.roster import Roster
 from idemrun.guard.shims import contents
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 
 
 def refuse_to_clear(key: str, ledger: Ledger, task: str) -> None:

@@ -7,8 +7,8 @@ from importlib import import_module
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
 from idemrun.ledger import codec
-from idemrun.ledger.door import Ledger
-from idemrun.ledger.local.store import LocalStore
+from idemrun.ledger.ledger import Ledger
+from idemrun.ledger.local.local_store import LocalStore
 from idemrun.ledger.store import Store
 from idemrun.system import home as homes
 from idemrun.system import host
@@ -16,7 +16,13 @@ from idemrun.system.home import Home
 
 VARIABLE = "IDEMRUN_LEDGER"
 # How a shared ledger's name begins, and the module in `shared` whose `backend` opens it.
-_SCHEMES = {"git+": "git", "s3://": "s3", "postgresql://": "postgres", "postgres://": "postgres"}
+# For each kind of place, the module whose `backend` function opens it.
+_SCHEMES = {
+    "git+": "git.git_backend",
+    "s3://": "s3.open_s3",
+    "postgresql://": "postgres.open_postgres",
+    "postgres://": "postgres.open_postgres",
+}
 
 
 def named(given: str | None) -> str | None:
@@ -40,7 +46,7 @@ def pinned(given: str | None, ledger: Ledger) -> str:
     """The place with any credentials, spelled so that every descendant finds the same ledger."""
     if not is_shared(given):
         return ledger.store.place
-    from idemrun.ledger.shared.store import SharedStore
+    from idemrun.ledger.shared.shared_store import SharedStore
 
     assert isinstance(ledger.store, SharedStore)
     return ledger.store.backend.pinned(named(given) or "")
@@ -51,10 +57,10 @@ def _store(place: str, source: str, home: Home) -> Store:
         raise Refused(f"{source} is empty (an unset variable?); give the ledger's absolute path")
     for scheme, module in _SCHEMES.items():
         if place.startswith(scheme):
-            from idemrun.ledger.shared.store import SharedStore
+            from idemrun.ledger.shared.shared_store import SharedStore
 
             try:
-                backend = import_module(f"idemrun.ledger.shared.{module}").backend(place)
+                backend = import_module(f"idemrun.ledger.{module}").backend(place)
             except Refused as error:
                 raise Refused(f"{source}: {error}", *error.advice) from None
             return SharedStore(backend, home)

@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from idemrun.core import keys
 from idemrun.core.errors import DamagedCopy, Refused
+from idemrun.core.known import RescueCopy
 from idemrun.core.quoting import printable
-from idemrun.core.reconcile import Copy
 from idemrun.core.record import Record
 from idemrun.ledger import codec
 from idemrun.ledger.local.directory import read_bytes
@@ -59,17 +59,17 @@ class Rescue:
     def slugs(self) -> set[str]:
         return {slug for slug, _ in self._files(self._shelves[:1])}
 
-    def find(self, slug: str) -> list[Copy]:
+    def find(self, slug: str) -> list[RescueCopy]:
         """Only under the ledger's own name: a link may have led to another ledger at the time."""
         found = []
         for path in (path for name, path in self._files(self._shelves[:1]) if name == slug):
             if record := _read(slug, path):
                 details = dict(record.details)
                 foreign = bool(details.pop(_SAVED_FOR, None)) and not self._store.is_missing()
-                found.append(Copy(record._replace(details=details), path, foreign))
+                found.append(RescueCopy(record._replace(details=details), path, foreign))
         return found
 
-    def discard(self, copy: Copy) -> None:
+    def discard(self, copy: RescueCopy) -> None:
         """With its twin under a link's name."""
         paths = [copy.path]
         with suppress(DamagedCopy):

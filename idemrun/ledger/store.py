@@ -119,9 +119,9 @@ class Store(ABC):
         """One read and no write. None only when the store says that there is no record."""
 
     def read_ahead(self, slugs: Iterable[str]) -> None:  # noqa: B027
-        """These are about to be glanced at, in this order. What was read ahead before is stale."""
+        """`read_cached` will be asked for these, in this order. Earlier ones are dropped."""
 
-    def glance(self, slug: str) -> Record | None:
+    def read_cached(self, slug: str) -> Record | None:
         """As `read`, but a `done` record may be one that was read ahead."""
         return self.read(slug)
 
@@ -188,7 +188,7 @@ class Store(ABC):
         """Whether `hold` would have to make the ledger."""
         return False
 
-    def foresee_refusal(self) -> None:  # noqa: B027
+    def refuse_if_unwritable(self) -> None:  # noqa: B027
         """Raise what `hold` would, as far as that can be seen without writing."""
 
     def sweep(self, apply: bool) -> list[str]:

@@ -80,12 +80,12 @@ def fitted(values: Values, own: Collection[str]) -> Values:
     return values
 
 
-class Inputs(NamedTuple):
+class InputDigests(NamedTuple):
     digests: tuple[str, ...]
     stdin: int | None  # the descriptor that replaces stdin, if that was used up
 
 
-def inputs(values: Values) -> Inputs:
+def inputs(values: Values) -> InputDigests:
     digests, stdin = [], None
     for path in values.get(table.INPUT, ()):
         from idemrun.system import files
@@ -95,7 +95,7 @@ def inputs(values: Values) -> Inputs:
         else:
             digest = files.digest(path)
         digests.append(digest)
-    return Inputs(tuple(digests), stdin)
+    return InputDigests(tuple(digests), stdin)
 
 
 def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now: float) -> str:
@@ -196,9 +196,9 @@ def job(
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
     if command and table.HTTP in values:
-        from idemrun.command.curl import request
+        from idemrun.http import one_request
 
-        request.vet_early(command, host.environment(), table.NEED_ID in values)
+        one_request.vet_early(command, host.environment(), table.NEED_ID in values)
     asked = question(values)
     digests, stdin = inputs(values)
     now = time.time() if now is None else now

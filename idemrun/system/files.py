@@ -9,6 +9,7 @@ from io import BufferedReader
 
 from idemrun.core.errors import Refused, reason
 
+STDIN = ("-", "/dev/stdin", "/dev/fd/0")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx or .ods, and .xls, begin
 
 

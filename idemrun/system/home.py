@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from idemrun import usual
+from idemrun import environment
 from idemrun.core.errors import Refused
 from idemrun.system import durable
 
@@ -53,8 +53,8 @@ class Home(NamedTuple):
 
 
 def find() -> Home:
-    state = usual.state_directory()
-    return Home((state,) if state else _state_directories(), usual.spare_directory())
+    state = environment.state_directory()
+    return Home((state,) if state else _state_directories(), environment.spare_directory())
 
 
 def _state_directories() -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 from ruamel.yaml import YAML
 
-from idemrun.ledger.shared.postgres_table import TABLE
+from idemrun.ledger.postgres.postgres_backend import TABLE
 
 from support import s3_servers
 from support.git import git, make_checkout

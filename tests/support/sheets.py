@@ -4,7 +4,7 @@ import csv
 
 from idemrun.batch import rows
 from idemrun.batch.validation import validated
-from idemrun.options import batch, table
+from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 
 PAY = ("--", "sh", "-c", 'printf "%s\\n" "$*" >> "$TARGET"; echo "id-$1"', "pay")
@@ -32,6 +32,6 @@ def statuses(box):
 def jobs(directory, content, /, *words, name="pay.csv", warn=print, **options):
     """What a batch would run, found in this process."""
     (directory / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    given = {batch.ROWS.name: str(directory / name), table.KEY.name: "dec-{email}", **options}
+    given = {batch_table.ROWS.name: str(directory / name), table.KEY.name: "dec-{email}", **options}
     values = Values({name: value for name, value in given.items() if value is not None})
     return [step.job() for step in validated(rows.steps(values, words, warn))]

@@ -23,15 +23,15 @@ from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Conflict, NeedsForce, Overtaken, Refused
 from idemrun.core.outcome import Outcome
 from idemrun.core.record import CLEARED, DONE, FAILED, HISTORY, Result
-from idemrun.engine import copy, once, prune, resolve, survey
+from idemrun.engine import copying, gateway, pruning, rulings, survey
 from idemrun.ledger import codec
-from idemrun.ledger.door import Ledger
-from idemrun.ledger.local import hold  # noqa: F401 (so that its clock is replaced too)
-from idemrun.ledger.local.store import LocalStore
+from idemrun.ledger.ledger import Ledger
+from idemrun.ledger.local import local_hold  # noqa: F401 (so that its clock is replaced too)
+from idemrun.ledger.local.local_store import LocalStore
 from idemrun.ledger.shared import lease
 from idemrun.ledger.shared.backend import Backend, Blob, Fault
-from idemrun.ledger.shared.slot import signed
-from idemrun.ledger.shared.store import SharedStore
+from idemrun.ledger.shared.compare_and_swap import signed
+from idemrun.ledger.shared.shared_store import SharedStore
 from idemrun.system import durable, host
 from idemrun.system.caller import Caller
 from idemrun.system.home import Home
@@ -231,7 +231,7 @@ class World:
     def runs(self):
         site, (action, check) = self.site, self._question(self.site)
         upsets = site.upsets
-        begun = once.begin(action, self._ledger(), check, Caller())
+        begun = gateway.begin(action, self._ledger(), check, Caller())
         self._say(action.is_file, action.settle, bool(check), getattr(begun, "status", "starts"))
         if isinstance(begun, Outcome):
             assert not begun.done or site.deeds, "done, with no effect"
@@ -272,10 +272,10 @@ class World:
     def _rules(self, done, force):
         site, note = self.site, self.token()
         action, upsets = Action("k", note=note), site.upsets
-        ruling = resolve.Ruling(done, (done and self.random.choice((None, note))) or None, force)
-        found = resolve.declare(action, self._ledger(), ruling, Caller())
+        ruling = rulings.Ruling(done, (done and self.random.choice((None, note))) or None, force)
+        found = rulings.declare(action, self._ledger(), ruling, Caller())
         self._say(force, getattr(found, "status", "ruled"))
-        stands = isinstance(found, resolve.Resolution) and found.changed
+        stands = isinstance(found, rulings.Resolution) and found.changed
         if stands and site.upsets == upsets and site.excuses == (not done):
             site.rulings.append(note)
             return True
@@ -302,7 +302,7 @@ class World:
     def asks_a_check(self):
         site, (action, check) = self.site, self._question(self.site)
         with suppress(Refused):
-            found = check and resolve.by_check(action, self._ledger(), check, False, Caller())
+            found = check and rulings.by_check(action, self._ledger(), check, False, Caller())
             assert not (found and found.record and found.record.state == DONE) or site.deeds
 
     def surveys(self):
@@ -314,10 +314,10 @@ class World:
         site, ledger = self.site, self._ledger()
         with suppress(Refused):
             ledger.store.sweep(apply=not self.shared)
-            if old := prune.find_old(ledger, -1e6, None):
+            if old := pruning.find_old(ledger, -1e6, None):
                 with self._upsetting(site):
                     try:
-                        list(prune.remove(ledger, old))
+                        list(pruning.remove(ledger, old))
                     finally:
                         self._forget(site)
                         for deed in site.deeds if old[0].state == DONE else ():
@@ -327,10 +327,10 @@ class World:
         if self.open or self.depth > 1:
             return
         old, new = self.site, self._new_site()
-        moving = copy.Copy(self._ledger(), self._ledger(new))
+        moving = copying.LedgerCopy(self._ledger(), self._ledger(new))
         with mock.patch.object(self, "meanwhile"), suppress(Refused):
             moving.run()
-            assert not moving.totals[copy.Fate.FAILED]
+            assert not moving.totals[copying.Fate.FAILED]
             new.deeds, new.rulings = old.deeds, old.rulings
             for deed in new.deeds:
                 if deed.witness == self.user and self._has_copy(deed):

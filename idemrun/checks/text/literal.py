@@ -7,7 +7,7 @@ from functools import cache
 from string import ascii_letters, digits
 
 from .characters import MODIFIERS, UNSPACED, fold, refuse_blank
-from .names import REACH, Copies, Names, Place
+from .whole_names import REACH, Copies, Names, Place
 
 _CONTEXT = REACH  # how far a boundary or a name looks to either side
 _BLOCK = 1 << 18

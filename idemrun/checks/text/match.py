@@ -10,8 +10,8 @@ from .counts import WordCounts
 from .exact import count_exact
 from .literal import literal_cells, literal_copies
 from .markup import Markup
-from .names import Copies, Names, Place
 from .near import Near
+from .whole_names import Copies, Names, Place
 from .words import tokens
 
 _SPACE = re.compile(r"\s")

@@ -9,33 +9,40 @@ from idemrun.batch.validation import validated
 from idemrun.cli.commands.batch_run import perform
 from idemrun.cli.commands.run import warn_unexpanded
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import report, streams
+from idemrun.cli.render import outcomes, streams
 from idemrun.core.errors import Refused
-from idemrun.options import batch, build, table
+from idemrun.options import batch_table, build, table
 from idemrun.options.values import BadOption, Values
 
 _NAMED_REPEATS = 10
 _EXCLUSIVE: tuple[build.Pair, ...] = (
-    *((batch.PLAN, other) for other in (batch.FROM, batch.NULL, batch.ROWS, table.KEY)),
-    (batch.ROWS, batch.FROM),
+    *(
+        (batch_table.PLAN, other)
+        for other in (batch_table.FROM, batch_table.NULL, batch_table.ROWS, table.KEY)
+    ),
+    (batch_table.ROWS, batch_table.FROM),
 )
 _NEEDS: tuple[build.Pair, ...] = (
-    (batch.NULL, batch.FROM),
-    (batch.FORMAT, batch.ROWS),
-    (batch.VAR, batch.PLAN),
+    (batch_table.NULL, batch_table.FROM),
+    (batch_table.FORMAT, batch_table.ROWS),
+    (batch_table.VAR, batch_table.PLAN),
 )
 
 
 def main(request: Request) -> int:
     values = request.values
-    report.streams_through(values)
+    outcomes.streams_through(values)
     build.refuse_together(values, *_EXCLUSIVE)
     for option, needed in _NEEDS:
         if option in values and needed not in values:
             raise BadOption(option, " needs ", needed)
-    if batch.ENCODING in values and batch.ROWS not in values and batch.FROM not in values:
-        raise BadOption(batch.ENCODING, " needs ", batch.ROWS, " or ", batch.FROM)
-    return perform(_plan(request) if batch.PLAN in values else _listed(request), values)
+    if (
+        batch_table.ENCODING in values
+        and batch_table.ROWS not in values
+        and batch_table.FROM not in values
+    ):
+        raise BadOption(batch_table.ENCODING, " needs ", batch_table.ROWS, " or ", batch_table.FROM)
+    return perform(_plan(request) if batch_table.PLAN in values else _listed(request), values)
 
 
 def _warn(text: str) -> None:
@@ -47,14 +54,14 @@ def _plan(request: Request) -> list[Step]:
 
     if request.wrapped or request.words:
         raise Refused("--plan holds its own commands, so it takes no items and no command")
-    return validated(plan.steps(request.values[batch.PLAN], request.values, cache(_warn)))
+    return validated(plan.steps(request.values[batch_table.PLAN], request.values, cache(_warn)))
 
 
 def _listed(request: Request) -> list[Step]:
     values, command = request.values, request.wrapped
     if not command:
         raise Refused("no command: put it after the items and --, or give --plan FILE")
-    if batch.ROWS in values:
+    if batch_table.ROWS in values:
         from idemrun.batch import rows
 
         if request.words:

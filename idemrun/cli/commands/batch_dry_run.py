@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from idemrun.batch.serial import Serial
 from idemrun.batch.steps import Step
 from idemrun.cli.render import dry_run as single
-from idemrun.cli.render import report, streams, unkeyed
+from idemrun.cli.render import outcomes, streams, unkeyed
 from idemrun.command.job import Job
 from idemrun.core.outcome import Outcome, Status
 from idemrun.options import table
@@ -22,7 +22,7 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
         job = serial.job(step)
         # A check that reads an id which an earlier step has yet to make would answer nonsense.
         early = bool(job.question and serial.missing_id(step, job))
-        outcome, executable = serial.preview(step, job._replace(question=None) if early else job)
+        outcome, executable = serial.dry_run(step, job._replace(question=None) if early else job)
         if sheet:
             sheet.begin(step)
             sheet.note(step, Outcome(Status.WOULD_RUN, job.key) if early else outcome)
@@ -32,7 +32,7 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
             _show(step, job, found, "would run, as it does every time", True)
             continue
         ledger = serial.ledger(step)
-        lines = [] if early else report.explain(outcome, job, ledger, step.values)
+        lines = [] if early else outcomes.explain(outcome, job, ledger, step.values)
         found = single.as_json(outcome, executable, job, ledger, lines)
         waiting = "would ask its check once earlier steps have their ids"
         decision = waiting if early else single.decision(outcome)
@@ -40,7 +40,7 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
         if lines and not status:
             streams.say(f"{job.key}: {lines[0]}", *lines[1:])
             status = outcome.exit
-        report.warn(outcome, ledger)
+        outcomes.warn(outcome, ledger)
     return status
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from idemrun.batch.serial import Serial, may_pass
 from idemrun.batch.steps import Step
 from idemrun.cli.commands import ledgers
-from idemrun.cli.render import report, streams, unkeyed
+from idemrun.cli.render import outcomes, streams, unkeyed
 from idemrun.cli.render.tally import Tally
 from idemrun.command import recorder
 from idemrun.command.job import Job
@@ -16,7 +16,7 @@ from idemrun.command.signals import inbox
 from idemrun.command.tries import Tried
 from idemrun.core.errors import REFUSED, UNRECORDED, Interrupted, Refused
 from idemrun.core.outcome import Outcome, Status
-from idemrun.options import batch, table
+from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import signal_names
 
@@ -38,7 +38,7 @@ def perform(listed: list[Step], values: Values) -> int:
     dry, tally, sheet = table.DRY_RUN in values, Tally(len(steps)), None
     if not dry:
         recorder.take_over()
-    if batch.REPORT in values:
+    if batch_table.REPORT in values:
         from idemrun.batch.report import Report
 
         sheet = Report(values, listed)
@@ -96,7 +96,7 @@ def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None"
             if sheet:
                 sheet.begin(step)
                 sheet.note(step, Outcome(Status.REFUSED, step.key))
-            report.report_refusal(error, table.JSON in step.values)
+            outcomes.report_refusal(error, table.JSON in step.values)
             return tally.stop(step.where, REFUSED)
         tally.begin(job.key)
         started = time.monotonic()
@@ -126,7 +126,7 @@ def _tell(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> N
         unkeyed.report(outcome, step.values, step.labels)
     else:
         quiet = step.values.having(table.QUIET, True)
-        report.report(outcome, job, serial.ledger(step), quiet, step.labels)
+        outcomes.report(outcome, job, serial.ledger(step), quiet, step.labels)
     if outcome.done and table.QUIET not in step.values and tally.draw is None:
         named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
         position = f"[{tally.passed}/{tally.total}]"

@@ -6,7 +6,7 @@ from contextlib import closing
 from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
 from idemrun.cli.commands import batch_run, ledgers
-from idemrun.cli.render import report, streams
+from idemrun.cli.render import outcomes, streams
 from idemrun.core import periods
 from idemrun.engine import missed
 from idemrun.options import build, table
@@ -28,7 +28,7 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
     before, *earlier, current = (build.key(each[label], command, (), now) for label in labels)
     with closing(ledgers.open_ledger(values)) as ledger:
         found = missed.due(ledger, earlier, before, len(labels[0]))
-        is_first_run = found.first is None and not ledger.recall(current).record
+        is_first_run = found.first is None and not ledger.read(current).record
     due = labels[-1:] if found.first is None else labels[1 + found.first :]
     if found.left:
         state = "was the last to be done" if found.left_is_done else "is not done"
@@ -43,7 +43,7 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
 
 def _refuse_unfit(values: Values) -> None:
     build.refuse_contradictions(values)
-    report.streams_through(values)
+    outcomes.streams_through(values)
     for option in (table.CONTAINS, table.CONTAINS_FILE, table.CREATES):
         if option in values:
             raise BadOption(

@@ -3,25 +3,25 @@
 from contextlib import closing
 
 from idemrun import paste
-from idemrun.cli.commands import console
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import FROM, TO
 from idemrun.cli.render import refusals, streams, tables
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.core.record import Record
-from idemrun.engine.copy import Copy, Fate, Hitch, Item
+from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, Obstacle
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
 
 _HITCHES = {
-    Hitch.STRAY: "no key has a record of that name",
-    Hitch.BLOCKED: "its key is busy there, or its record there cannot be read",
-    Hitch.CUT_SHORT: "the copy was cut short",
+    Obstacle.STRAY: "no key has a record of that name",
+    Obstacle.BLOCKED: "its key is busy there, or its record there cannot be read",
+    Obstacle.CUT_SHORT: "the copy was cut short",
 }
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request)
+    operator_arguments.refuse_words(request)
     values = request.values
     if FROM not in values or TO not in values:
         raise Refused(
@@ -31,10 +31,10 @@ def main(request: Request) -> int:
         closing(open_ledger(values[FROM], "--from")) as source,
         closing(open_ledger(values[TO], "--to")) as target,
     ):
-        console.refuse_if_missing(source, "--from")
+        operator_arguments.refuse_if_missing(source, "--from")
         if set(source.store.names) & set(target.store.names):
             raise Refused(f"--from and --to are the same ledger, {source.store.place}")
-        copy = Copy(source, target)
+        copy = LedgerCopy(source, target)
         try:
             copy.run()
         except Refused as error:
@@ -49,13 +49,13 @@ def _summary(record: Record) -> str:
     return f"{record.state}{named}{f' at {when}' if when else ''}"
 
 
-def _why(item: Item) -> str:
+def _why(item: CopiedKey) -> str:
     if isinstance(item.why, tuple):
         return "{} in --from, {} in --to".format(*map(_summary, item.why))
-    return _HITCHES[item.why] if isinstance(item.why, Hitch) else str(item.why)
+    return _HITCHES[item.why] if isinstance(item.why, Obstacle) else str(item.why)
 
 
-def _report(copy: Copy, source: Store, target: Store) -> int:
+def _report(copy: LedgerCopy, source: Store, target: Store) -> int:
     totals = copy.totals
     left = [item for item in copy.items.values() if item.fate in (Fate.DIFFERS, Fate.FAILED)]
     left.sort(key=lambda item: item.name)

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from idemrun import paste, usual
-from idemrun.cli.commands import console
+from idemrun import environment, paste
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.commands.ledgers import THROWN_AWAY
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import notices, streams
+from idemrun.cli.render import notice_lines, streams
 from idemrun.core.quoting import shell_word
 from idemrun.ledger import places
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.system import host
 
 _IN_MEMORY = ("tmpfs", "ramfs")
@@ -20,9 +20,9 @@ _DEFAULT = "the default, as neither --ledger nor IDEMRUN_LEDGER is given"
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request)
-    source = console.source(request)
-    with console.opened(request) as ledger:
+    operator_arguments.refuse_words(request)
+    source = operator_arguments.source(request)
+    with operator_arguments.opened(request) as ledger:
         store = ledger.store
         streams.show(f"ledger:  {store.place}", f"from:    {source or _DEFAULT}")
         ledger.refuse_if_vanished()
@@ -46,7 +46,7 @@ def _file_system(path: str) -> str:
 def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
     store = ledger.store
     if store.shared and not any(os.access(path, os.W_OK) for path in ledger.home.made("live")):
-        yield notices.UNTRACKED
+        yield notice_lines.UNTRACKED
     if not store.shared:
         kind = _file_system(store.place)
         if kind in _IN_MEMORY:
@@ -55,7 +55,7 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
             yield "it is in a container's own file system, which goes with the container"
         elif kind.startswith(("nfs", "cifs", "smb", "fuse")):
             yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
-        if usual.is_ci():
+        if environment.is_ci():
             yield f"{THROWN_AWAY}; use git+origin or s3://"
     pin = f"give cron --ledger {shell_word(store.place)}".replace("%", r"\%")  # or it ends the line
     if source is None and os.environ.get("XDG_STATE_HOME") and _is_moved(store.place):

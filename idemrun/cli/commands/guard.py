@@ -12,12 +12,12 @@ from idemrun.cli.render import advice, streams
 from idemrun.core import errors, keys
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
-from idemrun.guard import rulebook
-from idemrun.guard.rulebook import Entry
-from idemrun.guard.shims import contents, directory, handover
+from idemrun.guard.shims import contents, handover, lifetime
 from idemrun.ledger import places
 from idemrun.options import table
 from idemrun.options.values import BadOption, Values
+from idemrun.rules import rulebook
+from idemrun.rules.rulebook import ListedRule
 from idemrun.system import home, host
 from idemrun.system.yamltext import Fields
 
@@ -63,23 +63,23 @@ def main(request: Request) -> int:
         "idemrun.cli.commands.shim",
         settings,
     )
-    ours = contents.environment(directory.make(plan, home.find()))
+    ours = contents.environment(lifetime.make(plan, home.find()))
     environment = {**host.environment(), **ours, **secrets, advice.GUARDED: task}
     environment.pop(contents.INSIDE, None)
     return become(command[0], command, environment)
 
 
-def _entries(values: Values) -> list[Entry]:
+def _entries(values: Values) -> list[ListedRule]:
     entries = rulebook.for_programs(values.get(RULES))
     if URL not in values:
         return entries
     for entry in entries:
         if entry.rule.name == rulebook.URL.name:
             raise Refused(f"{entry.source}: --url needs the name {entry.rule.name!r} for its rule")
-    return [*entries, Entry(rulebook.URL, Fields(), "--url")]
+    return [*entries, ListedRule(rulebook.URL, Fields(), "--url")]
 
 
-def _once(values: Values, entries: Sequence[Entry]) -> list[str]:
+def _once(values: Values, entries: Sequence[ListedRule]) -> list[str]:
     """The names of the rules that allow one action."""
     rules = {entry.rule.name: entry.rule for entry in entries}
     for name in values.get(ONCE, ()):
@@ -113,7 +113,7 @@ def _task(given: str | None) -> str:
 def _place(option: str | None) -> tuple[str, dict[str, str]]:
     """The ledger as every descendant can find it, and the variable for what must stay off disk."""
     with closing(places.open_ledger(option)) as ledger:
-        ledger.store.foresee_refusal()
+        ledger.store.refuse_if_unwritable()
         place, whole = ledger.store.place, places.pinned(option, ledger)
     return place, {} if whole == place else {secret_variable(place): whole}
 
@@ -123,13 +123,13 @@ def secret_variable(place: str) -> str:
     return f"IDEMRUN_GUARD_{keys.digest(os.fsencode(place))[:12].upper()}"
 
 
-def _missing(entry: Entry) -> str:
+def _missing(entry: ListedRule) -> str:
     programs = dict.fromkeys(match[0] for match in entry.rule.matches)
     names = [program for program in programs if not contents.locate(program)]
     return f"no {' or '.join(names)} is on PATH" if names else ""
 
 
-def _show(entries: Sequence[Entry], once: Sequence[str]) -> int:
+def _show(entries: Sequence[ListedRule], once: Sequence[str]) -> int:
     from idemrun.cli.render import tables
 
     rows = [

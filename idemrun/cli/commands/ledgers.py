@@ -1,10 +1,10 @@
 """Opening the ledger for a command that runs things."""
 
-from idemrun import usual
+from idemrun import environment
 from idemrun.cli.render import streams
-from idemrun.command import once
+from idemrun.command import run_job
 from idemrun.ledger import places
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
 
@@ -14,7 +14,7 @@ THROWN_AWAY = "this looks like CI, whose disk is thrown away"
 def warn_of_place(values: Values) -> None:
     """What would let the same action run again elsewhere."""
     given = values.get(table.LEDGER)
-    if places.named(given) is None and usual.is_ci():
+    if places.named(given) is None and environment.is_ci():
         streams.say(
             f"warning: {THROWN_AWAY}, and the default ledger with it",
             "Name one that lasts, as with --ledger git+origin.",
@@ -27,5 +27,5 @@ def warn_of_place(values: Values) -> None:
 
 
 def open_ledger(values: Values) -> Ledger:
-    opener = places.open_ledger if table.DRY_RUN in values else once.open_ledger
+    opener = places.open_ledger if table.DRY_RUN in values else run_job.open_ledger
     return opener(values.get(table.LEDGER))

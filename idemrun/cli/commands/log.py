@@ -3,20 +3,20 @@
 import json
 import time
 
-from idemrun.cli.commands import console
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import MATCH, SINCE
 from idemrun.cli.render import events, streams
 from idemrun.core.errors import REFUSED
-from idemrun.engine.log import log
+from idemrun.engine.history import log
 from idemrun.options.table import JSON
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request, "to choose keys, give --match")
+    operator_arguments.refuse_words(request, "to choose keys, give --match")
     values = request.values
     since = time.time() - values[SINCE] if SINCE in values else None
-    with console.opened(request, must_exist=True) as ledger:
+    with operator_arguments.opened(request, must_exist=True) as ledger:
         lines, problems = log(ledger, values.get(MATCH), since)
         if not lines:
             streams.say(f"no such events in {ledger.store.place}")

@@ -16,15 +16,15 @@ from idemrun.command import recorder
 from idemrun.command.signals import inbox
 from idemrun.core import errors
 from idemrun.core.errors import Refused
-from idemrun.guard import rulebook
-from idemrun.guard.mcp import catalog, policy
-from idemrun.guard.mcp.guardian import Guardian
-from idemrun.guard.mcp.policy import Policy
-from idemrun.guard.mcp.relay import Relay
-from idemrun.guard.mcp.server import Gone, NotStarted, Server
 from idemrun.ledger import places
+from idemrun.mcp import catalog, guarded_tools
+from idemrun.mcp.answers import ToolGuard
+from idemrun.mcp.guarded_tools import GuardedTools
+from idemrun.mcp.proxy import Proxy
+from idemrun.mcp.server import Gone, NotStarted, Server
 from idemrun.options import table
 from idemrun.options.values import Values
+from idemrun.rules import rulebook
 
 
 def main(request: Request) -> int:
@@ -35,9 +35,9 @@ def main(request: Request) -> int:
         raise Refused("the server's name is empty (an unset variable?)")
     entries = rulebook.for_tools(values[RULES]) if RULES in values else []
     for entry in entries:
-        policy.refuse_unfit(entry)
+        guarded_tools.refuse_unfit(entry)
     task = "" if LIST in values else _task(values)
-    chosen = Policy(task, values.get(TOOL, ()), values.get(ONCE, ()), entries)
+    chosen = GuardedTools(task, values.get(TOOL, ()), values.get(ONCE, ()), entries)
     try:
         return _list(command, chosen) if LIST in values else _relay(command, chosen, values)
     except NotStarted as failure:
@@ -59,7 +59,7 @@ def _task(values: Values) -> str:
     return task
 
 
-def _relay(command: Sequence[str], chosen: Policy, values: Values) -> int:
+def _relay(command: Sequence[str], chosen: GuardedTools, values: Values) -> int:
     if not (chosen.tools or chosen.once or chosen.entries):
         raise Refused(
             "no tool is named, so nothing would be guarded: give --tool GLOB",
@@ -73,17 +73,17 @@ def _relay(command: Sequence[str], chosen: Policy, values: Values) -> int:
             os.setpgid(0, 0)
     opener = partial(places.open_ledger, values.get(table.LEDGER))
     with closing(opener()) as ledger:
-        ledger.store.foresee_refusal()
+        ledger.store.refuse_if_unwritable()
     ledgers.warn_of_place(values)
     inbox.defer()
-    with closing(Guardian(chosen, opener, tools.Voice())) as guardian:
-        status = Relay(command, guardian).run(inbox.asked_to_stop)
+    with closing(ToolGuard(chosen, opener, tools.ToolWording())) as guardian:
+        status = Proxy(command, guardian).run(inbox.asked_to_stop)
     if number := inbox.stop or max(-status, 0):
         recorder.die_of(number)
     return status
 
 
-def _list(command: Sequence[str], chosen: Policy) -> int:
+def _list(command: Sequence[str], chosen: GuardedTools) -> int:
     server = Server(command, lambda _: None)
     try:
         listed = catalog.listed(server, catalog.introduce(server, __version__))

@@ -1,29 +1,29 @@
 """`idemrun prune`."""
 
-from idemrun.cli.commands import console
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import APPLY, MATCH, OLDER_THAN
 from idemrun.cli.render import describe, streams, tables
 from idemrun.core.errors import Refused
-from idemrun.engine import prune
-from idemrun.guard.shims import directory as shims
+from idemrun.engine import pruning
+from idemrun.guard.shims import lifetime as shims
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request, "to choose keys, give --match")
+    operator_arguments.refuse_words(request, "to choose keys, give --match")
     if OLDER_THAN not in request.values:
         raise Refused("prune needs --older-than, as in: idemrun prune --older-than 90d")
     apply, match = APPLY in request.values, request.values.get(MATCH)
     age = request.values[OLDER_THAN]
-    with console.opened(request, must_exist=True) as ledger:
+    with operator_arguments.opened(request, must_exist=True) as ledger:
         store = ledger.store
         # First: a record is the proof that its lock file is ours.
         debris = [] if match else store.sweep(apply) + shims.sweep(ledger.home, apply)
-        found, listed = prune.find_old(ledger, age, match), []
+        found, listed = pruning.find_old(ledger, age, match), []
         try:
-            for old in prune.remove(ledger, found) if apply else found:
+            for old in pruning.remove(ledger, found) if apply else found:
                 listed.append(old)
-            debris += prune.sweep_evidence(ledger, age, match, listed, apply)
+            debris += pruning.sweep_evidence(ledger, age, match, listed, apply)
         finally:  # if the store failed half way, what went must still be named
             rows = [[old.state, old.name, describe.age(old.changed_at)] for old in listed]
             if rows := rows + [["stale file", path, ""] for path in debris]:

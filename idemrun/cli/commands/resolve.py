@@ -1,26 +1,26 @@
 """`idemrun resolve`."""
 
-from idemrun.cli.commands import console
-from idemrun.cli.commands.settling import settle
-from idemrun.cli.commands.walk import walk
+from idemrun.cli.commands import operator_arguments
+from idemrun.cli.commands.resolve_interactive import walk
+from idemrun.cli.commands.resolve_key import settle
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import DONE, FORCE, ID, NOT_DONE
 from idemrun.core.errors import Refused
-from idemrun.engine.resolve import Ruling
+from idemrun.engine.rulings import Ruling
 from idemrun.options import build, table
 
 
 def main(request: Request) -> int:
-    values, key = request.values, console.key(request)
+    values, key = request.values, operator_arguments.key(request)
     if key is None:
         if extra := next(values.without(table.LEDGER, table.NOTE).names(), None):
             raise Refused(f"--{extra} needs a key; `idemrun status` lists those in doubt")
-        with console.opened(request, must_exist=True) as ledger:
+        with operator_arguments.opened(request, must_exist=True) as ledger:
             return walk(ledger, values.get(table.NOTE))
     if sum(option in values for option in (DONE, NOT_DONE, table.CHECK, table.CREATES)) != 1:
         raise Refused("say what happened with one of --done, --not-done and --check")
     if ID in values and DONE not in values:
         raise Refused("--id needs --done")
     job = build.job(values.having(table.KEY, key), ())
-    with console.opened(request) as ledger:
+    with operator_arguments.opened(request) as ledger:
         return settle(job, ledger, Ruling(DONE in values, values.get(ID), FORCE in values))

@@ -5,10 +5,10 @@ from contextlib import closing
 
 from idemrun.cli.commands import ledgers
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import report, streams
+from idemrun.cli.render import outcomes, streams
 from idemrun.command import recorder
 from idemrun.command.job import Job
-from idemrun.command.once import once, preview
+from idemrun.command.run_job import dry_run_job, run_job
 from idemrun.command.signals import inbox
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
@@ -29,7 +29,7 @@ def main(request: Request) -> int:
     job = build.job(values, request.wrapped)
     warn_unexpanded(job.command)
     ledgers.warn_of_place(values)
-    return perform(job._replace(stream=report.streams_through(values)), values)
+    return perform(job._replace(stream=outcomes.streams_through(values)), values)
 
 
 def perform(job: Job, values: Values) -> int:
@@ -38,25 +38,25 @@ def perform(job: Job, values: Values) -> int:
         if table.DRY_RUN in values:
             from idemrun.cli.render import dry_run
 
-            outcome, executable = preview(job, ledger)
+            outcome, executable = dry_run_job(job, ledger)
             dry_run.show(outcome, executable, job, ledger, values)
             return outcome.exit
         tell, signal = streams.notifier(job.key, table.QUIET in values), 0
         if table.TRIES in values:
-            from idemrun.command.tries import persistently
+            from idemrun.command.tries import with_retries
 
-            outcome = persistently(job, ledger, tell, values[table.TRIES], alone=True).outcome
+            outcome = with_retries(job, ledger, tell, values[table.TRIES], alone=True).outcome
             signal = 0 if outcome.done else inbox.asked_to_stop()  # it may have come in a pause
         else:
-            outcome = once(job, ledger, tell)
-        lines = report.report(outcome, job, ledger, values)
+            outcome = run_job(job, ledger, tell)
+        lines = outcomes.report(outcome, job, ledger, values)
     if table.GITHUB in values:
         from idemrun.cli.render import github
 
         github.publish(outcome, lines)
     if signal := signal or (outcome.ending.signal if outcome.ending else 0):
         recorder.die_of(signal)
-    return report.exit_status(outcome, values)
+    return outcomes.exit_status(outcome, values)
 
 
 def _warn_of_future(values: Values) -> None:

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, NoReturn
 
 from idemrun.cli.commands import guard
 from idemrun.cli.render import advice, streams
-from idemrun.cli.render.guarded import report_call
+from idemrun.cli.render.guarded_calls import report_call
 from idemrun.command import recorder
-from idemrun.command.once import open_ledger
+from idemrun.command.run_job import open_ledger
 from idemrun.command.signals import inbox
 from idemrun.core.errors import REFUSED, Interrupted, Refused
 from idemrun.core.outcome import Status
-from idemrun.guard import calls, guarded, rulebook
-from idemrun.guard.guarded import Guarded
-from idemrun.guard.series import Order, Series
+from idemrun.engine.series import Order, Series
 from idemrun.guard.shims import contents
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
+from idemrun.rules import matching, rulebook, ruled_call
+from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import host, stdio
 
 if TYPE_CHECKING:
-    from idemrun.guard.posts.post import Shape
+    from idemrun.http.posts import Shape
 
 
 def main(
@@ -50,11 +50,11 @@ def main(
             call, shape = None, None
             for rule, *_ in rulebook.read(rules):
                 subject = f"{command[0]}, rule {rule.name}"
-                if call := calls.catch(task, rule, command):
+                if call := matching.catch(task, rule, command):
                     call = call._replace(job=call.job._replace(executable=real))
                     break
             if urls and not call:
-                from idemrun.guard.posts.rule import catch
+                from idemrun.guard.posts.url_rule import catch
 
                 subject = f"{command[0]}, rule {rulebook.URL.name}"
                 command, call, shape = catch(task, urls, command, real)
@@ -79,11 +79,11 @@ def _open(place: str, directory: str) -> Ledger:
         return open_ledger(place, "the guard's ledger")
 
 
-def _perform(call: Guarded, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
+def _perform(call: RuledCall, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
     with closing(ledger):
-        job = guarded.ready(call, ledger)
+        job = ruled_call.ready(call, ledger)
         tell = streams.notifier(job.key, table.QUIET in call.rule.values)
-        outcome = guarded.perform(job, series, call.former, ledger, tell)
+        outcome = ruled_call.perform(job, series, call.former, ledger, tell)
         if shape and outcome.record and outcome.status is Status.CREATED:
             from idemrun.guard.posts import replay
 

@@ -1,28 +1,28 @@
 """`idemrun show`."""
 
-from idemrun.cli.commands import console
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import evidence, records, refusals, streams
+from idemrun.cli.render import evidence_lines, records, refusals, streams
 from idemrun.core.errors import Refused
-from idemrun.engine.resemble import resembling
+from idemrun.engine.similar_keys import resembling
 from idemrun.engine.survey import judge
 from idemrun.ledger import codec
 from idemrun.options.table import JSON
 
 
 def main(request: Request) -> int:
-    if (key := console.key(request)) is None:
+    if (key := operator_arguments.key(request)) is None:
         raise Refused("which key? `idemrun status --all` lists them")
-    with console.opened(request) as ledger:
+    with operator_arguments.opened(request) as ledger:
         try:
-            known = ledger.recall(key)
+            known = ledger.read(key)
         except Refused as error:
             raise Refused(*refusals.refusal(error, ledger.store, key)) from None
         if known.record and JSON in request.values:
             return streams.show_json(
-                codec.fields(known.record) | evidence.fields(ledger, known.record)
+                codec.fields(known.record) | evidence_lines.fields(ledger, known.record)
             )
-        for item in judge(ledger, [known], console.watcher(request, key)):
+        for item in judge(ledger, [known], operator_arguments.watcher(request, key)):
             if item.problem:
                 raise item.problem
             return records.show(item, ledger)

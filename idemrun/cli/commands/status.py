@@ -2,14 +2,14 @@
 
 import time
 
-from idemrun.cli.commands import console
+from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
 from idemrun.cli.render import advice, describe, metrics, streams, tables
 from idemrun.cli.render.records import label, result, way_on, ways_on
 from idemrun.core.errors import IN_DOUBT, REFUSED
 from idemrun.core.quoting import excerpt
-from idemrun.engine.survey import Condition, Item, Scope, Survey, survey
+from idemrun.engine.survey import Condition, Scope, Survey, SurveyedKey, survey
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
 from idemrun.options import build
@@ -21,17 +21,17 @@ _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED
 
 
 def main(request: Request) -> int:
-    console.refuse_words(request, "to choose keys, give --match")
+    operator_arguments.refuse_words(request, "to choose keys, give --match")
     values = request.values
     build.refuse_together(values, (JSON, PROMETHEUS))
     expected = _expected(values)
     scope = Scope(
         ALL in values, values.get(MATCH), values.get(MAX_AGE), FAILED in values, expected.values()
     )
-    with console.opened(request, must_exist=True) as ledger:
+    with operator_arguments.opened(request, must_exist=True) as ledger:
         if NEED_LEDGER in values:
             ledger.refuse_if_new()
-        store, found = ledger.store, survey(ledger, console.watcher(request), scope)
+        store, found = ledger.store, survey(ledger, operator_arguments.watcher(request), scope)
         if PROMETHEUS in values:  # 0 whatever they say, or `&& mv` would keep the bad news back
             return (
                 0 if streams.write(metrics.text(found, store.place, expected).encode()) else REFUSED
@@ -51,7 +51,7 @@ def _expected(values: Values) -> dict[str, str]:
     return {name: build.key(values.having(KEY, name), (), (), max(then, 0)) for name in names}
 
 
-def _row(item: Item) -> list[tables.Cell]:
+def _row(item: SurveyedKey) -> list[tables.Cell]:
     record = item.record
     return [
         (label(item.condition), _STYLES.get(item.condition, "bold red")),

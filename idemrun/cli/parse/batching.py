@@ -2,7 +2,7 @@
 
 from idemrun.cli.parse.command import Command
 from idemrun.cli.parse.running import ACTION_GROUPS
-from idemrun.options import batch, table
+from idemrun.options import batch_table, table
 
 BATCH = Command(
     "batch",
@@ -15,8 +15,20 @@ BATCH = Command(
     ),
     {
         "Batch": (
-            *(batch.FROM, batch.NULL, batch.ROWS, batch.FORMAT, batch.ENCODING),
-            *(batch.PLAN, batch.VAR, batch.DELAY, batch.KEEP_GOING, batch.REPORT),
+            *(
+                batch_table.FROM,
+                batch_table.NULL,
+                batch_table.ROWS,
+                batch_table.FORMAT,
+                batch_table.ENCODING,
+            ),
+            *(
+                batch_table.PLAN,
+                batch_table.VAR,
+                batch_table.DELAY,
+                batch_table.KEEP_GOING,
+                batch_table.REPORT,
+            ),
         ),
         **ACTION_GROUPS,
         "Output": (

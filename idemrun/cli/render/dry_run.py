@@ -1,12 +1,12 @@
 """--dry-run: everything that a run would go by, and what it would do."""
 
-from idemrun.cli.render import describe, report, streams
+from idemrun.cli.render import describe, outcomes, streams
 from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.decision import Answer, Standing
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import excerpt, shell_line
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
 from idemrun.system import host
@@ -34,7 +34,7 @@ def decision(outcome: Outcome) -> str:
 def as_json(
     outcome: Outcome, executable: str | None, job: Job, ledger: Ledger, lines: list[str]
 ) -> dict[str, object]:
-    return report.as_json(outcome, ledger, outcome.exit, lines) | {
+    return outcomes.as_json(outcome, ledger, outcome.exit, lines) | {
         "executable": executable,
         "directory": host.working_directory(),
         "check": _answer(outcome, job),
@@ -75,7 +75,7 @@ def _state(outcome: Outcome) -> str:
 def show(
     outcome: Outcome, executable: str | None, job: Job, ledger: Ledger, values: Values
 ) -> None:
-    lines = report.explain(outcome, job, ledger, values)
+    lines = outcomes.explain(outcome, job, ledger, values)
     if table.JSON in values:
         streams.show_json(as_json(outcome, executable, job, ledger, lines))
     else:
@@ -98,4 +98,4 @@ def show(
         streams.show(*(f"{name + ':':11} {fact}" for name, fact in facts.items() if fact))
     if lines:
         streams.say(f"{job.key}: {lines[0]}", *lines[1:])
-    report.warn(outcome, ledger)
+    outcomes.warn(outcome, ledger)

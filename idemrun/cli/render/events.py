@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from idemrun.cli.render import tables
 from idemrun.core.units import span
-from idemrun.engine.log import Line
+from idemrun.engine.history import Line
 
 _LOG = ("when", "key", "what", "user", "host", "took", "id", "note")
 HISTORY = ("when", "what", "host", "user", "note", "took", "id")

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from idemrun.cli.render import advice, describe, events, evidence, refusals, streams
+from idemrun.cli.render import advice, describe, events, evidence_lines, refusals, streams
 from idemrun.core.errors import DamagedCopy
 from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
-from idemrun.engine import log
-from idemrun.engine.survey import Condition, Item
-from idemrun.ledger.door import Ledger
+from idemrun.engine import history
+from idemrun.engine.survey import Condition, SurveyedKey
+from idemrun.ledger.ledger import Ledger
 from idemrun.ledger.store import Store
 
 _OUTPUT_LINES = 10
@@ -19,7 +19,7 @@ def label(condition: Condition) -> str:
     return condition.replace("_", " ")
 
 
-def result(item: Item) -> str:
+def result(item: SurveyedKey) -> str:
     record = item.record
     if record is None:
         return str(item.problem or "expected, but it has no record")
@@ -37,7 +37,7 @@ def result(item: Item) -> str:
     return describe.ending(record, alive=item.condition is not Condition.IN_DOUBT)
 
 
-def way_on(item: Item, store: Store) -> list[str]:
+def way_on(item: SurveyedKey, store: Store) -> list[str]:
     """What to paste for a key that needs attention."""
     if item.condition is Condition.IN_DOUBT:
         return advice.choice(store, item.name)
@@ -52,9 +52,9 @@ def way_on(item: Item, store: Store) -> list[str]:
     return []
 
 
-def ways_on(items: Iterable[Item], store: Store) -> list[str]:
+def ways_on(items: Iterable[SurveyedKey], store: Store) -> list[str]:
     """Keys that need the same steps get them once, with a line to paste for each key."""
-    alike: dict[tuple[Condition, str], list[tuple[Item, list[str]]]] = defaultdict(list)
+    alike: dict[tuple[Condition, str], list[tuple[SurveyedKey, list[str]]]] = defaultdict(list)
     for item in items:
         if way := way_on(item, store):
             alike[item.condition, advice.split(way)[0]].append((item, way))
@@ -75,7 +75,7 @@ def resembling(found: Iterable[Record]) -> list[str]:
     return ["Keys that it resembles:", *lines] if lines else []
 
 
-def show(item: Item, ledger: Ledger, advise: bool = True) -> int:
+def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     record, store = item.record, ledger.store
     assert record
     ran = record.started_at and f"{describe.when(record.started_at)} on {record.host}"
@@ -92,11 +92,11 @@ def show(item: Item, ledger: Ledger, advise: bool = True) -> int:
         "record": store.locate(record.slug),
     }
     lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
-    left = evidence.in_full(ledger, record)
-    lines += left or [*_output(record), *evidence.lacking(record)]
+    left = evidence_lines.in_full(ledger, record)
+    lines += left or [*_output(record), *evidence_lines.lacking(record)]
     failed = streams.show(*lines, *([""] if record.history else []))
     if record.history:
-        events.table(list(log.lines(record)), events.HISTORY)
+        events.table(list(history.lines(record)), events.HISTORY)
     lines = way_on(item, store) if advise else []
     return failed or (streams.show("", *lines, *advice.if_vanished(store)) if lines else 0)
 

@@ -3,25 +3,25 @@
 from collections.abc import Mapping
 
 from idemrun import paste
-from idemrun.cli.render import describe, refusals, report, streams
+from idemrun.cli.render import describe, outcomes, refusals, streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import Paste, nearest, shell_option
 from idemrun.core.record import ATTEMPTING, CLEARED
-from idemrun.guard.mcp import wire
-from idemrun.guard.mcp.call import SERVER
-from idemrun.guard.mcp.catalog import is_read_only
-from idemrun.guard.mcp.policy import Policy, matches
-from idemrun.guard.mcp.results import PAUSED
-from idemrun.guard.mcp.wire import Json
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
+from idemrun.mcp import wire
+from idemrun.mcp.catalog import is_read_only
+from idemrun.mcp.guarded_tools import GuardedTools, matches
+from idemrun.mcp.results import PAUSED
+from idemrun.mcp.tool_call import SERVER
+from idemrun.mcp.wire import Json
 
 _NO_WAY_ROUND = "Do not repeat it, reword it or do it another way."
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
-class Voice:
+class ToolWording:
     notifier = staticmethod(streams.notifier)
 
     def repeat(self, key: str, outcome: Outcome, kept: bool, fits: bool) -> str:
@@ -43,7 +43,7 @@ class Voice:
 
     def log(self, key: str, outcome: Outcome, ledger: Ledger, quiet: bool) -> None:
         record = outcome.record
-        report.warn(outcome._replace(differs=False), ledger)
+        outcomes.warn(outcome._replace(differs=False), ledger)
         if outcome.skipped:
             if not quiet:
                 streams.say(f"{key}: {_already(key, outcome)}")
@@ -126,7 +126,7 @@ def _for_the_operator(outcome: Outcome, ledger: Ledger) -> list[str]:
     ]
 
 
-def show(listed: Mapping[str, Json], policy: Policy) -> None:
+def show(listed: Mapping[str, Json], policy: GuardedTools) -> None:
     from idemrun.cli.render import tables
 
     rows = [(name, _hints(tool), _treatment(tool, policy)) for name, tool in listed.items()]
@@ -153,7 +153,7 @@ def _hints(tool: Json) -> str:
     return ", ".join(f"{hint}: {str(given[hint]).lower()}" for hint in known)
 
 
-def _treatment(tool: Json, policy: Policy) -> str:
+def _treatment(tool: Json, policy: GuardedTools) -> str:
     if is_read_only(tool):
         return "never"
     if not policy.names(tool["name"]):

@@ -1,7 +1,7 @@
 """Messages for outcomes that are not done: what happened, whether the command ran, what next."""
 
 from idemrun import paste
-from idemrun.cli.render import advice, describe, evidence
+from idemrun.cli.render import advice, describe, evidence_lines
 from idemrun.cli.render.refusals import refusal
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
@@ -9,7 +9,7 @@ from idemrun.core.decision import Answer, Standing
 from idemrun.core.outcome import Ending, Outcome, Status
 from idemrun.core.quoting import excerpt, shell_line
 from idemrun.core.record import DONE, FAILED, Record
-from idemrun.ledger.door import Ledger
+from idemrun.ledger.ledger import Ledger
 from idemrun.system import lineage
 
 _SHOWN = 400  # characters of an output
@@ -100,10 +100,10 @@ def _in_doubt(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     return [
         f"IN DOUBT: an earlier attempt may have had its effect; {_not_run(job)}",
         *describe.attempt(outcome.record),
-        *evidence.in_brief(ledger, outcome.record),
+        *evidence_lines.in_brief(ledger, outcome.record),
         *describe.rivals(outcome.rivals),
         *_evidence(outcome, job),
-        evidence.pointer(ledger, job.key),
+        evidence_lines.pointer(ledger, job.key),
         f"{way_on}.",
         *advice.choice(ledger.store, job.key),
     ]
@@ -134,7 +134,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     return [
         f"the command {ending.how}; it may have had its effect, so the key is IN DOUBT",
         *_unseen_output(record, job),
-        evidence.pointer(ledger, job.key),
+        evidence_lines.pointer(ledger, job.key),
         *_unwritten(outcome, ledger),
         way_on,
         *advice.choice(ledger.store, job.key),
@@ -142,7 +142,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
 
 
 def _after_no_effect(record: Record) -> str:
-    from idemrun.command.curl.judge import STATUS
+    from idemrun.http.judge import STATUS
 
     if record.details.get(STATUS, "").startswith("3"):
         return "the URL has moved, so run it with the new one, which curl -i shows"

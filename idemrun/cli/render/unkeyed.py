@@ -1,7 +1,7 @@
 """Printing the outcome of a step that always runs, and so has no key, record or doubt."""
 
 from idemrun.cli.render import streams
-from idemrun.cli.render.report import as_json as with_key
+from idemrun.cli.render.outcomes import as_json as with_key
 from idemrun.core.outcome import Outcome
 from idemrun.options import table
 from idemrun.options.values import Values

@@ -8,12 +8,12 @@ import os
 import re
 from contextlib import suppress
 
-from idemrun.command.curl.judge import STATUS
 from idemrun.core import keys
 from idemrun.core.errors import Busy, Conflict, Refused, reason
 from idemrun.core.record import DONE, Record
-from idemrun.guard.posts.post import Shape
-from idemrun.ledger.door import Ledger
+from idemrun.http.judge import STATUS
+from idemrun.http.posts import Shape
+from idemrun.ledger.ledger import Ledger
 
 _BODY, _FORM = "httpBody", "httpBodyForm"  # details, for a body that is not simply the output
 _WRITTEN = re.compile(r"%\{([^}]*)\}|%header\{|%time\{|%%|\\[nrt]")

@@ -14,8 +14,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from idemrun.guard import rulebook
-from idemrun.guard.rulebook import Entry
+from idemrun.rules import rulebook
+from idemrun.rules.rulebook import ListedRule
 from idemrun.system import host
 
 _HERE = Path(__file__).absolute().parent
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
     task: str
     names: Sequence[str]  # of all the rules in force
-    entries: Sequence[Entry]
+    entries: Sequence[ListedRule]
     matches: Sequence[Sequence[str]]
     module: str
     settings: Mapping[str, object]

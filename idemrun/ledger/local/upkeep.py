@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from idemrun.core.errors import Busy, Refused
 from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
-from idemrun.ledger.local.hold import holding
+from idemrun.ledger.local.local_hold import holding
 from idemrun.system import durable, host, locks
 
 _DEBRIS = re.compile(r"\.(.+?)(?:\.lock|\.[0-9a-f]{32}\.live|\.ledger\.yaml\.[0-9a-f]{32}\.tmp)")

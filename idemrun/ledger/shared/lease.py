@@ -12,7 +12,7 @@ from typing import NamedTuple
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Unreadable, WriteFailed
 from idemrun.core.record import ATTEMPTING, Record, is_open
-from idemrun.ledger.shared.slot import Slot, few_tries, signed
+from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, signed
 
 _LONGEST_PAUSE = 5.0
 # Details of an attempt, about what its owner knew of its processes.
@@ -22,7 +22,7 @@ UNTRACKED, LEFTOVERS = "untracked", "leftovers"
 class Renewer(threading.Thread):
     """Has a slot of its own, so that the result never waits for a renewal that hangs."""
 
-    def __init__(self, slot: Slot, intent: Record, lease: float, sent: float) -> None:
+    def __init__(self, slot: CompareAndSwap, intent: Record, lease: float, sent: float) -> None:
         super().__init__(daemon=True)
         self.slot, self._intent, self._sent = slot, intent, sent
         self._period = min(lease / 3, threading.TIMEOUT_MAX)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from idemrun.core.decision import Life
 from idemrun.core.errors import Busy
 from idemrun.core.record import Record
-from idemrun.ledger.shared import sightings
+from idemrun.ledger.shared import lease_observations
 from idemrun.system import durable, lineage, locks
 from idemrun.system.home import Home
 
@@ -45,7 +45,7 @@ def _is_idle(path: str) -> bool:
     """And ours by what it holds, as well as by its name."""
     with suppress(OSError):
         if stat.S_ISREG((found := os.lstat(path)).st_mode):
-            return sightings.is_one(path) if found.st_size else not _is_held(path)
+            return lease_observations.is_one(path) if found.st_size else not _is_held(path)
     return False
 
 
@@ -115,7 +115,7 @@ class Presence:
     def forget(self, record: Record | None) -> None:
         """That attempt is settled or replaced, so whatever is left of it holds nothing."""
         if record and record.attempt_id:
-            sightings.Sightings(self._home, self._identity).forget(record.slug)
+            lease_observations.LeaseObservations(self._home, self._identity).forget(record.slug)
             for directory in self._home.existing("live"):
                 durable.remove(f"{directory}/{_live_name(self._identity, record)}")
 

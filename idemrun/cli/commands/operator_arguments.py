@@ -1,0 +1,56 @@
+"""What the operator's commands share: finding the ledger and the key."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.operating import NO_WAIT
+from idemrun.cli.render import streams
+from idemrun.core import keys
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt
+from idemrun.core.redact import without_passwords
+from idemrun.ledger import places
+from idemrun.ledger.ledger import Ledger
+from idemrun.options.table import KEY, LEDGER
+from idemrun.system.caller import Caller
+
+
+def source(request: Request) -> str | None:
+    """What named the ledger. None if it is the default one."""
+    if LEDGER in request.values:
+        return "--ledger"
+    return None if places.named(None) is None else places.VARIABLE
+
+
+@contextmanager
+def opened(request: Request, must_exist: bool = False) -> Iterator[Ledger]:
+    """With `must_exist`, a ledger that was named but is missing is refused as a likely typo."""
+    with closing(places.open_ledger(request.values.get(LEDGER))) as ledger:
+        if must_exist and (named_by := source(request)):
+            refuse_if_missing(ledger, named_by)
+        yield ledger
+
+
+def refuse_if_missing(ledger: Ledger, named_by: str) -> None:
+    if ledger.store.is_missing() and not ledger.has_vanished():
+        raise Refused(f"there is no ledger at {ledger.store.place} (from {named_by})")
+
+
+def watcher(request: Request, subject: str | None = None) -> Caller | None:
+    """Who waits while a lease is watched."""
+    return None if NO_WAIT in request.values else Caller(streams.notifier(subject))
+
+
+def key(request: Request) -> str | None:
+    given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
+    if len(given) > 1:
+        raise Refused(f"give one key, not {len(given)}; quote a key that holds spaces")
+    if request.words and without_passwords(request.words[0]) != request.words[0]:
+        raise Refused("a ledger's URL goes after --ledger; if that is a key, put it after --key")
+    return keys.checked(given[0]) if given else None
+
+
+def refuse_words(request: Request, hint: str = "") -> None:
+    if request.words:
+        raise Refused(f"unexpected argument {excerpt(request.words[0], 60)!r}{hint and '; '}{hint}")

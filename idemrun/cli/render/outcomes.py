@@ -1,0 +1,162 @@
+"""Printing an outcome: its stdout, its JSON and its messages."""
+
+import os
+import stat
+from binascii import b2a_base64
+
+from idemrun.cli.render import streams
+from idemrun.command.job import Job
+from idemrun.core import errors, keys
+from idemrun.core.outcome import Outcome, Status
+from idemrun.ledger.ledger import Ledger
+from idemrun.options import table
+from idemrun.options.values import Values
+
+
+def streams_through(values: Values) -> bool:
+    """Whether the command's own stdout is ours."""
+    if table.JSON in values and table.PRINT_ID in values:
+        raise errors.Refused("--json and --print-id cannot be given together")
+    return table.JSON not in values and table.PRINT_ID not in values
+
+
+def exit_status(outcome: Outcome, values: Values) -> int:
+    skipped = outcome.skipped and table.DRY_RUN not in values
+    return values.get(table.SKIP_EXIT, 0) if skipped else outcome.exit
+
+
+def report(
+    outcome: Outcome,
+    job: Job,
+    ledger: Ledger,
+    values: Values,
+    labels: dict[str, object] | None = None,
+) -> list[str]:
+    """Print everything about `outcome`. Returns the lines that explain it, if it is trouble."""
+    lines = explain(outcome, job, ledger, values)
+    if lines:  # before stdout, whose reader may be slow
+        streams.say(f"{job.key}: {lines[0]}", *lines[1:])
+    elif outcome.skipped and table.QUIET not in values:
+        streams.say(f"{job.key}: {_skip_notice(outcome)}", *_stdin_remark(job, values))
+    warn(outcome, ledger)
+    if table.JSON in values:
+        found = as_json(outcome, ledger, exit_status(outcome, values), lines)
+        streams.show_json(found | (labels or {}))
+        if outcome.record and outcome.record.output_dropped and (outcome.done or outcome.ending):
+            _warn_dropped(outcome)
+    elif outcome.done and not (outcome.skipped and table.NO_REPLAY in values):
+        _print_result(outcome, values)
+    return lines
+
+
+def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[str]:
+    if outcome.done or outcome.status is Status.WOULD_RUN:
+        return []
+    from idemrun.cli.render import trouble
+
+    lines = trouble.explain(outcome, job, ledger)
+    if (
+        table.PER in values
+        and table.AT not in values
+        and outcome.record
+        and not outcome.record.settled
+    ):
+        period = values[table.PER]
+        lines.append(f"Once this {period} is over, the same line is a new action and will run.")
+    return lines
+
+
+def warn(outcome: Outcome, ledger: Ledger) -> None:
+    warnings = [*outcome.verdict.warnings, *outcome.warnings]
+    if outcome.differs:
+        warnings.append("this key was done with different arguments; a new action needs a new key")
+    for warning in warnings:
+        streams.say(f"{outcome.key}: warning: {warning}")
+    if not (outcome.skipped and (outcome.rescued or outcome.rivals)):
+        return
+    from idemrun.cli.render import advice, describe
+
+    if outcome.status is Status.SKIPPED:
+        for rival in outcome.rivals:
+            streams.say(f"{outcome.key}: warning: look for a duplicate: {describe.success(rival)}")
+    if outcome.rescued:
+        streams.say(
+            f"{outcome.key}: warning: only a rescue copy knows that this was done",
+            "Make the ledger writable, then run this again, or paste:",
+            *advice.repair(ledger.store, outcome.key, outcome.remote_id),
+            *advice.if_vanished(ledger.store),
+        )
+
+
+def _skip_notice(outcome: Outcome) -> str:
+    named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
+    if outcome.status is Status.ALREADY_EXISTED:
+        return f"the check found the effect{named}; recorded as done, not run"
+    when = outcome.record and outcome.record.created_at
+    return f"already done{f' at {when}' if when else ''}{named}; not run again"
+
+
+def _stdin_remark(job: Job, values: Values) -> list[str]:
+    if table.STEP not in values or job.stdin is not None:
+        return []
+    mode = os.fstat(0).st_mode
+    if stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode):
+        return ["stdin is not part of the key, and was not read; --input - makes it part of it."]
+    return []
+
+
+def _warn_dropped(outcome: Outcome) -> None:
+    text = "the output was too large to keep (--keep-output), so none is printed"
+    streams.say(f"{outcome.key}: warning: {text}")
+
+
+def _print_result(outcome: Outcome, values: Values) -> None:
+    record = outcome.record
+    assert record
+    id_line = f"{record.remote_id}\n".encode() if record.remote_id else b""
+    if table.PRINT_ID in values:
+        streams.write(id_line)
+    elif outcome.skipped and record.output_dropped:
+        _warn_dropped(outcome)
+    elif outcome.skipped:
+        streams.write(id_line if record.output is None else record.output)
+
+
+def as_json(
+    outcome: Outcome, ledger: Ledger | None, status: int, lines: list[str]
+) -> dict[str, object]:
+    own = outcome.record if outcome.done or outcome.ending else None
+    found: dict[str, object] = {
+        "status": outcome.status,
+        "key": outcome.key or None,
+        "id": own.remote_id or None if own else None,
+        "exit": status,
+        "record": ledger.store.locate(keys.slug(outcome.key)) if ledger else None,
+        "output": own and own.output,
+    }
+    if own and own.output is not None and not _is_text(own.output):
+        found |= {"output": None, "outputBase64": b2a_base64(own.output, newline=False)}
+    if lines:
+        from idemrun.cli.render import advice, evidence_lines
+
+        found["message"], found["recovery"] = advice.split(evidence_lines.without(lines))
+    return found
+
+
+def _is_text(output: bytes) -> bool:
+    try:
+        return all(True for _ in streams.decoded(output))
+    except UnicodeDecodeError:
+        return False
+
+
+def report_refusal(error: errors.Refused, json: bool) -> int:
+    """A refusal that came before there was an action."""
+    from idemrun.cli.render import refusals
+    from idemrun.core.redact import without_passwords
+
+    lines = [type(line)(without_passwords(line)) for line in refusals.refusal(error)]
+    streams.say(*lines)
+    if json:
+        streams.show_json(as_json(Outcome(Status.REFUSED, ""), None, errors.REFUSED, lines))
+    return errors.REFUSED

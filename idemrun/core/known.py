@@ -1,0 +1,96 @@
+"""What is known about a key, from its record and its rescue copies together.
+
+A rescue copy is a result that its ledger could not take. Since then the ledger may have been
+restored, pruned, ruled on or run in by others, so a copy wins only where it is provably later.
+"""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from idemrun.core.record import CLEARED, DISPUTED, DONE, FAILED, Record, completed
+
+
+class RescueCopy(NamedTuple):
+    record: Record
+    path: str
+    foreign: bool = False  # saved for the target of a link, whose name this ledger now has
+
+
+class Weight(Enum):
+    SPENT = auto()  # it adds nothing to the record, and may be removed
+    LATER = auto()  # it is what became of the record
+    RIVAL = auto()  # neither is provably later
+
+
+class Known(NamedTuple):
+    record: Record | None  # what counts
+    stored: Record | None  # what the ledger has
+    copies: tuple[RescueCopy, ...] = ()  # those that are not spent
+    rivals: tuple[Record, ...] = ()  # the successes among them that did not become the record
+
+    @property
+    def done(self) -> bool:
+        return self.record is not None and self.record.state == DONE
+
+    @property
+    def rescued(self) -> bool:
+        """Whether the ledger lacks something of what counts."""
+        return self.record != self.stored
+
+
+def weigh(copy: RescueCopy, record: Record | None) -> Weight:
+    result = copy.record
+    if record is None:
+        if copy.foreign:
+            return Weight.SPENT if result.state == CLEARED else Weight.RIVAL
+        return Weight.LATER
+    if record.has_ruling_on(result):
+        return Weight.SPENT
+    own, shown = result.is_attempt_of(record), record.includes(result)
+    if own and not record.settled and not shown:
+        return Weight.LATER
+    if result.state == CLEARED:  # it says nothing about any other attempt
+        return Weight.SPENT
+    if result.includes(record) and not shown:
+        return Weight.LATER
+    if result.state != DONE:
+        return Weight.SPENT if shown or record.state == DONE else Weight.RIVAL
+    by_hand = record.attempt_id is None and result.remote_id in (None, "", record.remote_id)
+    return Weight.SPENT if record.state == DONE and (own or shown or by_hand) else Weight.RIVAL
+
+
+def combine(stored: Record | None, copies: Iterable[RescueCopy]) -> Known:
+    unspent = [copy for copy in copies if weigh(copy, stored) is not Weight.SPENT]
+    unspent.sort(key=lambda copy: (copy.record.state != DONE, copy.record.state == CLEARED))
+    record, rivals = stored, []
+    for copy in unspent:
+        weight = weigh(copy, record)
+        if weight is Weight.LATER:
+            record = completed(copy.record, record) or copy.record
+        elif weight is Weight.RIVAL:
+            record = _contested(record, copy.record)
+            rivals += [copy.record] if copy.record.state == DONE else []
+    return Known(record, stored, tuple(unspent), tuple(rivals))
+
+
+def _contested(record: Record | None, rival: Record) -> Record:
+    """The record with the rival's ending in its history, and in doubt unless it is done."""
+    if record is None or record.state == CLEARED:
+        past = record or rival._replace(attempt_id=None)
+        record = rival._replace(
+            state=FAILED,
+            attempt=max(rival.attempt, past.attempt),
+            attempt_id=past.attempt_id,
+            created_at=None,
+            ended_at=None,
+            output=None,
+            history=past.history,
+            extra=past.extra,
+        )
+    if rival.state == DONE and record.state != DONE:  # for those who cannot see the copy
+        record = record.detailed({DISPUTED: rival.attempt_id or ""})
+    if record.includes(rival):
+        return record
+    record = record if record.state == DONE else record._replace(ended_at=None)
+    return record.followed_by(*rival.history[-1:])

@@ -1,0 +1,61 @@
+"""The rule that `--url` puts in force."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from idemrun.core import keys
+from idemrun.guard.posts import gh_api, gh_api_status, replay
+from idemrun.http import curl_posts, posts
+from idemrun.http.posts import Shape, Streams
+from idemrun.options import build, table
+from idemrun.rules import scripts
+from idemrun.rules.rulebook import URL
+from idemrun.rules.ruled_call import RuledCall
+
+
+class Caught(NamedTuple):
+    command: Sequence[str]  # to go on with, now that its streams have been read
+    call: RuledCall | None = None
+    shape: Shape = Shape()
+
+
+def catch(task: str, globs: Sequence[str], command: Sequence[str], real: str) -> Caught:
+    streams, found, api = Streams(), None, None
+    if command[0] == "curl":
+        command = curl_posts.keep_configs(command, streams)
+        found = curl_posts.read(command, globs, streams)
+    elif command[0] == "gh" and (api := gh_api.parse(command[1:])):
+        found = gh_api.read(api, globs, streams, _ask)
+    content = posts.content(found) if found else None
+    streams.rewind()
+    if not found or content is None:
+        return Caught(command)
+    job = build.job(
+        URL.values.having(table.KEY, keys.derived(task, URL.name, content)), (*command,)
+    )
+    action = job.action._replace(fingerprint=replay.fingerprint(found.shape))
+    job = job._replace(action=action, executable=real, http=api is None)
+    options = gh_api.given(api) if api else {}
+    if api and not (options.get("--paginate") or options.get("--verbose")):
+        at = command.index("api") + 1
+        between = (
+            sys.executable,
+            "-I",
+            "-S",
+            gh_api_status.__file__,
+            options.get("--include", ""),
+            real,
+        )
+        job = job._replace(
+            command=(*between, *command[1:at], "--include", *command[at:]),
+            executable=None,
+            no_effect_on=frozenset({gh_api_status.TOO_MANY_REQUESTS}),
+        )
+    return Caught(command, RuledCall(URL, job), found.shape)
+
+
+@cache
+def _ask(line: str) -> str:
+    return b"".join(scripts.output(URL, "look-up of a placeholder", line, ())).decode().strip()

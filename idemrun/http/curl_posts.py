@@ -1,0 +1,173 @@
+"""The POST that a line of curl would send."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote, quote_plus
+
+from idemrun.core import keys
+from idemrun.core.errors import Refused
+from idemrun.http import curl_arguments, one_request, posts
+from idemrun.http.curl_arguments import DATA, FORM, CurlArguments, CurlOption
+from idemrun.http.posts import Post, Shape, Streams
+from idemrun.system import files, host
+
+_CONFIG = re.compile(r"(-[A-Za-z]*K|--config=?)(.*)", re.S)
+_START = re.compile(r"^(?:[^/]*://)?(?:[^/]*@)?|:(?:80|443)(?=/)")  # what a glob may leave out
+_STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
+_ROUTE = ("unix-socket", "abstract-unix-socket", "request-target", "connect-to", "resolve")
+# In a form: the files after `=@` or `=<`, with commas between them, and a file of headers.
+_FORM_FILE = re.compile(r'(^[^=]*=[@<]|;\s*headers=[@<]|,)\s*(?:"((?:\\.|[^"\\])*)"|([^;,]*))')
+
+
+def keep_configs(command: Sequence[str], streams: Streams) -> list[str]:
+    """A config may come through a pipe, to keep a token off the command line."""
+    words = list(command)
+    for at, word in enumerate(command):
+        if (found := _CONFIG.fullmatch(word)) and (found[2] or at + 1 < len(words)):
+            where, before = (at, found[1]) if found[2] else (at + 1, "")
+            path = words[where].removeprefix(before)
+            if path == "-" or path.startswith(("/dev/", "/proc/self/")):
+                words[where] = before + streams.keep(path, "--config")
+    return words
+
+
+def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post | None:
+    try:
+        given = curl_arguments.read(command, host.environment())
+    except Refused:
+        if any(posts.matches(word.removeprefix("--url="), globs) for word in command[1:]):
+            raise
+        return None
+    urls = given.all("url")
+    # After --next, the last method is not the only one.
+    is_post = given.method.upper() == "POST" or (given.all("next") and given.posts)
+    spellings = [each for url in urls for each in (url.value, _with_upload(url.value, given))]
+    wanted = any(url.expands for url in urls) or any(posts.matches(url, globs) for url in spellings)
+    if not given.on("globoff"):
+        wanted = wanted or any(_may_expand_to(url.value, globs) for url in urls)
+    if not (is_post and wanted) or given.on("help", "manual", "version"):
+        return None
+    try:
+        vetted = one_request.vet(command, host.environment())
+    except Refused as error:  # its advice is for someone who runs idemrun
+        raise Refused(str(error), "Send one request with each curl, and without --retry.") from None
+    for option in given.all("url", "url-query", *DATA, *FORM):
+        if option.expands:
+            raise Refused(f"idemrun cannot tell what curl's --expand-{option.name} would send")
+    scheme = given.last("proto-default")
+    url = posts.plain(_with_upload(urls[0].value, given), scheme.value if scheme else "http")
+    more = [f"--{option.name} {option.value}" for option in given.all(*_ROUTE)]
+    more += (os.fsdecode(b"".join(_encoded(each, streams))) for each in given.all("url-query"))
+    shape = _shape(given, vetted.write_out.value)
+    return Post(url, _headers(given, streams), _body(given, streams), shape, more)
+
+
+def _may_expand_to(url: str, globs: Sequence[str]) -> bool:
+    """Of a URL with curl's {a,b} or [1-9] before its query, only the start is certain."""
+    ours = re.split(r"\{[^}]*\}|\[\w+-[\w:]+\]", url.lower().partition("?")[0])
+    if len(ours) == 1:
+        return False
+    start = _START.sub("", ours[0])
+    theirs = (re.split(r"[*?\[]", _START.sub("", glob.lower()))[0] for glob in globs)
+    return any(start.startswith(each) or each.startswith(start) for each in theirs)
+
+
+def _with_upload(url: str, given: CurlArguments) -> str:
+    """To a URL that names no file, curl adds the name of the one that it uploads."""
+    upload = given.last("upload-file")
+    path, mark, query = posts.plain(url).partition("?")
+    if upload is None or upload.value in ("-", ".") or not path.endswith("/"):
+        return url
+    path = path if "://" in url else path.partition("://")[2]
+    return path + quote(os.fsencode(os.path.basename(upload.value))) + mark + query
+
+
+def _headers(given: CurlArguments, streams: Streams) -> list[tuple[str, str]]:
+    found: list[tuple[str, str]] = []
+    for option in given.all("header"):
+        text = option.value
+        lines = streams.text(text[1:], "--header").splitlines() if text[:1] == "@" else [text]
+        found += (posts.header(line) for line in lines if line.strip())
+    implied = {name: last.value for name in ("user-agent", "referer") if (last := given.last(name))}
+    if given.all("json"):
+        implied["content-type"] = "application/json"
+    found += (each for each in implied.items() if each[0] not in dict(found))
+    # --json asks for this too, and is the same request as -d with a Content-Type.
+    usual = [("accept", "application/json"), ("accept", "*/*")]
+    if given.all(*DATA):
+        usual.append(("content-type", "application/x-www-form-urlencoded"))
+    if given.all(*FORM):
+        usual.append(("content-type", "multipart/form-data"))
+    return [each for each in found if each not in usual]
+
+
+def _body(given: CurlArguments, streams: Streams) -> Iterator[bytes]:
+    for at, option in enumerate(given.all(*DATA)):
+        if at and option.name != "json":
+            yield b"&"
+        if option.name == "data-urlencode":
+            yield from _encoded(option, streams)
+        elif option.name == "data-raw" or not option.value.startswith("@"):
+            yield os.fsencode(option.value)
+        else:
+            dropped = b"\r\n" if option.name in ("data", "data-ascii") else b""
+            chunks = streams.chunks(option.value[1:], f"--{option.name}")
+            yield from (chunk.translate(None, dropped) for chunk in chunks)
+    for option in given.all(*FORM):
+        yield _part(option, streams)
+    for option in given.all("upload-file"):
+        path = "-" if option.value == "." else option.value
+        yield from streams.chunks(path, "--upload-file")
+
+
+def _encoded(option: CurlOption, streams: Streams) -> Iterator[bytes]:
+    """TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE."""
+    name, mark, text = option.value.partition("=" if "=" in option.value else "@")
+    if name and mark:
+        yield os.fsencode(f"{name}=")
+    from_file = mark == "@"
+    chunks = streams.chunks(text, f"--{option.name}") if from_file else None
+    for chunk in chunks or [os.fsencode(text if mark else name)]:
+        yield quote_plus(chunk).encode()
+
+
+def _part(option: CurlOption, streams: Streams) -> bytes:
+    """Stands for one part of a form, whose real bytes hold a boundary that is never the same."""
+    digests = []
+    sends_files = bool(re.match(r"[^=]*=@", option.value))
+
+    def without_directory(found: re.Match[str]) -> str:
+        is_first = found.start() == 0 and found[1] != ","
+        if not (is_first or found[1].startswith(";") or (found[1] == "," and sends_files)):
+            return found[0]
+        path = found[3].strip() if found[2] is None else re.sub(r'\\([\\"])', r"\1", found[2])
+        if not is_first and not os.path.exists(path):  # a comma within a quoted parameter
+            return found[0]
+        digests.append(files.digest_of(streams.chunks(path, "--form")))
+        is_sent = sends_files and ";filename=" not in option.value and "/fd/" not in path
+        return found[1] + os.path.basename(path) * is_sent
+
+    text = (
+        _FORM_FILE.sub(without_directory, option.value) if option.name == "form" else option.value
+    )
+    return b"form:" + keys.content([text], digests)
+
+
+def _shape(given: CurlArguments, write_out: str) -> Shape:
+    to = next((option.value for option in given.all("output")), "-")
+    if to != "-" and (directory := given.last("output-dir")):
+        to = f"{directory.value}/{to}"
+    if given.on("out-null"):
+        to = os.devnull
+    form = ["--include"] * given.on("include")
+    lost = ["remote-name"] * given.on("remote-name", "remote-name-all")
+    lost += ["write-out"] * bool(re.search(r"%output\{|%\{stderr\}", write_out))
+    for option in filter(None, map(given.last, ("dump-header", "cookie-jar", "etag-save"))):
+        if option.value in _STDOUT and to in _STDOUT:
+            form.append(f"--{option.name}")
+        elif option.value != os.devnull:
+            lost.append(option.name)
+    first_lost = f"--{lost[0]}" if lost else None
+    to = "-" if to in _STDOUT else to
+    return Shape(to, tuple(form), write_out, first_lost, given.on("create-dirs"))

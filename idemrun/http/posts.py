@@ -1,0 +1,121 @@
+"""One POST: whether it is to be guarded, and the content of its key, which is frozen."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import NamedTuple
+
+from idemrun.core import keys
+from idemrun.core.errors import Refused
+from idemrun.http import graphql
+from idemrun.system import files
+
+_LONGEST_QUERY = 4 << 20
+_URL = re.compile(r"(?:([a-z][a-z0-9+.-]*):/+)?(?:[^/?#]*@)?([^/?#]*)([^?#]*)([^#]*)", re.I)
+_PORTS = {"http": ":80", "https": ":443"}
+# Headers that say who sends the request, or when, and so differ when it is sent again. The end
+# of a name says what it holds: X-Client-Secret is a secret, and X-Secret-Name is a name.
+_INCIDENTAL = re.compile(
+    r"""(?:^|-)(?:
+        authorization | authentication | auth | cookie | password | secret | credentials? | jwt
+      | (?<!device-)(?<!idempotency-)(?<!client-)token | csrf(?:token)? | xsrf | nonce
+      | (?:api|access|app|application|auth|functions|insert|license|private|secret|subscription)
+        -?key
+      | signature(?:-input)? | sig | hmac | timestamp
+      | trace(?:-?id|parent|state|-context)? | b3 | baggage | (?:request|correlation|span)-?id
+    )(?:-(?:v|sha|md|ed)?\d+)?$  # a version, or an algorithm
+    | ^(?:x-(?:amz-|goog-|ms-)?)?date$ | ^x-(?:datadog|b3)-""",
+    re.X,
+)
+
+
+class Shape(NamedTuple):
+    """What the caller wants to be given of the reply."""
+
+    to: str = "-"  # the file for its body
+    form: tuple[str, ...] = ()  # the options that make something else of the body
+    write_out: str = ""  # curl's
+    lost: str | None = None  # an option whose output is never kept
+    makes_directories: bool = False
+
+
+class Post(NamedTuple):
+    url: str
+    headers: Sequence[tuple[str, str]]
+    body: Iterable[bytes]
+    shape: Shape
+    more: Sequence[str] = ()  # whatever else decides where it goes
+
+
+def plain(url: str, scheme: str = "http") -> str:
+    """One spelling, with no password."""
+    found = _URL.match(url)
+    assert found
+    scheme = (found[1] or scheme).lower()
+    place = found[2].lower().removesuffix(_PORTS.get(scheme, ""))
+    return f"{scheme}://{place}{found[3] or '/'}{found[4]}"
+
+
+def matches(url: str, globs: Sequence[str]) -> bool:
+    """A glob may leave out the scheme and the query. To guard one too many is the lesser harm."""
+    spellings = {url.lower(), plain(url).lower()}
+    spellings |= {each.partition("?")[0] for each in spellings}
+    spellings |= {each.partition("://")[2] for each in spellings}
+    spellings |= {each.removesuffix("/") for each in spellings}
+    wanted = {each.lower() for glob in globs for each in (glob, plain(glob) * ("://" in glob))}
+    return any(
+        glob == each or fnmatchcase(each, glob) for glob in wanted - {""} for each in spellings
+    )
+
+
+def header(line: str) -> tuple[str, str]:
+    name, _, value = line.partition(":")
+    return name.strip().lower(), value.strip()
+
+
+def content(post: Post) -> bytes | None:
+    """None for a GraphQL query, which is a read."""
+    hasher, start = sha256(), b""
+    for chunk in post.body:
+        hasher.update(chunk)
+        start += chunk[: _LONGEST_QUERY - len(start)]
+    if graphql.is_query(start, dict(post.headers).get("content-type", "")):
+        return None
+    headers = sorted(post.headers, key=lambda each: each[0])
+    said = (f"{n}: {v}" for n, v in headers if not _INCIDENTAL.search(n.replace("_", "-")))
+    return keys.content([post.url, *post.more, *said], [hasher.hexdigest()])
+
+
+class Streams:
+    """A pipe that the call is to read is replaced by a copy, under the same descriptor."""
+
+    def __init__(self) -> None:
+        self._kept: set[int] = set()
+
+    def keep(self, path: str, what: str) -> str:
+        """Where the file can be read without using it up."""
+        named = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", path)
+        if not named and path not in files.STDIN:
+            if os.path.exists(path) and not os.path.isfile(path) and path != os.devnull:
+                raise Refused(f"{what} names {path}, which is no plain file; use a file or stdin")
+            return path
+        number = int(named[1]) if named else 0
+        if number not in self._kept:
+            copy = files.spool(path if number else "-", what)[1]
+            os.dup2(copy, number)
+            os.close(copy)
+            self._kept.add(number)
+        self.rewind()
+        return f"/dev/fd/{number}"
+
+    def chunks(self, path: str, what: str) -> Iterator[bytes]:
+        yield from files.chunks(self.keep(path, what), what)
+
+    def text(self, path: str, what: str) -> str:
+        return os.fsdecode(b"".join(self.chunks(path, what)))
+
+    def rewind(self) -> None:
+        for number in self._kept:
+            os.lseek(number, 0, os.SEEK_SET)

@@ -1,0 +1,27 @@
+"""What a reply says about asking again."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from idemrun.core.record import CLEARED, Record
+from idemrun.http.judge import RETRY_AFTER, STATUS, is_refusal
+
+
+def is_final(record: Record) -> bool:
+    """The server refused the request itself, and would refuse it again."""
+    status = int(record.details.get(STATUS, 0))
+    return record.state == CLEARED and is_refusal(status) and status != 429
+
+
+def asked_for(details: Mapping[str, str]) -> float:
+    """Retry-After in seconds. It is a number or a date, and anything else asks for nothing."""
+    text = details.get(RETRY_AFTER, "")
+    if text.replace(".", "", 1).isdecimal():
+        return float(text)
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return 0.0
+    return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time(), 0.0)

@@ -1,0 +1,159 @@
+"""Watching one run of curl, without changing what its caller sees.
+
+curl is asked for two things. Its account of the transfer (--write-out) can only go to stdout, so
+it is put between marks and taken out again. The replies' headers (--dump-header) hold cookies, so
+they come through a pipe, and go on to where the caller wanted them, if anywhere.
+"""
+
+import os
+import select
+from contextlib import suppress
+
+from idemrun.core import ids
+from idemrun.core.errors import Refused, reason
+from idemrun.http.judge import FORMAT, Judgement, judge
+from idemrun.http.one_request import STDOUT, CurlRequest
+from idemrun.system import host, stdio
+
+_STDERR = ("%", "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2")
+_READ_SIZE = 1024 * 1024  # one read of this size empties the pipe
+_HEADERS_LIMIT = 8 * 1024 * 1024
+_ACCOUNT_LIMIT = 1024
+_END = b"\x1f"
+
+
+class AccountFilter:
+    """Takes each stretch from `mark` to _END out of a stream."""
+
+    def __init__(self, mark: bytes) -> None:
+        self.accounts: list[bytes] = []
+        self.before: int | None = None  # how many bytes came before the last account
+        self._mark, self._held, self._kept = mark, b"", 0
+
+    def sift(self, chunk: bytes | memoryview) -> bytes:
+        """What may be passed on now. An empty chunk ends the stream."""
+        data, self._held = self._held + chunk, b""
+        offset, self._kept = self._kept - len(data) + len(chunk), self._kept + len(chunk)
+        if not chunk:
+            return b"" if data.startswith(self._mark) else data
+        while (start := data.find(self._mark)) >= 0:
+            end = data.find(_END, start, start + _ACCOUNT_LIMIT)
+            if end < 0:
+                break
+            self.accounts.append(data[start + len(self._mark) : end])
+            self.before, self._kept = offset + start, self._kept - (end + 1 - start)
+            data = data[:start] + data[end + 1 :]
+        if start < 0:
+            start = data.rfind(self._mark[:1], -len(self._mark))
+            if start < 0 or not self._mark.startswith(data[start:]):
+                return data
+        if len(data) - start < _ACCOUNT_LIMIT:
+            data, self._held = data[:start], data[start:]
+        return data
+
+
+class CurlWatch:
+    """Start `command` with `writer` open, give its stdout to `sift`, and `drain` the `reader`."""
+
+    def __init__(self, request: CurlRequest) -> None:
+        self._request = request
+        self._headers, self._passed_on = bytearray(), 0
+        self.drained = False  # nothing more can come through the pipe
+        mark = f"\x1e{host.token()}:"
+        self._sieve = AccountFilter(mark.encode())
+        try:
+            self.reader, self.writer = os.pipe()
+        except OSError as error:
+            raise Refused(f"cannot make a pipe: {reason(error)}") from None
+        os.set_blocking(self.reader, False)
+        pipe = f"/dev/fd/{self.writer}"
+        # Headers that the caller wants on stdout must keep their place there, before the body.
+        self._on_stdout = request.headers_to in STDOUT
+        piped = not self._on_stdout and os.path.exists(pipe)
+        try:
+            self._copy = _destination(request) if piped else None
+        except BaseException:
+            os.close(self.reader)
+            os.close(self.writer)
+            raise
+        theirs = request.write_out
+        added = (
+            *(("--dump-header", pipe) if piped else ()),
+            "--expand-write-out" if theirs.expands else "--write-out",
+            f"{mark}{FORMAT}{_END.decode()}{theirs.value}",
+            *("--retry", "0"),  # against a config file
+        )
+        end = request.arguments.end
+        self.command = (*request.command[:end], *added, *request.command[end:])
+
+    def sift(self, chunk: bytes | memoryview) -> bytes:
+        data = self._sieve.sift(chunk)
+        if self._on_stdout:
+            self._keep(data)
+        return data
+
+    def past_write_out(self, find: ids.Finder) -> ids.Finder:
+        """The caller's own -w follows the account, and would spoil a body of JSON."""
+
+        def in_either(output: bytes) -> str | None:
+            try:
+                return find(output)
+            except ValueError:
+                return find(output[: self._sieve.before])
+
+        return in_either
+
+    def _keep(self, data: bytes) -> None:
+        self._headers += data[: _HEADERS_LIMIT - len(self._headers)]
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            self._keep(data := os.read(self.reader, _READ_SIZE))
+            self.drained = not data
+
+    def drain(self) -> None:
+        """While curl runs. It never waits, whoever is slow to take the caller's copy."""
+        self._read()
+        if self._copy is None:
+            return
+        poller = select.poll()
+        poller.register(self._copy, select.POLLOUT)
+        with suppress(OSError):  # `close` meets it again
+            while self._passed_on < len(self._headers) and poller.poll(0):
+                piece = self._headers[self._passed_on : self._passed_on + select.PIPE_BUF]
+                self._passed_on += os.write(self._copy, piece)
+
+    def judge(self, exit: int) -> Judgement:
+        """curl has ended by itself, and all of its stdout has been sifted."""
+        self._read()
+        return judge(self._request.arguments, exit, self._sieve.accounts, bytes(self._headers))
+
+    def close(self) -> tuple[str, ...]:
+        """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""
+        self._read()
+        os.close(self.reader)
+        if self._copy is None:
+            return ()
+        try:
+            error = stdio.try_write(self._copy, bytes(self._headers[self._passed_on :]))
+        finally:
+            os.close(self._copy)
+        path = self._request.headers_to
+        return (f"the headers did not reach {path}: {reason(error)}",) if error else ()
+
+
+def _destination(request: CurlRequest) -> int | None:
+    """Where the caller's own --dump-header points, opened as curl would."""
+    if (path := request.headers_to) is None:
+        return None
+    try:
+        if path in _STDERR:
+            return os.dup(2)
+        if request.arguments.on("create-dirs") and (directory := os.path.dirname(path)):
+            os.makedirs(directory, 0o750, exist_ok=True)
+        # Signals are put off by now, so a named pipe with no reader must not be waited for.
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOCTTY | os.O_NONBLOCK
+        os.set_blocking(descriptor := os.open(path, flags, 0o666), True)
+        return descriptor
+    except OSError as error:
+        raise Refused(f"cannot write {path}, for curl's --dump-header: {reason(error)}") from None

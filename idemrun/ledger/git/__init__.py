@@ -1,0 +1,1 @@
+"""A ledger in the refs of a git remote."""

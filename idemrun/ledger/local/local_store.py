@@ -1,0 +1,108 @@
+"""The records in a directory, as a store."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+
+from idemrun.core.decision import Life
+from idemrun.core.errors import Refused
+from idemrun.core.record import ATTEMPTING, Record
+from idemrun.ledger import codec
+from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
+from idemrun.ledger.store import Entry, Hold, Selection, Store, entry
+from idemrun.system.caller import Caller
+
+
+class LocalStore(Store):
+    def __init__(self, place: str) -> None:
+        self.place, self._files = place, Directory(place)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self._files.real, self.place)))
+
+    @property
+    def address(self) -> str:
+        return self._files.real
+
+    def locate(self, slug: str) -> str:
+        return f"{self.place}/{slug}{codec.SUFFIX}"
+
+    def read(self, slug: str) -> Record | None:
+        return self._files.read(slug)
+
+    def hold(self, slug: str, force: bool = False) -> AbstractContextManager[Hold]:
+        from idemrun.ledger.local.local_hold import holding  # a skip needs none of it
+
+        return holding(self._files, slug, force)
+
+    def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
+        from idemrun.system.locks import is_held
+
+        def life(record: Record) -> Life:
+            # In the order of the rename, or the lock could slip between the two looks.
+            if is_held(self._files.live(record)) or is_held(self._files.record(record.slug)):
+                return Life.ALIVE
+            if self.read(record.slug) != record:
+                return Life.MOVED
+            # One with a lease was copied from a shared ledger, so its lock is somewhere else.
+            return Life.SILENT if record.lease and record.state == ATTEMPTING else Life.DEAD
+
+        with self._files.using():
+            return [life(record) for record in records]
+
+    def _slugs(self) -> Iterator[str]:
+        for name in self._files.names():
+            if name.endswith(codec.SUFFIX) and not name.startswith("."):
+                yield name.removesuffix(codec.SUFFIX)
+
+    def scan(self, parse_settled: bool) -> Iterator[Entry]:
+        for slug in self._slugs():
+            path = self._files.record(slug)
+            try:
+                if (data := read_bytes(path)) is not None:
+                    yield entry(data, slug, path, parse_settled)
+            except Refused as error:
+                yield Entry(slug, problem=error)
+
+    def select(self, wanted: Selection) -> Iterator[Entry]:
+        for slug in filter(wanted.admits, self._slugs()):
+            path = self._files.record(slug)
+            try:
+                data = read_bytes(path)
+                if data is not None and (found := wanted.entry(data, slug, path)):
+                    yield found
+            except Refused as error:
+                yield Entry(slug, problem=error)
+
+    def slugs(self, start: str) -> set[str]:
+        names = (name for name in self._files.names() if name.startswith(start) and name[0] != ".")
+        return {name.removesuffix(codec.SUFFIX) for name in names if name.endswith(codec.SUFFIX)}
+
+    def is_missing(self) -> bool:
+        return self._files.is_missing()
+
+    def refuse_if_unwritable(self) -> None:
+        nearest = self.place
+        while not os.path.lexists(nearest):
+            nearest = os.path.dirname(nearest)
+        with self._files.using():
+            if not os.path.isdir(nearest):
+                raise OSError(f"{nearest} is not a directory")
+            if not os.access(nearest, os.W_OK | os.X_OK):
+                raise OSError(f"{nearest} cannot be written")
+
+    def prove(self) -> list[str]:
+        from idemrun.ledger.local.upkeep import prove
+
+        with self._files.using():
+            return prove(self._files)
+
+    def has_marker(self) -> bool:
+        return os.path.exists(f"{self._files.real}/{MARKER}")
+
+    def sweep(self, apply: bool) -> list[str]:
+        from idemrun.ledger.local.upkeep import sweep
+
+        with self._files.using():
+            return sweep(self._files, apply)

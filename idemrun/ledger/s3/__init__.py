@@ -1,0 +1,1 @@
+"""A ledger in an S3 bucket."""

@@ -1,0 +1,83 @@
+"""Which tools are guarded, and the action that a call of one is."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from idemrun.command.job import Job
+from idemrun.core import keys
+from idemrun.core.errors import Refused
+from idemrun.mcp.schema_defaults import Schema
+from idemrun.mcp.wire import Json, part
+from idemrun.options import build, table
+from idemrun.options.values import Values
+from idemrun.rules import scripts
+from idemrun.rules.definition import IDENTITY, Rule
+from idemrun.rules.rulebook import ListedRule
+from idemrun.system import files
+
+WAIT = 10.0  # for a busy key; clients commonly give up on a call after a minute
+
+
+class GuardedTools(NamedTuple):
+    task: str
+    tools: Sequence[str]  # globs
+    once: Sequence[str]  # the same
+    entries: Sequence[ListedRule]
+
+    def rule(self, name: str) -> Rule | None:
+        return next((each.rule for each in self.entries if matches(name, each.rule.tools)), None)
+
+    def names(self, name: str) -> bool:
+        return matches(name, self.tools) or matches(name, self.once) or bool(self.rule(name))
+
+    def is_once(self, name: str) -> bool:
+        return matches(name, self.once) or bool((rule := self.rule(name)) and rule.once)
+
+    def values(self, name: str) -> Values:
+        own = rule.values if (rule := self.rule(name)) else Values()
+        return Values().having(table.WAIT, WAIT) | own
+
+    def job(self, tool: Json, arguments: object) -> Job:
+        """The key holds the tool's name and not its rule's, so that adding a check changes none."""
+        name, schema = tool["name"], Schema(part(tool, "inputSchema"))
+        rule, values = self.rule(name), self.values(name)
+        content = canonical = schema.without_defaults(arguments)
+        given = os.fsdecode(schema.with_defaults(arguments)) if rule else ""
+        variables = {}
+        if rule and IDENTITY in values:
+            variables["identity"] = _identity(rule, name, given)
+            content = os.fsencode(variables["identity"])
+        if digests := [files.digest(path) for path in values.get(table.INPUT, ())]:
+            content = keys.content([content.decode(errors="surrogateescape")], digests)
+        values = values.without(table.INPUT).having(
+            table.KEY, keys.derived(self.task, name, content)
+        )
+        job = build.job(values, (name, canonical.decode()))
+        if job.question is None:
+            return job
+        text, words = scripts.bound(job.question.shell, variables, ())
+        return job._replace(
+            question=job.question._replace(shell=text, arguments=words),
+            environment={"IDEMRUN_TOOL": name, "IDEMRUN_ARGUMENTS": given},
+        )
+
+
+def matches(name: str, globs: Iterable[str]) -> bool:
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
+def refuse_unfit(entry: ListedRule) -> None:
+    """The client decides how long it waits, and a result is passed on as soon as it is recorded."""
+    for option in (table.TIMEOUT, table.VERIFY):
+        if option in entry.rule.values:
+            raise Refused(f"{entry.source}: {option.name} is for a program, and not for a tool")
+
+
+def _identity(rule: Rule, name: str, arguments: str) -> str:
+    text = f'export IDEMRUN_TOOL="$1" IDEMRUN_ARGUMENTS="$2"; shift 2; {rule.values[IDENTITY]}'
+    printed = b"".join(scripts.output(rule, "identity", text, (name, arguments)))
+    if not printed.strip():
+        raise Refused("its identity printed nothing")
+    return os.fsdecode(printed.rstrip(b"\n"))

@@ -1,0 +1,225 @@
+"""Passing lines between the client and the server, and picking out the calls to guard."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from idemrun.core.errors import Refused
+from idemrun.mcp import pipes, results, wire
+from idemrun.mcp.answers import ToolGuard
+from idemrun.mcp.catalog import Catalog, Unlisted, is_read_only
+from idemrun.mcp.server import Gone, Server
+from idemrun.mcp.tool_call import Abandoned
+from idemrun.mcp.wire import Json
+
+PATIENCE = 60.0  # for the calls in flight, once the client has gone
+_TICK = 0.1
+# A line without these is not parsed. The last can spell any of the others.
+_OF_INTEREST = (b"tools", b"cancelled", b"taskId", b"\\u00")
+_CALL = re.compile(rb"tools\\?/call")
+
+
+class _Request:
+    """One that we have taken out of the stream. It is answered once, or with None not at all."""
+
+    def __init__(self, message: Json, line: bytes | None, send: Callable[[bytes | None], None]):
+        self.message, self.line = message, line  # with no line, it is part of a batch
+        self.id = wire.encode(message["id"], canonical=True)
+        self.abandoned = threading.Event()
+        self._send = [send]
+
+    def answer(self, line: bytes | None) -> None:
+        with suppress(IndexError):
+            self._send.pop()(line)
+
+
+class _Batch:
+    """The answers to a JSON-RPC batch, which go back as one."""
+
+    def __init__(self, size: int, send: Callable[[bytes | None], None]) -> None:
+        self._size, self._send, self._adding = size, send, threading.Lock()
+        self._answers: list[bytes | None] = []
+
+    def add(self, answer: bytes | None) -> None:
+        with self._adding:
+            self._answers.append(answer)
+            if len(self._answers) == self._size and any(self._answers):
+                self._send(b"[%b]" % b",".join(filter(None, self._answers)))
+
+
+class Proxy:
+    """Between our stdin and stdout, and the server's."""
+
+    def __init__(self, command: Sequence[str], guardian: ToolGuard) -> None:
+        self._guardian, self._client = guardian, pipes.Outbox(1)
+        self._taken: set[_Request] = set()
+        self._taking = threading.Lock()
+        self._client_left = self._stopping = False
+        self._started = threading.Event()
+        self._server = Server(command, self._from_server)
+        self._catalog = Catalog(self._server)
+        self._started.set()
+
+    def run(self, asked_to_stop: Callable[[], int]) -> int:
+        """Until the server has ended, with the status that is returned.
+
+        Its stdin stays open while a call is in flight: many a server drops its work at the end.
+        """
+        server = self._server
+        threading.Thread(target=self._listen, daemon=True).start()
+        left_at = None
+        while not server.ended.wait(_TICK) and server.process.poll() is None:
+            if asked_to_stop() and not self._stopping:
+                self._abandon()
+            if self._stopping or self._client_left:
+                left_at = left_at or time.monotonic()
+                if not self._taken or time.monotonic() > left_at + PATIENCE:
+                    server.hang_up()
+                    if self._stopping:
+                        break
+        server.end(grace=0.5 if self._stopping else 2.0)
+        while self._taken:
+            if asked_to_stop():
+                self._abandon()
+            time.sleep(0.01)
+        self._client.close()
+        while not (self._client.closed.wait(1) or asked_to_stop()):
+            pass
+        return server.process.wait()
+
+    def _abandon(self) -> None:
+        """Those calls that have not been sent, now and from now on."""
+        with self._taking:
+            self._stopping = True
+            for request in self._taken:
+                request.abandoned.set()
+
+    def _from_server(self, line: bytes) -> None:
+        if b"list_changed" in line and self._started.is_set():
+            self._catalog.forget()
+        self._client.put(line if line.endswith(b"\n") else line + b"\n")
+
+    def _to_client(self, line: bytes | None) -> None:
+        if line:
+            self._client.put(line + b"\n")
+
+    def _listen(self) -> None:
+        try:
+            for line in pipes.lines(0):
+                try:
+                    self._from_client(line)
+                except RecursionError:
+                    self._unreadable(line)
+        finally:
+            self._client_left = True
+
+    def _from_client(self, line: bytes) -> None:
+        if not any(word in line for word in _OF_INTEREST):
+            return self._server.send(line)
+        if (found := wire.read(line)) is None:
+            return self._unreadable(line)
+        if found.ambiguous:  # the server is to see what we saw
+            line = wire.encode(found.value) + b"\n"
+        batch = wire.items(found.value)
+        messages = [wire.part(each) for each in batch or [found.value]]
+        if any(message.get("method") == "tools/list" for message in messages):
+            self._catalog.forget()  # the client may learn of a change
+        if not any(map(self._is_ours, messages)):
+            return self._server.send(line)
+        if not batch:
+            return self._take(found.value, line, self._to_client)
+        answers = _Batch(sum(map(_is_request, batch)), self._to_client)
+        for message in batch:
+            self._take(message, None, answers.add)
+
+    def _unreadable(self, line: bytes) -> None:
+        """The server's parser may make more of it than ours."""
+        if _CALL.search(line):
+            self._to_client(wire.error({}, wire.PARSE_ERROR, self._guardian.voice.dropped(None)))
+        else:
+            self._server.send(line)
+
+    def _is_ours(self, message: Json) -> bool:
+        """Whether it cannot just be passed on."""
+        own_task = self._guardian.tasks.has(message)
+        return bool(own_task or self._named(message) or self._cancelled(message))
+
+    def _named(self, message: Json) -> str | None:
+        """The tool that it calls, if that may have to be guarded."""
+        name = wire.part(message, "params").get("name")
+        if message.get("method") != "tools/call" or not isinstance(name, str):
+            return None
+        named = self._guardian.policy.names(name)
+        return name if named and not is_read_only(self._catalog.known(name) or {}) else None
+
+    def _cancelled(self, message: Json) -> list[_Request]:
+        if message.get("method") != "notifications/cancelled":
+            return []
+        meant = wire.encode(wire.part(message, "params").get("requestId"), canonical=True)
+        with self._taking:
+            return [request for request in self._taken if request.id == meant]
+
+    def _take(
+        self, value: object, line: bytes | None, send: Callable[[bytes | None], None]
+    ) -> None:
+        message = wire.part(value)
+        if _is_request(message):
+            request = _Request(message, line, send)
+            with self._taking:
+                self._taken.add(request)
+                if self._stopping:
+                    request.abandoned.set()
+            threading.Thread(target=self._serve, args=(request,), daemon=True).start()
+        elif cancelled := self._cancelled(message):
+            # The server is not told. It would drop the reply, and leave the call in doubt.
+            for request in cancelled:
+                request.abandoned.set()
+                request.answer(None)
+        elif name := self._named(message):  # with no id, its end could never be known
+            self._guardian.voice.dropped(name)
+        else:
+            self._server.send(line or wire.encode(value) + b"\n")
+
+    def _serve(self, request: _Request) -> None:
+        message, guardian = request.message, self._guardian
+        try:
+            if guardian.tasks.has(message):
+                return request.answer(guardian.tasks.answer(message))
+            name = self._named(message)
+            tool = self._catalog.find(name, wire.envelope(message)) if name else None
+            if tool is None or is_read_only(tool):
+                return self._pass_on(request)
+            guardian.serve(message, tool, self._server, request.abandoned, request.answer)
+        except (Refused, Gone, Abandoned) as error:
+            request.answer(self._unsent(message, error))
+        except BaseException as error:  # whatever it is, the client is not left waiting
+            request.answer(wire.error(message, wire.INTERNAL_ERROR, f"idemrun: {error!r}"))
+            raise
+        finally:
+            with self._taking:
+                self._taken.discard(request)
+
+    def _pass_on(self, request: _Request) -> None:
+        if request.abandoned.is_set():
+            raise Abandoned
+        if request.line:
+            self._server.send(request.line)
+        else:
+            reply = self._server.request(request.message).result()
+            request.answer(reply and reply.to(request.message))
+
+    def _unsent(self, request: Json, error: BaseException) -> bytes:
+        reply = error.reply if isinstance(error, Unlisted) else None
+        if reply and wire.part(reply.message, "error").get("code") == wire.UNSUPPORTED_VERSION:
+            return reply.to(request)  # from which the client learns what to speak
+        name = str(wire.part(request, "params").get("name", request["method"]))
+        text = self._guardian.voice.unsent(name, error if isinstance(error, Refused) else None)
+        if request["method"] != "tools/call":
+            return wire.error(request, wire.INTERNAL_ERROR, text)
+        return self._guardian.tasks.reply(request, results.error(text, request))
+
+
+def _is_request(message: object) -> bool:
+    return wire.part(message).keys() >= {"id", "method"}

@@ -1,0 +1,77 @@
+"""A call's arguments, with and without the defaults that the tool's schema declares."""
+
+from typing import Any
+
+from idemrun.mcp import wire
+from idemrun.mcp.wire import Json
+
+_MOST_HOPS = 20  # references may go round in a circle
+
+
+class Schema:
+    def __init__(self, root: Json) -> None:
+        self._root = root
+
+    def without_defaults(self, arguments: object) -> bytes:
+        """Frozen, as in core/keys.py."""
+        return wire.encode(self._stripped(arguments, self._root), canonical=True)
+
+    def with_defaults(self, arguments: object) -> bytes:
+        stripped = self._stripped(arguments, self._root)
+        return wire.encode(self._filled(stripped, self._root), canonical=True)
+
+    def _stripped(self, value: Any, schema: Json) -> Any:
+        if isinstance(value, list):
+            each = self._item(schema)
+            return [self._stripped(item, each) for item in value]
+        if not isinstance(value, dict):
+            return value
+        fields, kept = self._fields(schema), {}
+        for name, given in value.items():
+            field = fields.get(name, {})
+            kept[name] = self._stripped(given, field)
+            if "default" in field and _same(kept[name], self._stripped(field["default"], field)):
+                del kept[name]
+        return kept
+
+    def _filled(self, value: Any, schema: Json) -> Any:
+        if isinstance(value, list):
+            each = self._item(schema)
+            return [self._filled(item, each) for item in value]
+        if not isinstance(value, dict):
+            return value
+        fields = self._fields(schema)
+        defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+        return defaults | {name: self._filled(value[name], fields.get(name, {})) for name in value}
+
+    def _fields(self, schema: Json) -> dict[str, Json]:
+        declared = wire.part(self._resolved(schema), "properties")
+        return {name: self._resolved(wire.part(declared, name)) for name in declared}
+
+    def _item(self, schema: Json) -> Json:
+        resolved = self._resolved(schema)
+        return {} if "prefixItems" in resolved else wire.part(resolved, "items")
+
+    def _resolved(self, schema: Json) -> Json:
+        """Through references and "this or null". Among real alternatives, none is picked."""
+        merged = schema
+        for _ in range(_MOST_HOPS):
+            choices = [
+                wire.part(choice)
+                for word in ("allOf", "anyOf", "oneOf")
+                for choice in wire.items(schema.get(word))
+                if wire.part(choice).get("type") != "null"
+            ]
+            if str(reference := schema.get("$ref")).startswith("#"):
+                schema = wire.part(self._root, *str(reference).split("/")[1:])
+            elif len(choices) == 1:
+                schema = choices[0]
+            else:
+                break
+            merged = schema | merged
+        return merged
+
+
+def _same(one: object, other: object) -> bool:
+    """Not `==`, for which true is 1."""
+    return wire.encode(one, canonical=True) == wire.encode(other, canonical=True)

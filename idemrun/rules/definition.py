@@ -1,0 +1,197 @@
+"""One rule, from its YAML fields. Every mistake that can be seen before a call is refused here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from idemrun.core import ids
+from idemrun.core.errors import Refused
+from idemrun.core.quoting import excerpt
+from idemrun.options import build, document, table
+from idemrun.options.values import BadOption, Option, Values, flag, not_blank
+from idemrun.rules import command_line
+from idemrun.rules.command_line import Declared, ParsedCall
+from idemrun.system.yamltext import Fields, Malformed, Text
+
+OPERAND = "operand"
+_NEVER_EFFECTS = ("--help", "--dry-run")
+_SPELLING = re.compile(r"--?\w[\w.-]*", re.ASCII)
+
+IDENTITY = Option(
+    "identity", "SHELL", "Its output is the content, in place of the arguments.", not_blank
+)
+FILTER = Option("filter", "SHELL", "Stdin goes through it before it is hashed.", not_blank)
+MIME = flag("mime", "Stdin is a mail, whose generated Content-IDs do not count.")
+PROMPTS = Option("prompts", "RE", "It may prompt at a terminal; this finds its id.", ids.by_regex)
+# The task and the rule's name stand in for a key, and the caller expects its own stdout.
+_UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
+OPTIONS = (
+    *(IDENTITY, FILTER, MIME, PROMPTS),
+    *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT),
+)
+_ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with", "formerly")
+KEYED = ("options", "files", "identity", "filter")  # the fields that `formerly` may give
+FIELDS = ("name", "match", "tool", "once", *_ABOUT_ARGUMENTS, *(option.name for option in OPTIONS))
+# A tool has no command line, no stdin and no process.
+_ONLY_FOR_PROGRAMS = (FILTER, MIME, PROMPTS, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
+
+
+class Rule(NamedTuple):
+    name: str
+    matches: list[list[str]]  # each is a program and its subcommands
+    spellings: Mapping[str, Declared]
+    files: Mapping[str, str | None]  # options that name a file, and the option its text is for
+    when: frozenset[str]
+    unless: frozenset[str]
+    no_check_with: frozenset[str]
+    values: Values
+    tools: tuple[str, ...] = ()  # globs for the names of MCP tools, in place of `matches`
+    once: bool = False
+    formerly: "Rule | None" = None
+
+    def catch(self, program: str, arguments: Sequence[str]) -> ParsedCall | None:
+        """The call, if this rule guards it."""
+        for name, *subcommands in self.matches:
+            if name == program and (
+                call := command_line.parse(arguments, subcommands, self.spellings)
+            ):
+                given = self.given(call)
+                if not given & self.unless and (not self.when or given & self.when):
+                    return call
+        return None
+
+    def given(self, call: ParsedCall) -> set[str]:
+        last = {option.name: option.value for option in call.options}
+        names = {name for name, value in last.items() if value or self.spellings[name].valued}
+        names |= {self.files.get(name) or name for name in names}
+        return names | {OPERAND} if call.operands else names
+
+
+def name_of(fields: Fields) -> str:
+    if "name" not in fields:
+        raise Malformed(fields.line, "a rule needs a name, which becomes part of its keys")
+    name = document.text(fields["name"], "name").strip()
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
+        problem = f"the name {excerpt(name, 60)!r} must be 1 to 60 of A-Z, a-z, 0-9, _, . and -"
+        raise Malformed(fields["name"].line, problem)
+    return name
+
+
+def rule(fields: Fields) -> Rule:
+    matches = [_match(entry) for entry in entries(fields, "match")]
+    if tools := tuple(entry.strip() for entry in entries(fields, "tool")):
+        _refuse_what_no_tool_has(fields)
+    elif not matches:
+        raise Malformed(fields.line, "a rule needs a match, such as `match: tickets create`")
+    spellings = _spellings(fields)
+    files = dict(_file(entry, spellings) for entry in entries(fields, "files"))
+    when, unless, no_check_with = (
+        frozenset(_condition(entry, spellings) for entry in entries(fields, field))
+        for field in ("when", "unless", "no-check-with")
+    )
+    unless |= {spellings.setdefault(word, Declared(word, False)).name for word in _NEVER_EFFECTS}
+    values = _values(fields)
+    once = "once" in fields and document.flag(fields["once"], "once")
+    if once and table.PER in values:
+        raise Malformed(fields["once"].line, "once is for the whole task, so it cannot go with per")
+    made = Rule(name_of(fields), matches, spellings, files, when, unless, no_check_with, values)
+    formerly = rule(former_fields(fields)) if "formerly" in fields else None
+    return made._replace(tools=tools, once=once, formerly=formerly)
+
+
+def former_fields(fields: Fields) -> Fields:
+    then = Fields({**fields, **document.fields(fields["formerly"], "formerly", KEYED)})
+    then.line = then.pop("formerly").line
+    return then
+
+
+def _refuse_what_no_tool_has(fields: Fields) -> None:
+    for field in ("match", *_ABOUT_ARGUMENTS, *(option.name for option in _ONLY_FOR_PROGRAMS)):
+        if field in fields:
+            raise Malformed(fields[field].line, f"{field} is for a program, and not for a tool")
+    for entry in entries(fields, "input"):
+        if entry == "-":
+            raise Malformed(entry.line, "input: a tool has no stdin")
+
+
+def entries(fields: Fields, field: str) -> list[Text]:
+    """A field that is one text or a list of them, each with its line."""
+    if (node := fields.get(field)) is None:
+        return []
+    items = node if isinstance(node, list) else [node]
+    for item in items:
+        if not document.text(item, field).strip():
+            raise Malformed(item.line, f"{field} is blank")
+    return [item for item in items if isinstance(item, Text)]
+
+
+def _match(entry: Text) -> list[str]:
+    words = entry.split()
+    for word in words:
+        if word.startswith("-"):
+            problem = f"match takes subcommands, not the option {excerpt(word, 60)}; use `when`"
+        elif "/" in words[0]:
+            problem = "match takes a program's name, not a path: only calls through PATH are seen"
+        elif not re.fullmatch(r"\w[\w.:/@+=-]{0,99}", word):
+            problem = f"match takes plain words, not {excerpt(word, 60)!r}; for several, use a list"
+        else:
+            continue
+        raise Malformed(entry.line, problem)
+    return words
+
+
+def _spellings(fields: Fields) -> dict[str, Declared]:
+    spellings: dict[str, Declared] = {}
+    for entry in entries(fields, "options"):
+        words = re.split(r"[\s,=]+", entry.strip())
+        valued = not words[-1].startswith("-")
+        names = words[:-1] if valued else words
+        if not names or not all(map(_SPELLING.fullmatch, names)):
+            shown = excerpt(entry, 60)
+            raise Malformed(entry.line, f"options: {shown!r} is not like `-t --title VALUE`")
+        if sum(name.startswith("--") for name in names) > 1:
+            raise Malformed(entry.line, "options: give each long option an entry of its own")
+        for name in names:
+            if name in spellings:
+                raise Malformed(entry.line, f"options: {name} is declared twice")
+            spellings[name] = Declared(max(names, key=len), valued)
+    return spellings
+
+
+def _named(word: str, line: int, spellings: dict[str, Declared], valued: bool) -> Declared:
+    """An option that a field speaks of, which declares it if `options` has not."""
+    if not _SPELLING.fullmatch(word):
+        raise Malformed(line, f"{excerpt(word, 60)!r} is not one option, such as -n or --draft")
+    return spellings.setdefault(word, Declared(word, valued))
+
+
+def _file(entry: Text, spellings: dict[str, Declared]) -> tuple[str, str | None]:
+    words = re.split(r"\s+as\s+", entry.strip(), maxsplit=1)
+    options = [_named(word, entry.line, spellings, valued=True) for word in words]
+    for option in options:
+        if not option.valued:
+            raise Malformed(entry.line, f"files: {option.name} is declared without a value")
+    return options[0].name, options[1].name if options[1:] else None
+
+
+def _condition(entry: Text, spellings: dict[str, Declared]) -> str:
+    word = entry.strip()
+    return word if word == OPERAND else _named(word, entry.line, spellings, valued=False).name
+
+
+def _values(fields: Fields) -> Values:
+    values = document.values(fields, OPTIONS)
+    try:
+        build.refuse_contradictions(values)
+        for option in (FILTER, MIME):
+            if option in values and "-" not in values.get(table.INPUT, ()):
+                raise BadOption(option, ' needs input: "-"')
+        if values.get(table.CONTAINS_FILE) == "-":
+            raise BadOption(table.CONTAINS_FILE, " cannot be stdin in a rule")
+        if table.CONTAINS_FILE not in values:  # that file may not exist before the call
+            build.question(values)
+    except BadOption as error:
+        raise Malformed(fields.get(error.option.name, fields).line, error.spelt("")) from None
+    except Refused as error:
+        raise Malformed(fields.line, str(error)) from None
+    return values

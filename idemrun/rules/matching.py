@@ -1,0 +1,137 @@
+"""From a call that a rule caught to its key and its Job.
+
+The content is frozen, as in core/keys.py: encoding it another way would repeat finished actions.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+
+from idemrun.core import keys
+from idemrun.core.errors import Refused
+from idemrun.options import build, table
+from idemrun.rules import call_inputs, scripts
+from idemrun.rules.call_inputs import Inputs
+from idemrun.rules.command_line import Given, ParsedCall
+from idemrun.rules.definition import FILTER, IDENTITY, MIME, Rule
+from idemrun.rules.ruled_call import RuledCall
+from idemrun.system import files
+
+
+def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
+    if (call := rule.catch(command[0], command[1:])) is None:
+        return None
+    read = Inputs(command[1:])
+    reading = _Reading(rule, call, read, command[0])
+    values = rule.values.without(table.INPUT)
+    if rule.given(call) & rule.no_check_with:
+        values = build.fitted(values.without(table.CHECK, table.CREATES), ())
+
+    def key(content: bytes) -> str:
+        named = values.having(table.KEY, keys.derived(task, rule.name, content))
+        return build.key(named, (), (), now)
+
+    now, content, narrower = time.time(), reading.content(), None
+    if MIME in values and (said := _mail_digest(read)):
+        narrower, content = key(content), reading.content([said])
+    old = rule.formerly or rule
+    former = None
+    if (rule.formerly or reading.found_inside) and (as_then := old.catch(command[0], command[1:])):
+        former = key(_Reading(old, as_then, read, command[0], after=reading).content())
+    read.rewind()
+
+    values = values.having(table.KEY, keys.derived(task, rule.name, content))
+    job = build.job(values, (command[0], *read.arguments), now)._replace(stdin=read.stdin)
+    return RuledCall(rule, job, reading.variables, former, narrower)
+
+
+class _Reading:
+    """One that comes `after` another is as it was formerly, when only a whole value was a file."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        call: ParsedCall,
+        read: Inputs,
+        program: str,
+        after: "_Reading | None" = None,
+    ) -> None:
+        self._rule, self._call, self._read, self._program = rule, call, read, program
+        self._looks_inside, self.found_inside = after is None, False
+        self._options, self._digests = self._files()
+        variables = {scripts.variable(option.name): option.value for option in self._options}
+        variables |= {f"arg{number}": word for number, word in enumerate(call.operands, 1)}
+        self._inputs = [
+            _read_input(rule, path, read, variables) for path in rule.values.get(table.INPUT, ())
+        ]
+        if after and "identity" in after.variables:
+            variables["identity"] = after.variables["identity"]
+        if IDENTITY in rule.values and not (
+            after and after._rule.values.get(IDENTITY) == rule.values[IDENTITY]
+        ):
+            variables["identity"] = _identity(rule, read, variables)
+        self.variables: dict[str, str] = variables
+
+    def content(self, in_place_of_inputs: list[str] | None = None) -> bytes:
+        digests = self._digests + (in_place_of_inputs or self._inputs)
+        if IDENTITY not in self._rule.values:
+            words = _plainly(self._program, self._rule, self._call, self._options)
+            return keys.content(words, digests)
+        identity = self.variables["identity"]
+        return keys.content([identity], digests) if digests else os.fsencode(identity)
+
+    def _files(self) -> tuple[list[Given], list[str]]:
+        """The options, with `--body-file F` made `--body TEXT`, and other files' digests."""
+        options, texts, digests = [], [], []
+        for option in sorted(self._call.options, key=lambda option: option.name):
+            if stands_for := self._rule.files.get(option.name):
+                data = b"".join(files.chunks(self._read.path(option), option.name))
+                texts.append(Given(stands_for, os.fsdecode(data), option.at))
+                continue
+            if option.name in self._rule.files:
+                digests.append(self._digest(option))
+            options.append(option)
+        return sorted(options + texts, key=lambda option: option.name), digests
+
+    def _digest(self, option: Given) -> str:
+        part = call_inputs.file_in(option.value)
+        around = [option.value[: part.start], option.value[part.stop :]] if part else []
+        # mail's -a is an attachment in one version, and a header in another.
+        if part is None or (any(around) and not self._looks_inside):
+            return keys.digest(b"name:" + os.fsencode(option.value))
+        digest = files.digest_of(files.chunks(self._read.path(option, part), option.name))
+        if not any(around):
+            return digest
+        self.found_inside = True
+        return keys.digest(b"within:" + keys.content(around, [digest]))
+
+
+def _mail_digest(read: Inputs) -> str | None:
+    from idemrun.rules import mail_identity
+
+    return mail_identity.digest(b"".join(files.chunks(read.stdin_path(), "stdin")))
+
+
+def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) -> str:
+    if path != "-":
+        return files.digest(path)
+    if FILTER not in rule.values:
+        return files.digest_of(files.chunks(read.stdin_path(), "stdin"))
+    text, arguments = scripts.bound(rule.values[FILTER], variables, read.arguments)
+    text = f"exec <{read.stdin_path()}; {text}"
+    return files.digest_of(scripts.output(rule, "filter", text, arguments))
+
+
+def _identity(rule: Rule, read: Inputs, variables: dict[str, str]) -> str:
+    read.rewind()
+    text, arguments = scripts.bound(rule.values[IDENTITY], variables, read.arguments)
+    printed = b"".join(scripts.output(rule, "identity", text, arguments))
+    if not printed.strip():
+        raise Refused("its identity printed nothing")
+    return os.fsdecode(printed.rstrip(b"\n"))
+
+
+def _plainly(program: str, rule: Rule, call: ParsedCall, options: list[Given]) -> list[str]:
+    """The call with one spelling and one order for its declared options, and no file's name."""
+    declared = (f"{o.name}={'' if o.name in rule.files else o.value}" for o in options)
+    return [program, *declared, *call.others]

@@ -1,0 +1,70 @@
+"""The shell text in a rule: the variables that it may use, and running it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from idemrun.checks.question import TIMEOUT
+from idemrun.checks.shell import SIGPIPE, ShellRun, syntax_error
+from idemrun.core.errors import Refused, reason
+from idemrun.core.quoting import excerpt, nearest
+from idemrun.core.units import span
+from idemrun.options import table
+from idemrun.rules.definition import FILTER, IDENTITY, Rule
+from idemrun.system import host
+from idemrun.system.yamltext import Fields, Malformed
+
+BEGAN = "attempt_began"
+_VARIABLE = re.compile(rf"\$\{{?#?(opt_\w+|arg[1-9]|identity|{BEGAN})\b", re.ASCII)
+
+
+def variable(option: str) -> str:
+    return "opt_" + re.sub(r"\W", "_", option.lstrip("-"))
+
+
+def proofread(rule: Rule, fields: Fields) -> None:
+    """A misspelt variable would be blank at every call, and so make all calls one action."""
+    declared = {variable(option.name) for option in rule.spellings.values()}
+    for option in (IDENTITY, FILTER, table.CHECK):
+        if (text := rule.values.get(option)) is None:
+            continue
+        field, line = option.name, fields[option.name].line
+        for name in _VARIABLE.findall(text):
+            if name.startswith("opt_") and name not in declared:
+                meant = nearest(name, declared, 0.8)
+                hint = f"did you mean ${meant}?" if meant else "add its option to `options`"
+                raise Malformed(line, f"{field} uses ${name}, which nothing sets; {hint}")
+        if complaint := syntax_error(text):
+            raise Malformed(line, f"{field} is not valid shell: {excerpt(complaint)}")
+
+
+def bound(
+    text: str, variables: Mapping[str, str], arguments: Sequence[str]
+) -> tuple[str, tuple[str, ...]]:
+    """`text`, led by assignments of the variables that it uses, and the "$@" that goes with it.
+
+    The values travel as arguments, so they are never read as shell, and the command does not get
+    them in its environment.
+    """
+    used = {name: variables.get(name, "") for name in _VARIABLE.findall(text)}
+    for name, value in used.items():
+        if "\0" in value:
+            raise Refused(f"${name} would hold a NUL byte, which a shell cannot be given")
+    return "".join(f"{name}=$1; shift; " for name in used) + text, (*used.values(), *arguments)
+
+
+def output(rule: Rule, field: str, text: str, arguments: Sequence[str]) -> Iterator[bytes]:
+    """The stdout of `text`. Part of an answer would make a wrong key, so any failure is refused."""
+    timeout = rule.values.get(table.CHECK_TIMEOUT, TIMEOUT)
+    run = ShellRun(text, arguments, host.environment(), timeout)
+    try:
+        yield from run.output()
+    except OSError as error:
+        raise Refused(f"its {field} could not be started: {reason(error)}") from None
+    if run.status is None:
+        raise Refused(f"its {field} did not finish within {span(timeout)} (check-timeout)")
+    if status := run.status or next((n for n in run.stages if n not in (0, SIGPIPE)), 0):
+        said = run.stderr.decode(errors="replace").strip().splitlines()[-5:]
+        raise Refused(
+            f"its {field} failed with status {status if status > 0 else 128 - status}",
+            *(f"  its stderr: {excerpt(line)}" for line in said),
+        )
