@@ -6,13 +6,13 @@ from idemrun.command.signals import inbox
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import DONE, FAILED, Record
+from idemrun.core.record import DONE, FAILED, Record, Result
 from idemrun.system import host, lineage
 
 
 def run(job: Job) -> Outcome:
     """Its record is only a carrier for the id and the output."""
-    keep, mark = KEEP_OUTPUT if job.keep_output is None else job.keep_output, host.token()
+    keep, mark = job.output.limit(KEEP_OUTPUT), host.token()
     environment = lineage.marking({**host.environment(), **job.environment}, mark)
     inbox.defer()  # so that signals are passed on to it
     try:
@@ -24,9 +24,9 @@ def run(job: Job) -> Outcome:
     finally:
         inbox.resume()
     capture, done = child.tap.capture, ending.exited and ending.exit == 0
-    found = capture.find(job.find_id) if job.find_id else capture.last_line() if keep else None
-    output = capture.whole(keep) if keep else None
-    record = Record("", DONE if done else FAILED, remote_id=found, output=output)
+    result = job.output.with_id(Result(DONE if done else FAILED, ending.how), capture)
+    result = job.output.with_kept_output(result, capture, KEEP_OUTPUT)
+    record = Record("", result.state, remote_id=result.remote_id, output=result.output)
     outcome = Outcome(Status.CREATED if done else Status.FAILED, job.key, record, ending)
     return outcome.warning(*child.close(release=False))
 

@@ -15,6 +15,7 @@ from idemrun.core.errors import reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.record import Record
 from idemrun.core.units import span
+from idemrun.engine.output import OutputRules
 from idemrun.system import signal_names
 from idemrun.system.capture import Capture
 
@@ -24,7 +25,7 @@ _NOTHING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|\[\s*+\]|\{\s*+\}|null)*+")
 
 
 def ask(
-    check: Question, environment: dict[str, str], find_id: ids.Finder | None, earlier: Record | None
+    check: Question, environment: dict[str, str], rules: OutputRules, earlier: Record | None
 ) -> Verdict:
     """`earlier` is what is known of the key so far."""
     if check.creates:
@@ -39,8 +40,8 @@ def ask(
         from idemrun.checks import arrivals
 
         return arrivals.weigh(check, environment, earlier, counts)
-    if verdict.answer is Answer.THERE and (find_id or check.any_output):
-        return verdict._replace(remote_id=capture.find(find_id) if find_id else capture.last_line())
+    if verdict.answer is Answer.THERE and (rules.find_id or check.any_output):
+        return verdict._replace(remote_id=rules.id_in(capture))
     if verdict.answer is Answer.UNKNOWN and run.stderr.strip():
         said = run.stderr.decode(errors="replace").strip().splitlines()[-5:]
         first, *rest = verdict.evidence

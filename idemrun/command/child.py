@@ -67,7 +67,7 @@ class Child:
             from idemrun.command.tty import without_pagers
 
             environment = without_pagers(environment)
-        if job.held and job.keep_output == 0:
+        if job.held and job.output.is_secret:
             job.held.keep_off_disk()
         self._job, self._environment, self._mark = job, environment, mark
         self._family: Family | None = None

@@ -34,7 +34,7 @@ class Effect:
         request: "CurlRequest | None",
     ) -> None:
         self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
-        self._keep = ledger.store.keep_output if job.keep_output is None else job.keep_output
+        self._keep = job.output.limit(ledger.store.keep_output)
         self._has_id = True  # an error page has none, whatever it holds
         mark = attempt.intent.attempt_id or ""
         environment = job_check.environment(job, ledger, attempt.intent.attempt)
@@ -80,12 +80,11 @@ class Effect:
         """Up to `finish`, nothing here may import, print or wait."""
         ending, bare = self._result(ending)
         result = self._with_output(bare)
-        if self._job.need_id and result.state == DONE and not result.remote_id:
-            # A descendant may yet print it. Meanwhile the intent says all that a failure would.
-            if self._child.tap.collect_late():
-                result = self._with_output(bare)
-            if not result.remote_id:
-                result = result._replace(state=FAILED, how=f"{result.how} without printing an id")
+        rules = self._job.output
+        # A descendant may yet print the id. Meanwhile the intent says all that a failure would.
+        if rules.lacks_id(result) and self._child.tap.collect_late():
+            result = self._with_output(bare)
+        result = rules.doubted_without_id(result, f"{result.how} without printing an id")
         outcome = self._attempt.finish(result, self._child.timed_out)._replace(ending=ending)
         if ending.exited and ending.exit == 0 and result.state != DONE:
             outcome = outcome._replace(status=Status.UNRECORDED)
@@ -124,20 +123,12 @@ class Effect:
         return ending, result
 
     def _with_output(self, result: Result) -> Result:
-        capture, find_id = self._child.tap.capture, self._job.find_id
-        if not self._has_id:
-            remote_id = None
-        elif find_id:
-            watch = self._child.watch
-            remote_id = capture.find(watch.past_write_out(find_id) if watch else find_id)
-        else:
-            remote_id = None if self._job.keep_output == 0 else capture.last_line()
-        output = capture.whole(self._keep) if self._keep else None
-        return result._replace(
-            remote_id=None if result.state == CLEARED else remote_id or result.remote_id,
-            output=output,
-            output_dropped=True if self._keep and output is None else None,
-        )
+        capture, rules, watch = self._child.tap.capture, self._job.output, self._child.watch
+        if watch and rules.find_id:
+            rules = rules._replace(find_id=watch.past_write_out(rules.find_id))
+        if self._has_id:
+            result = rules.with_id(result, capture)
+        return rules.with_kept_output(result, capture, self._keep)
 
     def _wind_up(self, outcome: Outcome) -> Outcome:
         """What may take long, and so comes after the key was let go."""

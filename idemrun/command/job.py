@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
 from idemrun.core.decision import Verdict
-from idemrun.core.ids import Finder
 from idemrun.core.record import Record
+from idemrun.engine.output import OutputRules
 
 if TYPE_CHECKING:
     from idemrun.command.stdout_buffer import StdoutBuffer
@@ -26,12 +26,10 @@ class Job(NamedTuple):
     review: Callable[[Record | None, Verdict], Verdict] | None = None  # may overrule the check
     verify: bool = False
     http: bool = False
-    need_id: bool = False
     no_effect_on: frozenset[int] = frozenset()
     timeout: float | None = None
     kill_after: float = KILL_AFTER
-    find_id: Finder | None = None
-    keep_output: int | None = None  # None: the store's default
+    output: OutputRules = OutputRules()
     evidence: bool = True
     tty: bool = False
     period: str | None = None
@@ -45,4 +43,5 @@ class Job(NamedTuple):
     @property
     def trusts_curl(self) -> bool:
         """Whether the command is curl, and its exit status is all that will be looked at."""
-        return self.command[0].rpartition("/")[2] == "curl" and not (self.http or self.need_id)
+        is_curl = self.command[0].rpartition("/")[2] == "curl"
+        return is_curl and not (self.http or self.output.need_id)

@@ -33,7 +33,5 @@ def ask(job: Job, ledger: Ledger, attempt: int, earlier: Record | None) -> Verdi
     from idemrun.checks import verdicts
 
     assert job.question
-    verdict = verdicts.ask(job.question, environment(job, ledger, attempt), job.find_id, earlier)
-    verdict = job.review(earlier, verdict) if job.review else verdict
-    secret = job.keep_output == 0 and job.find_id is None
-    return verdict._replace(remote_id=None) if secret else verdict
+    verdict = verdicts.ask(job.question, environment(job, ledger, attempt), job.output, earlier)
+    return job.review(earlier, verdict) if job.review else verdict

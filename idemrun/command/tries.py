@@ -117,7 +117,7 @@ def _could_change(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
             return _ran(outcome) and not retry_after.is_final(outcome.record)
         return _ran(outcome)
     if outcome.status is Status.UNRECORDED:  # for want of an id, which leaves it to the check
-        lacking = job.need_id and outcome.record and outcome.record.state == FAILED
+        lacking = job.output.need_id and outcome.record and outcome.record.state == FAILED
         return bool(lacking and job.question and not job.question.creates and not outcome.error)
     if outcome.status is Status.IN_DOUBT:
         return job.question is not None

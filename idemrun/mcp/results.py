@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from idemrun.command.job import Job
 from idemrun.core import ids, keys
 from idemrun.core.record import CLEARED, DONE, FAILED, RETURNED, Record, Result
+from idemrun.engine.output import OutputRules
 from idemrun.mcp import wire
 from idemrun.mcp.wire import Json
+from idemrun.system.capture import find_in_time
 
 # Details of an attempt.
 REPLIED = "replied"  # the server has said its last word on the call
@@ -16,8 +17,11 @@ SCHEMA = "outputSchema"  # the digest of the one that the result was made for
 NO_REPLY = Result(FAILED, "got no reply")
 
 
-def judged(message: Json, tool: Json, job: Job, keep: int) -> Result:
-    """What a reply shows. An error's text may hold a secret, and is not recorded."""
+def judged(message: Json, tool: Json, rules: OutputRules, store_default: int) -> Result:
+    """What a reply shows. An error's text may hold a secret, and is not recorded.
+
+    `store_default` is how many bytes of output the ledger keeps, unless `rules` say otherwise.
+    """
     result, replied = wire.part(message, "result"), {REPLIED: "true"}
     if (fault := message.get("error")) is not None:
         if wire.part(fault).get("code") in (wire.UNSUPPORTED_VERSION, wire.VISIT_A_URL_FIRST):
@@ -33,20 +37,47 @@ def judged(message: Json, tool: Json, job: Job, keep: int) -> Result:
         return Result(FAILED, "was answered with an unknown kind of result")
     if result.get("isError"):
         return Result(FAILED, "was answered with an error", details=replied)
-    remote_id = _id(result, job)
-    if job.need_id and remote_id is None:
-        return Result(FAILED, "was answered with no id", details=replied)
-    output = None
-    with suppress(RecursionError):
-        output = whole if keep and len(whole := wire.encode(result) + b"\n") <= keep else None
-    return Result(
-        DONE,
-        "returned",
-        remote_id=remote_id,
-        output=output,
-        output_dropped=True if keep and output is None else None,
-        details={RETURNED: "json"} | _schema(tool),
-    )
+    output = _ToolOutput(result)
+    returned = rules.with_id(Result(DONE, "returned", details=replied), output)
+    returned = rules.doubted_without_id(returned, "was answered with no id")
+    if returned.state != DONE:
+        return returned
+    returned = returned._replace(details={RETURNED: "json"} | _schema(tool))
+    return rules.with_kept_output(returned, output, store_default)
+
+
+class _ToolOutput:
+    """A tool's result as an `Output`. Its text is read as a command's stdout is."""
+
+    def __init__(self, result: Json) -> None:
+        self._result = result
+        texts = (wire.part(block).get("text") for block in wire.items(result.get("content")))
+        text = "\n".join(each for each in texts if isinstance(each, str))
+        self._text = text.encode(errors="replace")
+
+    def find(self, finder: ids.Finder) -> str | None:
+        """Search the text first, and then the structured content, under one time limit."""
+
+        def find_in_part(part: bytes) -> str | None:
+            with suppress(ValueError, TypeError, RecursionError):  # as when the text is not JSON
+                return finder(part)
+            return None
+
+        parts = [self._text[: ids.WINDOW]]
+        with suppress(KeyError, RecursionError):
+            parts.append(wire.encode(self._result["structuredContent"]))
+        return find_in_time(find_in_part, parts)
+
+    def last_line(self) -> str | None:
+        """A line of punctuation alone, such as the brace that ends JSON, is no id."""
+        line = ids.last_line(self._text)
+        return line if line and any(map(str.isalnum, line)) else None
+
+    def whole(self, limit: int) -> bytes | None:
+        with suppress(RecursionError):
+            encoded = wire.encode(self._result) + b"\n"
+            return encoded if len(encoded) <= limit else None
+        return None
 
 
 def is_error(message: Json) -> bool:
@@ -63,23 +94,6 @@ def _schema(tool: Json) -> dict[str, str]:
     if (schema := tool.get("outputSchema")) is None:
         return {}
     return {SCHEMA: keys.digest(wire.encode(schema, canonical=True))[:32]}
-
-
-def _id(result: Json, job: Job) -> str | None:
-    """A tool's text is taken as a command's stdout is."""
-    texts = (wire.part(block).get("text") for block in wire.items(result.get("content")))
-    text = "\n".join(each for each in texts if isinstance(each, str)).encode(errors="replace")
-    if job.find_id is None:
-        line = None if job.keep_output == 0 else ids.last_line(text)
-        return (
-            line if line and any(map(str.isalnum, line)) else None
-        )  # not the brace that ends JSON
-    with suppress(Exception):
-        if found := job.find_id(text[: ids.WINDOW]):
-            return found
-    with suppress(Exception):
-        return job.find_id(wire.encode(result["structuredContent"]))
-    return None
 
 
 def stored(record: Record) -> Json | None:

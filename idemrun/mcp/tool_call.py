@@ -105,9 +105,8 @@ class ToolCall(Caller):
             raise
         if message is None:
             return attempt.finish(results.NO_REPLY, lingering=True)
-        keep = self._job.keep_output
-        keep = self._ledger.store.keep_output if keep is None else keep
-        return attempt.finish(results.judged(message, self._tool, self._job, keep))
+        keep = self._ledger.store.keep_output
+        return attempt.finish(results.judged(message, self._tool, self._job.output, keep))
 
     def _exchange(self, hand_over: Callable[[Reply], None]) -> Json | None:
         """The server's last word on the call."""

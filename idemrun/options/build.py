@@ -12,6 +12,7 @@ from idemrun.core import keys
 from idemrun.core.action import LEASE, Action
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
+from idemrun.engine.output import OutputRules
 from idemrun.options import table
 from idemrun.options.values import BadOption, Option, Values
 from idemrun.system import host
@@ -185,6 +186,14 @@ def question(values: Values) -> Question | None:
     )
 
 
+def output_rules(values: Values) -> OutputRules:
+    return OutputRules(
+        find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
+        need_id=table.NEED_ID in values,
+        keep_output=values.get(table.KEEP_OUTPUT),
+    )
+
+
 def job(
     values: Values,
     command: tuple[str, ...],
@@ -224,12 +233,10 @@ def job(
         question=asked,
         verify=table.VERIFY in values,
         http=table.HTTP in values,
-        need_id=table.NEED_ID in values,
         no_effect_on=values.get(table.NO_EFFECT_ON, frozenset[int]()),
         timeout=values.get(table.TIMEOUT),
         kill_after=values.get(table.KILL_AFTER, KILL_AFTER),
-        find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
-        keep_output=values.get(table.KEEP_OUTPUT),
+        output=output_rules(values),
         evidence=table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0,
         tty=table.TTY in values,
         period=period(values, now),

@@ -16,6 +16,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import DONE, FAILED
 from idemrun.core.units import timestamp
 from idemrun.engine import rulings, series
+from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series
 from idemrun.ledger.ledger import Ledger
 from idemrun.rules import scripts
@@ -47,7 +48,7 @@ def ready(call: RuledCall, ledger: Ledger) -> Job:
     if PROMPTS in call.rule.values and os.isatty(0) and os.isatty(1):
         # Its questions are not for replay, and a person may leave them with nothing made.
         find: ids.Finder = call.rule.values[PROMPTS]
-        job = job._replace(tty=True, find_id=find, need_id=True, keep_output=0)
+        job = job._replace(tty=True, output=OutputRules(find, need_id=True, keep_output=0))
     return job
 
 
@@ -64,7 +65,7 @@ def perform(
     left_doubt = outcome.ending and outcome.record and outcome.record.state == FAILED
     if (
         left_doubt
-        and (calls.order is not Order.FREE or (job.tty and job.need_id))
+        and (calls.order is not Order.FREE or (job.tty and job.output.need_id))
         and not outcome.error
     ):
         return _asked_at_once(outcome, job, ledger, caller)

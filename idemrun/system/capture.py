@@ -42,14 +42,20 @@ class Capture:
         return ids.last_line(self._ends()[-1])
 
     def find(self, finder: ids.Finder) -> str | None:
-        """No id is better than a record held up by a runaway pattern, or lost to its error."""
-        ends = self._ends()
-        with suppress(Exception):
-            if self.size <= _SHORT:
-                with suppress(ValueError):  # only the main thread can have a signal handler
-                    return _within_limit(finder, ends, _give_up)
-            return _apart(finder, ends)
-        return None
+        return find_in_time(finder, self._ends())
+
+
+def find_in_time(finder: ids.Finder, texts: list[bytes]) -> str | None:
+    """The first id in `texts`, or None if the finder fails or needs more than ID_SECONDS.
+
+    To have no id is better than a record held up by a runaway pattern, or lost to its error.
+    """
+    with suppress(Exception):
+        if sum(map(len, texts)) <= _SHORT:
+            with suppress(ValueError):  # only the main thread can have a signal handler
+                return _within_limit(finder, texts, _give_up)
+        return _apart(finder, texts)
+    return None
 
 
 def _give_up(*_: object) -> None:

@@ -428,6 +428,17 @@ def test_a_rule_sees_the_arguments_with_their_defaults(box):
     proxy.made({"text": "hi", "channel": "random"})
 
 
+@pytest.mark.parametrize("length", [60, 100_000])
+def test_a_runaway_id_pattern_does_not_hold_up_the_record(box, length):
+    """With no time limit, this pattern would search either text for years."""
+    proxy = Proxy(box, *rules(box, "id-regex: '(a+)+b'"))
+    endless = text("a" * length, structuredContent={"also": "a" * length})
+    assert proxy.made(result=endless) == endless
+    assert states(box) == ["done"]
+    proxy.made(OTHER, text("aab"))
+    assert "id aa" in texts(proxy.unmade(OTHER))[1]
+
+
 def test_adding_a_rule_changes_no_key(box):
     Proxy(box).made()
     assert is_replay(Proxy(box, *rules(box, "check: 'false'")).unmade())

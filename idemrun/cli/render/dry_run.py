@@ -58,9 +58,9 @@ def _question(job: Job) -> str | None:
 
 
 def _success(job: Job) -> str | None:
-    if not (job.http or job.need_id):
+    if not (job.http or job.output.need_id):
         return None
-    return ("an HTTP 2xx reply" if job.http else "exit 0") + ", with an id" * job.need_id
+    return ("an HTTP 2xx reply" if job.http else "exit 0") + ", with an id" * job.output.need_id
 
 
 def _state(outcome: Outcome) -> str:

@@ -186,7 +186,7 @@ def _not_started(ending: Ending, job: Job) -> list[str]:
 def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     record, error = outcome.record, outcome.error
     assert record
-    if record.state != DONE and job.need_id and not record.remote_id:
+    if record.state != DONE and job.output.need_id and not record.remote_id:
         return [
             "THE COMMAND EXITED 0 BUT PRINTED NO ID (--need-id), so the key is IN DOUBT",
             *_output(record),
