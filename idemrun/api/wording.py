@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from idemrun import paste
 from idemrun.api import errors
 from idemrun.core import errors as causes
 from idemrun.core.decision import Answer, Standing
 from idemrun.core.outcome import Outcome, Status
 from idemrun.ledger.store import Store
+from idemrun.wording import paste
 
 _NOT_CALLED = "the function was not called"
 _CHOOSE = "Paste the first line if it happened, and the second if it did not:"

@@ -28,9 +28,9 @@ def dispatch(arguments: list[str]) -> int:
 
             own = rest[: rest.index("--")] if "--" in rest else rest
             if command is RUN and "--github" in own:
-                from idemrun.cli.render import github
+                from idemrun.cli.render import github_actions
 
-                github.publish(Outcome(Status.REFUSED, ""), [])
+                github_actions.publish(Outcome(Status.REFUSED, ""), [])
             return report_refusal(error, command.name in ("run", "batch") and "--json" in own)
     except Interrupted as stop:
         from idemrun.command import recorder

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from idemrun.batch.serial import Serial
 from idemrun.batch.steps import Step
 from idemrun.cli.render import dry_run as single
-from idemrun.cli.render import outcomes, streams, unkeyed
+from idemrun.cli.render import keyless_steps, outcomes, streams
 from idemrun.command.job import Job
 from idemrun.core.outcome import Outcome, Status
 from idemrun.options import table
@@ -28,7 +28,9 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
             sheet.note(step, Outcome(Status.WOULD_RUN, job.key) if early else outcome)
         if step.always:
             where = {"executable": executable, "directory": host.working_directory()}
-            found = unkeyed.as_json(outcome, []) | where | {"check": outcome.verdict.answer.value}
+            found = (
+                keyless_steps.as_json(outcome, []) | where | {"check": outcome.verdict.answer.value}
+            )
             _show(step, job, found, "would run, as it does every time", True)
             continue
         ledger = serial.ledger(step)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from idemrun.batch.serial import Serial, may_pass
 from idemrun.batch.steps import Step
 from idemrun.cli.commands import ledgers
-from idemrun.cli.render import outcomes, streams, unkeyed
+from idemrun.cli.render import keyless_steps, outcomes, streams
 from idemrun.cli.render.tally import Tally
 from idemrun.command import recorder
 from idemrun.command.job import Job
@@ -123,7 +123,7 @@ def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None"
 def _tell(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> None:
     outcome = tried.outcome
     if step.always:
-        unkeyed.report(outcome, step.values, step.labels)
+        keyless_steps.report(outcome, step.values, step.labels)
     else:
         quiet = step.values.having(table.QUIET, True)
         outcomes.report(outcome, job, serial.ledger(step), quiet, step.labels)

@@ -2,16 +2,16 @@
 
 from contextlib import closing
 
-from idemrun import paste
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import FROM, TO
-from idemrun.cli.render import refusals, streams, tables
+from idemrun.cli.render import streams, tables
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.core.record import Record
 from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, Obstacle
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
+from idemrun.wording import paste, refusals
 
 _HITCHES = {
     Obstacle.STRAY: "no key has a record of that name",

@@ -5,15 +5,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from idemrun import environment, paste
+from idemrun import environment
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.commands.ledgers import THROWN_AWAY
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import notice_lines, streams
+from idemrun.cli.render import streams
 from idemrun.core.quoting import shell_word
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import host
+from idemrun.wording import notice_lines, paste
 
 _IN_MEMORY = ("tmpfs", "ramfs")
 _DEFAULT = "the default, as neither --ledger nor IDEMRUN_LEDGER is given"

@@ -8,7 +8,7 @@ from contextlib import closing
 from idemrun.cli.commands import ledgers
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.guarding import LIST, ONCE, RULES, SERIAL, URL
-from idemrun.cli.render import advice, streams
+from idemrun.cli.render import streams
 from idemrun.core import errors, keys
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
@@ -20,6 +20,7 @@ from idemrun.rules import rulebook
 from idemrun.rules.rulebook import ListedRule
 from idemrun.system import home, host
 from idemrun.system.yamltext import Fields
+from idemrun.wording import recovery
 
 _MAX_TASK = 900  # leaves room in a key for a rule's name, a digest and a period
 
@@ -64,7 +65,7 @@ def main(request: Request) -> int:
         settings,
     )
     ours = contents.environment(lifetime.make(plan, home.find()))
-    environment = {**host.environment(), **ours, **secrets, advice.GUARDED: task}
+    environment = {**host.environment(), **ours, **secrets, recovery.GUARDED: task}
     environment.pop(contents.INSIDE, None)
     return become(command[0], command, environment)
 

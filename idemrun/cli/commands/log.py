@@ -6,7 +6,7 @@ import time
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import MATCH, SINCE
-from idemrun.cli.render import events, streams
+from idemrun.cli.render import history_events, streams
 from idemrun.core.errors import REFUSED
 from idemrun.engine.history import log
 from idemrun.options.table import JSON
@@ -24,8 +24,8 @@ def main(request: Request) -> int:
         streams.say(f"warning: left out: {problem}")
     if JSON in values:
         written = streams.write(
-            "".join(f"{json.dumps(events.fields(x))}\n" for x in lines).encode()
+            "".join(f"{json.dumps(history_events.fields(x))}\n" for x in lines).encode()
         )
     else:
-        written = not lines or events.table(lines)
+        written = not lines or history_events.table(lines)
     return 0 if written else REFUSED

@@ -3,10 +3,11 @@
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import APPLY, MATCH, OLDER_THAN
-from idemrun.cli.render import describe, streams, tables
+from idemrun.cli.render import streams, tables
 from idemrun.core.errors import Refused
 from idemrun.engine import pruning
 from idemrun.guard.shims import lifetime as shims
+from idemrun.wording import attempt_lines
 
 
 def main(request: Request) -> int:
@@ -25,7 +26,7 @@ def main(request: Request) -> int:
                 listed.append(old)
             debris += pruning.sweep_evidence(ledger, age, match, listed, apply)
         finally:  # if the store failed half way, what went must still be named
-            rows = [[old.state, old.name, describe.age(old.changed_at)] for old in listed]
+            rows = [[old.state, old.name, attempt_lines.age(old.changed_at)] for old in listed]
             if rows := rows + [["stale file", path, ""] for path in debris]:
                 tables.table(("STATUS", "KEY", "AGE"), rows)
     if not listed and not debris:

@@ -3,10 +3,9 @@
 import os
 from contextlib import suppress
 
-from idemrun import paste
 from idemrun.checks.question import Question
 from idemrun.cli.commands.resolve_key import settle
-from idemrun.cli.render import records, streams
+from idemrun.cli.render import key_conditions, streams
 from idemrun.command.job import Job
 from idemrun.core.action import Action
 from idemrun.core.errors import IN_DOUBT, Refused
@@ -15,6 +14,7 @@ from idemrun.engine.survey import Condition, Scope, SurveyedKey, survey
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import stdio
 from idemrun.system.caller import Caller
+from idemrun.wording import paste
 
 _CHOICES = {"d": "done", "n": "not done", "c": "check", "l": "leave", "q": "quit"}
 
@@ -33,7 +33,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
     with suppress(EOFError):
         for number, item in enumerate(items, 1):
             streams.show("", f"--- {number} of {len(items)} ---")
-            records.show(item, ledger, advise=False)
+            key_conditions.show(item, ledger, advise=False)
             settled += _settle(item, ledger, Job(Action(item.name, note=note)))
     if left := len(attention) - settled:
         summary = f"{settled} settled, {left} left. To see what is left:"

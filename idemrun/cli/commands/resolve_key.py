@@ -2,8 +2,7 @@
 
 import os
 
-from idemrun import paste
-from idemrun.cli.render import advice, describe, records, streams, trouble
+from idemrun.cli.render import key_conditions, streams, trouble
 from idemrun.command import job_check
 from idemrun.command.job import Job
 from idemrun.core import errors
@@ -15,14 +14,15 @@ from idemrun.engine.rulings import Resolution, Ruling, by_check, declare
 from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
+from idemrun.wording import attempt_lines, paste, recovery
 
 
 def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
     caller, check = Caller(streams.notifier(job.key)), job_check.check(job, ledger)
-    if advice.is_guarded() and not ruling.done:
+    if recovery.is_guarded() and not ruling.done:
         from idemrun.guard.own_keys import refuse_to_clear
 
-        refuse_to_clear(job.key, ledger, os.environ[advice.GUARDED])
+        refuse_to_clear(job.key, ledger, os.environ[recovery.GUARDED])
     try:
         if check:
             return by_check(job.action, ledger, check, ruling.force, caller)
@@ -30,7 +30,7 @@ def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
     except errors.NoRecord as error:
         purpose = "ask the check anyway" if check else "record work that was done by hand"
         way_on = f", or add --force to {purpose}" if check or ruling.done else ""
-        near = records.resembling(resembling(ledger, job.key))
+        near = key_conditions.resembling(resembling(ledger, job.key))
         raise Refused(f"{error}; check the key and --ledger{way_on}", *near) from None
 
 
@@ -55,12 +55,12 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
         text = f"{verb} as not done; its command will run when you start it again"
     more = [f"The damaged record is kept as {result.set_aside}"] if result.set_aside else []
     if record is None:
-        more += records.resembling(resembling(ledger, job.key))
+        more += key_conditions.resembling(resembling(ledger, job.key))
     if result.unasked:
         more.append("The check was not asked. To undo a `done`, give --not-done --force.")
     if undone := result.undone:
         more += [
-            f"warning: IT WAS RECORDED AS DONE, {describe.when(undone.created_at)}.",
+            f"warning: IT WAS RECORDED AS DONE, {attempt_lines.when(undone.created_at)}.",
             "If that was true, running the command would repeat its effect. To take this back:",
             paste.done(ledger.store, job.key, undone.remote_id),
         ]

@@ -51,9 +51,9 @@ def perform(job: Job, values: Values) -> int:
             outcome = run_job(job, ledger, tell)
         lines = outcomes.report(outcome, job, ledger, values)
     if table.GITHUB in values:
-        from idemrun.cli.render import github
+        from idemrun.cli.render import github_actions
 
-        github.publish(outcome, lines)
+        github_actions.publish(outcome, lines)
     if signal := signal or (outcome.ending.signal if outcome.ending else 0):
         recorder.die_of(signal)
     return outcomes.exit_status(outcome, values)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, chdir, closing, suppress
 from typing import TYPE_CHECKING, NoReturn
 
 from idemrun.cli.commands import guard
-from idemrun.cli.render import advice, streams
+from idemrun.cli.render import streams
 from idemrun.cli.render.guarded_calls import report_call
 from idemrun.command import recorder
 from idemrun.command.run_job import open_ledger
@@ -21,6 +21,7 @@ from idemrun.options import table
 from idemrun.rules import matching, rulebook, ruled_call
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import host, stdio
+from idemrun.wording import recovery
 
 if TYPE_CHECKING:
     from idemrun.http.posts import Shape
@@ -42,7 +43,7 @@ def main(
     command: Sequence[str] = sys.argv[3:]
     subject, untouched = command[0], dict(host.environment())
     # One call is one action: its check, its ledger and what it starts see no shims.
-    inside = {"PATH": host.unshimmed_path(), advice.GUARDED: task, contents.INSIDE: "1"}
+    inside = {"PATH": host.unshimmed_path(), recovery.GUARDED: task, contents.INSIDE: "1"}
     os.environ.update(inside)
     host.environment().update(inside)
     try:

@@ -2,12 +2,13 @@
 
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
-from idemrun.cli.render import evidence_lines, records, refusals, streams
+from idemrun.cli.render import key_conditions, streams
 from idemrun.core.errors import Refused
 from idemrun.engine.similar_keys import resembling
 from idemrun.engine.survey import judge
 from idemrun.ledger import codec
 from idemrun.options.table import JSON
+from idemrun.wording import evidence_lines, refusals
 
 
 def main(request: Request) -> int:
@@ -25,8 +26,8 @@ def main(request: Request) -> int:
         for item in judge(ledger, [known], operator_arguments.watcher(request, key)):
             if item.problem:
                 raise item.problem
-            return records.show(item, ledger)
+            return key_conditions.show(item, ledger)
         # Scripts ask this way whether a key exists, and must not fetch a whole ledger for it.
         near = [] if ledger.store.shared or JSON in request.values else resembling(ledger, key)
-        streams.say(f"{key}: no record in {ledger.store.place}", *records.resembling(near))
+        streams.say(f"{key}: no record in {ledger.store.place}", *key_conditions.resembling(near))
         return 1

@@ -5,8 +5,8 @@ import time
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.command import Request
 from idemrun.cli.parse.operating import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
-from idemrun.cli.render import advice, describe, metrics, streams, tables
-from idemrun.cli.render.records import label, result, way_on, ways_on
+from idemrun.cli.render import metrics, streams, tables
+from idemrun.cli.render.key_conditions import label, result, way_on, ways_on
 from idemrun.core.errors import IN_DOUBT, REFUSED
 from idemrun.core.quoting import excerpt
 from idemrun.engine.survey import Condition, Scope, Survey, SurveyedKey, survey
@@ -15,6 +15,7 @@ from idemrun.ledger.store import Store
 from idemrun.options import build
 from idemrun.options.table import JSON, KEY, NEED_LEDGER, PER
 from idemrun.options.values import BadOption, Values
+from idemrun.wording import attempt_lines, recovery
 
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
 _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED: ""}
@@ -56,7 +57,7 @@ def _row(item: SurveyedKey) -> list[tables.Cell]:
     return [
         (label(item.condition), _STYLES.get(item.condition, "bold red")),
         (item.name, "bold"),
-        describe.age(item.since),
+        attempt_lines.age(item.since),
         (record and record.host) or "",
         result(item),
         excerpt((record and record.note) or "", 200),
@@ -67,7 +68,9 @@ def _print(found: Survey, store: Store, scope: Scope) -> int:
     if found.items:
         tables.table(_HEADINGS, [_row(item) for item in found.items])
     lines = (
-        ["", "The ledger has vanished.", *advice.vanished(store.address)] if found.vanished else []
+        ["", "The ledger has vanished.", *recovery.vanished(store.address)]
+        if found.vanished
+        else []
     )
     lines += ways_on(found.items, store)
     counts = [f"{found.totals[each]} {label(each)}" for each in Condition if found.totals[each]]
@@ -85,8 +88,8 @@ def _print_json(found: Survey, store: Store) -> int:
         fields |= codec.fields(item.record) if item.record else {}
         fields |= {"status": item.condition, "record": store.locate(item.slug)}
         if item.condition.needs_attention:
-            way = [*way_on(item, store), *advice.if_vanished(store)]
-            fields |= {"message": result(item), "recovery": advice.split(way)[1]}
+            way = [*way_on(item, store), *recovery.if_vanished(store)]
+            fields |= {"message": result(item), "recovery": recovery.split(way)[1]}
         records.append(fields)
     totals = {condition: found.totals[condition] for condition in Condition}
     return streams.show_json({"totals": totals, "records": records})

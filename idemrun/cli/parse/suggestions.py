@@ -1,11 +1,11 @@
 """Usual slips on the command line, and their mends."""
 
-from idemrun import paste
 from idemrun.cli.parse.command import Command, Request
 from idemrun.cli.parse.commands import COMMANDS
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import Paste, excerpt, nearest, shell_line
 from idemrun.options.values import Values
+from idemrun.wording import paste
 
 
 def unknown_option(command: Command, name: str, words: list[str], arguments: list[str]) -> Refused:

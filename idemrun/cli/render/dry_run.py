@@ -1,6 +1,6 @@
 """--dry-run: everything that a run would go by, and what it would do."""
 
-from idemrun.cli.render import describe, outcomes, streams
+from idemrun.cli.render import outcomes, streams
 from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.decision import Answer, Standing
@@ -10,6 +10,7 @@ from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
 from idemrun.system import host
+from idemrun.wording import attempt_lines
 
 _DECISIONS = {
     Status.WOULD_RUN: "would run",
@@ -69,7 +70,7 @@ def _state(outcome: Outcome) -> str:
         return "not done" if row is Standing.FRESH else "in doubt"
     if record is None or record.settled:
         return record.state if record else "no record" if row else "unknown"
-    return f"attempt {record.attempt} {describe.ending(record, row is Standing.ALIVE)}"
+    return f"attempt {record.attempt} {attempt_lines.ending(record, row is Standing.ALIVE)}"
 
 
 def show(

@@ -52,13 +52,13 @@ def report_call(
 
 
 def _stopped(other: Outcome, call: RuledCall, order: Order, ledger: Ledger) -> list[str]:
-    from idemrun.cli.render import advice, describe
+    from idemrun.wording import attempt_lines, recovery
 
     record, name = other.record, call.rule.name
     if other.status is Status.BUSY:
         return [
             f"{other.key}: busy: another {name} call of this task is at work; this one was not run",
-            *(describe.attempt(record, alive=True) if record else ()),
+            *(attempt_lines.attempt(record, alive=True) if record else ()),
             "Try again later.",
         ]
     assert record
@@ -72,10 +72,10 @@ def _stopped(other: Outcome, call: RuledCall, order: Order, ledger: Ledger) -> l
             ways[1:] = _repeating(record, name)
     return [
         f"{other.key}: IN DOUBT: {earlier} may have had its effect; this one was not run{option}",
-        *describe.attempt(record),
-        *describe.rivals(other.rivals),
+        *attempt_lines.attempt(record),
+        *attempt_lines.rivals(other.rivals),
         " ".join(ways),
-        *advice.choice(ledger.store, other.key),
+        *recovery.choice(ledger.store, other.key),
     ]
 
 

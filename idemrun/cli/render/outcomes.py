@@ -74,17 +74,19 @@ def warn(outcome: Outcome, ledger: Ledger) -> None:
         streams.say(f"{outcome.key}: warning: {warning}")
     if not (outcome.skipped and (outcome.rescued or outcome.rivals)):
         return
-    from idemrun.cli.render import advice, describe
+    from idemrun.wording import attempt_lines, recovery
 
     if outcome.status is Status.SKIPPED:
         for rival in outcome.rivals:
-            streams.say(f"{outcome.key}: warning: look for a duplicate: {describe.success(rival)}")
+            streams.say(
+                f"{outcome.key}: warning: look for a duplicate: {attempt_lines.success(rival)}"
+            )
     if outcome.rescued:
         streams.say(
             f"{outcome.key}: warning: only a rescue copy knows that this was done",
             "Make the ledger writable, then run this again, or paste:",
-            *advice.repair(ledger.store, outcome.key, outcome.remote_id),
-            *advice.if_vanished(ledger.store),
+            *recovery.repair(ledger.store, outcome.key, outcome.remote_id),
+            *recovery.if_vanished(ledger.store),
         )
 
 
@@ -137,9 +139,9 @@ def as_json(
     if own and own.output is not None and not _is_text(own.output):
         found |= {"output": None, "outputBase64": b2a_base64(own.output, newline=False)}
     if lines:
-        from idemrun.cli.render import advice, evidence_lines
+        from idemrun.wording import evidence_lines, recovery
 
-        found["message"], found["recovery"] = advice.split(evidence_lines.without(lines))
+        found["message"], found["recovery"] = recovery.split(evidence_lines.without(lines))
     return found
 
 
@@ -152,8 +154,8 @@ def _is_text(output: bytes) -> bool:
 
 def report_refusal(error: errors.Refused, json: bool) -> int:
     """A refusal that came before there was an action."""
-    from idemrun.cli.render import refusals
     from idemrun.core.redact import without_passwords
+    from idemrun.wording import refusals
 
     lines = [type(line)(without_passwords(line)) for line in refusals.refusal(error)]
     streams.say(*lines)

@@ -32,7 +32,7 @@ def say(headline: str, *more: str) -> None:
 
 def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notice], None]:
     def tell(notice: Notice) -> None:
-        from idemrun.cli.render.notice_lines import words
+        from idemrun.wording.notice_lines import words
 
         if not quiet or isinstance(notice, Untracked):
             say(f"{subject}: {words(notice)}" if subject else words(notice))

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from idemrun import paste
-from idemrun.cli.render import describe, outcomes, refusals, streams
+from idemrun.cli.render import outcomes, streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
@@ -16,6 +15,7 @@ from idemrun.mcp.guarded_tools import GuardedTools, matches
 from idemrun.mcp.results import PAUSED
 from idemrun.mcp.tool_call import SERVER
 from idemrun.mcp.wire import Json
+from idemrun.wording import attempt_lines, paste, refusals
 
 _NO_WAY_ROUND = "Do not repeat it, reword it or do it another way."
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -110,14 +110,16 @@ def _for_the_operator(outcome: Outcome, ledger: Ledger) -> list[str]:
     if outcome.status is Status.UNRECORDED:
         return ["Fix the cause, then paste:", paste.done(store, key, outcome.remote_id, force=True)]
     unknown = outcome.verdict.answer is Answer.UNKNOWN
-    lines = describe.labelled(*(("check", line) for line in outcome.verdict.evidence if unknown))
+    lines = attempt_lines.labelled(
+        *(("check", line) for line in outcome.verdict.evidence if unknown)
+    )
     if record is None or record.settled:
         return lines
     if outcome.status is Status.BUSY:
         pid = record.details.get(SERVER)
-        return describe.labelled(("server", pid and f"pid {pid} on {record.host}"))
+        return attempt_lines.labelled(("server", pid and f"pid {pid} on {record.host}"))
     return [
-        *describe.labelled(("started", describe.when(record.started_at))),
+        *attempt_lines.labelled(("started", attempt_lines.when(record.started_at))),
         *lines,
         "If it happened:",
         paste.done(store, key),

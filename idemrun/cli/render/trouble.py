@@ -1,8 +1,5 @@
 """Messages for outcomes that are not done: what happened, whether the command ran, what next."""
 
-from idemrun import paste
-from idemrun.cli.render import advice, describe, evidence_lines
-from idemrun.cli.render.refusals import refusal
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.decision import Answer, Standing
@@ -11,6 +8,8 @@ from idemrun.core.quoting import excerpt, shell_line
 from idemrun.core.record import DONE, FAILED, Record
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import lineage
+from idemrun.wording import attempt_lines, evidence_lines, paste, recovery
+from idemrun.wording.refusals import refusal
 
 _SHOWN = 400  # characters of an output
 
@@ -33,7 +32,7 @@ def _refused(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
 def _evidence(outcome: Outcome, job: Job) -> list[str]:
     verdict = outcome.verdict
     # For an agent, such advice could make a dead network "absent" for every later call.
-    advised = [verdict.advice] if verdict.advice and not advice.is_guarded() else []
+    advised = [verdict.advice] if verdict.advice and not recovery.is_guarded() else []
     lines = [*(verdict.evidence or _objection(outcome, job)), *advised]
     return [f"  {'' if at else 'check:':8} {line}" for at, line in enumerate(lines)]
 
@@ -69,15 +68,17 @@ def _busy(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     processes = family.describe(ledger.mark(job.key))
     lines = [f"busy: {'an attempt is alive' if record else 'another idemrun has the key'}"]
     lines[0] += f"; {_not_run(job)}"
-    lines += describe.attempt(record, alive=True) if record else []
-    lines += describe.labelled(("alive", processes))
+    lines += attempt_lines.attempt(record, alive=True) if record else []
+    lines += attempt_lines.labelled(("alive", processes))
     if not (record and record.state == FAILED):
         if not job.command:  # no line to paste: by then it could undo this attempt's success
             return [*lines, "Wait for it, or end it. If it is known to be over, add --force."]
-        waiting = ", or wait for it with --wait" * (not job.action.wait and not advice.is_guarded())
+        waiting = ", or wait for it with --wait" * (
+            not job.action.wait and not recovery.is_guarded()
+        )
         return [*lines, f"Try again later{waiting}."]
     lines.append("Wait for it to end. If what is left does no more work, say what happened.")
-    return [*lines, *advice.choice(ledger.store, job.key, force=True)]
+    return [*lines, *recovery.choice(ledger.store, job.key, force=True)]
 
 
 def _cannot_tell(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
@@ -95,17 +96,17 @@ def _in_doubt(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         way_on = "Look at the target"
     elif job.question and not job.question.creates:
         way_on += ", or try again once the check can tell"
-    elif not job.question and not advice.is_guarded():
+    elif not job.question and not recovery.is_guarded():
         way_on += ", or give a --check"
     return [
         f"IN DOUBT: an earlier attempt may have had its effect; {_not_run(job)}",
-        *describe.attempt(outcome.record),
+        *attempt_lines.attempt(outcome.record),
         *evidence_lines.in_brief(ledger, outcome.record),
-        *describe.rivals(outcome.rivals),
+        *attempt_lines.rivals(outcome.rivals),
         *_evidence(outcome, job),
         evidence_lines.pointer(ledger, job.key),
         f"{way_on}.",
-        *advice.choice(ledger.store, job.key),
+        *recovery.choice(ledger.store, job.key),
     ]
 
 
@@ -127,7 +128,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         ]
     if job.question:
         way_on = "Run it again, and the check will decide. Or find out for yourself."
-    elif advice.is_guarded():
+    elif recovery.is_guarded():
         way_on = "Find out what happened."
     else:
         way_on = "Find out what happened, or run it again with a --check."
@@ -137,7 +138,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         evidence_lines.pointer(ledger, job.key),
         *_unwritten(outcome, ledger),
         way_on,
-        *advice.choice(ledger.store, job.key),
+        *recovery.choice(ledger.store, job.key),
     ]
 
 
@@ -153,7 +154,7 @@ def _output(record: Record) -> list[str]:
     if record.output is None:
         return []
     text = record.output[: _SHOWN * 4].decode(errors="replace")
-    return describe.labelled(("output", excerpt(" ".join(text.split()), _SHOWN) or "none"))
+    return attempt_lines.labelled(("output", excerpt(" ".join(text.split()), _SHOWN) or "none"))
 
 
 def _unseen_output(record: Record | None, job: Job) -> list[str]:
@@ -165,7 +166,7 @@ def _unwritten(outcome: Outcome, ledger: Ledger) -> list[str]:
     if not outcome.error:
         return []
     if ledger.store.is_missing():
-        return [f"That could not be recorded: {outcome.error}", *advice.if_vanished(ledger.store)]
+        return [f"That could not be recorded: {outcome.error}", *recovery.if_vanished(ledger.store)]
     return [f"That could not be recorded ({outcome.error}), so the intent stands."]
 
 
@@ -192,7 +193,7 @@ def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
             *_output(record),
             *_unwritten(outcome, ledger),
             "It may have been turned down, or its id may be elsewhere in the output. Find out.",
-            *advice.choice(ledger.store, job.key),
+            *recovery.choice(ledger.store, job.key),
         ]
     if record.state != DONE:
         return [
@@ -200,7 +201,7 @@ def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
             f"  the command {record.ending}",
             *_unwritten(outcome, ledger),
             "The file may have landed elsewhere. Do not run the command again before you look.",
-            *advice.choice(ledger.store, job.key),
+            *recovery.choice(ledger.store, job.key),
         ]
     assert isinstance(error, errors.WriteFailed)
     named = f" (remote id {record.remote_id})" if record.remote_id else ""
@@ -216,8 +217,8 @@ def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     lines.append("Do not run the command again. Fix the cause, then paste:")
     return [
         *lines,
-        *advice.repair(ledger.store, job.key, record.remote_id),
-        *advice.if_vanished(ledger.store),
+        *recovery.repair(ledger.store, job.key, record.remote_id),
+        *recovery.if_vanished(ledger.store),
     ]
 
 

@@ -1,9 +1,8 @@
 """A refusal in words: its cause, and then the way on."""
 
-from idemrun import paste
-from idemrun.cli.render import advice
 from idemrun.core import errors
 from idemrun.ledger.store import Store
+from idemrun.wording import paste, recovery
 
 DAMAGED_COPY = "That is a rescue copy, so its command ran. Remove the file, then resolve its key."
 
@@ -11,7 +10,7 @@ DAMAGED_COPY = "That is a rescue copy, so its command ran. Remove the file, then
 def refusal(error: errors.Refused, store: Store | None = None, key: str | None = None) -> list[str]:
     match error:
         case errors.Vanished():
-            return [str(error), *advice.vanished(error.place)]
+            return [str(error), *recovery.vanished(error.place)]
         case errors.NoLedger():
             return [
                 f"{error} (--need-ledger): it has no record, and no mark from doctor",
@@ -27,7 +26,7 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
             ]
         case errors.Unreadable() if store and key:
             way_out = "Mend it, or find out what happened and replace it; its bytes are kept."
-            return [str(error), *error.advice, way_out, *advice.choice(store, key, force=True)]
+            return [str(error), *error.advice, way_out, *recovery.choice(store, key, force=True)]
         case errors.DamagedCopy():
             return [str(error), DAMAGED_COPY]
         case errors.OtherArguments():

@@ -1,11 +1,11 @@
 """An attempt's evidence in words. `streams` spells out whatever a terminal would act on."""
 
-from idemrun import paste
 from idemrun.core.quoting import excerpt
 from idemrun.core.record import DONE, Record
 from idemrun.engine import evidence
 from idemrun.engine.evidence import Evidence, Printed
 from idemrun.ledger.ledger import Ledger
+from idemrun.wording import paste
 
 _LAST = 3  # lines of each stream in a message
 

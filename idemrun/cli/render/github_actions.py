@@ -2,11 +2,12 @@
 
 import os
 
-from idemrun.cli.render import evidence_lines, streams
+from idemrun.cli.render import streams
 from idemrun.core.errors import reason
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import printable
 from idemrun.system import host, stdio
+from idemrun.wording import evidence_lines
 
 
 def publish(outcome: Outcome, lines: list[str]) -> None:

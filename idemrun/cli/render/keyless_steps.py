@@ -14,7 +14,7 @@ def as_json(outcome: Outcome, lines: list[str]) -> dict[str, object]:
 def report(outcome: Outcome, values: Values, labels: dict[str, object]) -> None:
     lines = []
     if outcome.error:
-        from idemrun.cli.render.refusals import refusal
+        from idemrun.wording.refusals import refusal
 
         lines = refusal(outcome.error)
     elif outcome.ending and not outcome.done:

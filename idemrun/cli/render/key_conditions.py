@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from idemrun.cli.render import advice, describe, events, evidence_lines, refusals, streams
+from idemrun.cli.render import history_events, streams
 from idemrun.core.errors import DamagedCopy
 from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
@@ -11,6 +11,7 @@ from idemrun.engine import history
 from idemrun.engine.survey import Condition, SurveyedKey
 from idemrun.ledger.ledger import Ledger
 from idemrun.ledger.store import Store
+from idemrun.wording import attempt_lines, evidence_lines, recovery, refusals
 
 _OUTPUT_LINES = 10
 
@@ -24,7 +25,7 @@ def result(item: SurveyedKey) -> str:
     if record is None:
         return str(item.problem or "expected, but it has no record")
     if item.rivals:
-        return describe.success(item.rivals[0])
+        return attempt_lines.success(item.rivals[0])
     named = f"id {excerpt(record.remote_id, 200)}" if record.remote_id else ""
     if item.condition is Condition.RESCUED:
         return f"succeeded, but only a rescue copy knows{named and '; '}{named}"
@@ -34,21 +35,21 @@ def result(item: SurveyedKey) -> str:
         return record.ending or "no effect"
     if item.condition is Condition.MISSING:
         return "expected, but its attempt has not succeeded"
-    return describe.ending(record, alive=item.condition is not Condition.IN_DOUBT)
+    return attempt_lines.ending(record, alive=item.condition is not Condition.IN_DOUBT)
 
 
 def way_on(item: SurveyedKey, store: Store) -> list[str]:
     """What to paste for a key that needs attention."""
     if item.condition is Condition.IN_DOUBT:
-        return advice.choice(store, item.name)
+        return recovery.choice(store, item.name)
     if item.condition is Condition.RESCUED and item.record:
-        return ["To record it:", *advice.repair(store, item.name, item.record.remote_id)]
+        return ["To record it:", *recovery.repair(store, item.name, item.record.remote_id)]
     if item.condition is Condition.UNREADABLE:
         if isinstance(item.problem, DamagedCopy):
             return [refusals.DAMAGED_COPY]
         if "@" in item.slug:  # its key cannot be told from its name
             return ["Mend the record, or run its command again to get the lines that replace it."]
-        return advice.choice(store, item.name, force=True)
+        return recovery.choice(store, item.name, force=True)
     return []
 
 
@@ -57,7 +58,7 @@ def ways_on(items: Iterable[SurveyedKey], store: Store) -> list[str]:
     alike: dict[tuple[Condition, str], list[tuple[SurveyedKey, list[str]]]] = defaultdict(list)
     for item in items:
         if way := way_on(item, store):
-            alike[item.condition, advice.split(way)[0]].append((item, way))
+            alike[item.condition, recovery.split(way)[0]].append((item, way))
     lines = []
     for (condition, _), group in alike.items():
         subject = f"{len(group)} keys are" if group[1:] else f"{group[0][0].name} is"
@@ -78,13 +79,13 @@ def resembling(found: Iterable[Record]) -> list[str]:
 def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     record, store = item.record, ledger.store
     assert record
-    ran = record.started_at and f"{describe.when(record.started_at)} on {record.host}"
+    ran = record.started_at and f"{attempt_lines.when(record.started_at)} on {record.host}"
     facts = {
         "key": record.name,
         "status": label(item.condition),
         "result": item.condition is not Condition.DONE and result(item),
         "id": record.remote_id,
-        "done": record.created_at and describe.when(record.created_at),
+        "done": record.created_at and attempt_lines.when(record.created_at),
         "attempt": ran and f"{record.attempt}, started {ran} by {record.user}",
         "command": shell_line(record.command) if record.command else record.program,
         "note": record.note,
@@ -96,9 +97,9 @@ def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     lines += left or [*_output(record), *evidence_lines.lacking(record)]
     failed = streams.show(*lines, *([""] if record.history else []))
     if record.history:
-        events.table(list(history.lines(record)), events.HISTORY)
+        history_events.table(list(history.lines(record)), history_events.HISTORY)
     lines = way_on(item, store) if advise else []
-    return failed or (streams.show("", *lines, *advice.if_vanished(store)) if lines else 0)
+    return failed or (streams.show("", *lines, *recovery.if_vanished(store)) if lines else 0)
 
 
 def _output(record: Record) -> list[str]:

@@ -2,10 +2,10 @@
 
 import os
 
-from idemrun import paste
 from idemrun.core import keys
 from idemrun.core.quoting import Paste
 from idemrun.ledger.store import Store
+from idemrun.wording import paste
 
 GUARDED = "IDEMRUN_GUARD"  # set for a call that `guard` intercepted
 
