@@ -10,8 +10,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from idemrun.cli.parse.command import Command
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS, Command
 from idemrun.options.values import Option, flag
 
 HELP = flag("help", "Show the usage.", short="h")
@@ -29,10 +28,6 @@ def _operand(command: Command) -> str:
     own = (re.sub(r"--[\w-]+ [A-Z]+", "", usage.partition(" -- ")[0]) for usage in command.usage)
     names = re.findall(r"[A-Z]+", " ".join(own))
     return next((_KINDS[name] for name in names if name in _KINDS), "nothing")
-
-
-def _spellings(option: Option) -> list[str]:
-    return [f"--{option.name}", *([f"-{option.short}"] if option.short else [])]
 
 
 def _brief(text: str) -> str:
@@ -58,7 +53,7 @@ def bash() -> Iterator[str]:
             f"{spelling}:{','.join(option.choices) or _kind(option)}"
             for option in command.options
             if option.value
-            for spelling in _spellings(option)
+            for spelling in option.spellings
         ]
         yield f"    {name})"
         yield f"        wraps={str(command.wraps).lower()} operand={_operand(command)}"
@@ -75,8 +70,8 @@ def _zsh_specs(option: Option) -> Iterator[str]:
     text = re.sub(r"[][:]", r"\\\g<0>", _brief(option.help))
     action = f"({' '.join(option.choices)})" if option.choices else _ZSH[_kind(option)]
     value = f":{option.value.lower()}:{action}" if option.value else ""
-    rivals = f"({' '.join(_spellings(option))})" if option.short else ""
-    for spelling in _spellings(option):
+    rivals = f"({' '.join(option.spellings)})" if option.short else ""
+    for spelling in option.spellings:
         joint = ("=" if spelling.startswith("--") else "+") if option.value else ""
         yield _quoted(f"{'*' if option.many else rivals}{spelling}{joint}[{text}]{value}")
 

@@ -14,7 +14,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from idemrun.batch import plan
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS
 from idemrun.core import decision
 from idemrun.core.errors import EXIT_STATUSES
 from idemrun.options.table import LEDGER
@@ -48,7 +48,7 @@ def _folded(usage: str) -> list[str]:
 def _options(name: str, group: str | None = None) -> list[str]:
     options = COMMANDS[name].groups[group] if group else COMMANDS[name].options
     own = (option for option in options if name == "run" or option is not LEDGER)  # it stands once
-    rows = ((f"`{option.spelling}`", _prose(option.help)) for option in own)
+    rows = ((f"`{option.usage}`", _prose(option.help)) for option in own)
     return _table(("Option", "Meaning"), rows)
 
 

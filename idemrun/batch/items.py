@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
 from idemrun.batch.steps import Step
 from idemrun.core.errors import Refused
-from idemrun.options import batch_table, build, table
+from idemrun.options import batch_table, relations, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -43,7 +43,7 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
 
 
 def _refuse_unfit(values: Values) -> None:
-    build.refuse_contradictions(values)
+    relations.enforce(values, relations.ACTION)
     if table.KEY not in values and table.STEP not in values:
         raise Refused(f"no key: give one such as --key 'send-{PLACEHOLDER}', or --task and --step")
     for option in (table.KEY, table.CONTENT):

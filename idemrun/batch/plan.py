@@ -12,7 +12,7 @@ from idemrun.batch.template import Template
 from idemrun.checks.shell import syntax_error
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
-from idemrun.options import batch_table, build, document, table
+from idemrun.options import batch_table, document, relations, table
 from idemrun.options.values import Values
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
@@ -68,7 +68,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
 
 
 def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step:
-    values = build.fitted(document.values(mapping, OPTIONS, inherited), mapping)
+    values = relations.drop_unfit_defaults(document.values(mapping, OPTIONS, inherited), mapping)
     if always := "always" in mapping and document.flag(mapping["always"], "always"):
         values = _unrecorded(values, mapping)
     command, executable = _command(mapping)

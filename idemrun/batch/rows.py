@@ -8,7 +8,7 @@ from idemrun.batch.placeholders import unexpanded_in_key
 from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
-from idemrun.options import batch_table, build, table
+from idemrun.options import batch_table, relations, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -32,7 +32,7 @@ def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None])
 
 
 def _template(values: Values, command: tuple[str, ...]) -> Template:
-    build.refuse_contradictions(values)
+    relations.enforce(values, relations.ACTION)
     if table.KEY not in values and table.CONTENT not in values:
         raise Refused(
             "--rows needs --key or --content, such as --key 'pay-{email}'",

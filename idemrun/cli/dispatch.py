@@ -1,13 +1,12 @@
-"""From arguments to an exit status."""
+"""Parse the command line, call the command that it names, and report a refusal."""
 
 import gc
 from importlib import import_module
 
 from idemrun import __version__
-from idemrun.cli.parse import quick
-from idemrun.cli.parse.command import Command, Request
-from idemrun.cli.parse.commands import COMMANDS
-from idemrun.cli.parse.running import RUN
+from idemrun.cli.parse import parser
+from idemrun.cli.parse.command_table import COMMANDS, RUN, Command
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.command.signals import inbox
 from idemrun.core.errors import Interrupted, Refused
@@ -22,11 +21,11 @@ def dispatch(arguments: list[str]) -> int:
     command, rest = (command, arguments[1:]) if command else (RUN, arguments)
     try:
         try:
-            return _serve(command, rest, arguments)
+            return _parse_and_call(command, rest, arguments)
         except Refused as error:
             from idemrun.cli.render.outcomes import report_refusal
 
-            own = rest[: rest.index("--")] if "--" in rest else rest
+            own, _ = parser.split_at_separator(rest)
             if command is RUN and "--github" in own:
                 from idemrun.cli.render import github_actions
 
@@ -38,20 +37,19 @@ def dispatch(arguments: list[str]) -> int:
         recorder.die_of(stop.signal)
 
 
-def _serve(command: Command, rest: list[str], arguments: list[str]) -> int:
+def _parse_and_call(command: Command, rest: list[str], arguments: list[str]) -> int:
+    """`arguments` is the whole command line, and `rest` is the same without the command's name."""
     if arguments[:1] in (["--version"], ["-V"]):
         return streams.show(f"idemrun {__version__}")
-    if arguments[:1] == ["__keys"]:  # for the completions
+    if arguments[:1] == ["__keys"]:  # the shell completions ask for the ledger's keys this way
         return int(import_module("idemrun.cli.commands.complete").main(arguments[1:]))
     if arguments[:1] == ["help"]:
-        return _with_typer([*arguments[1:2], "--help"])
-    if not command.quick:
-        return _with_typer(arguments)
+        return _show_help(arguments[1] if arguments[1:] else None)
     try:
-        request = quick.parse(command, rest)
-    except quick.HelpWanted:
-        return _with_typer([*arguments[: len(arguments) - len(rest)], "--help"])
-    except quick.UnknownOption as unknown:
+        request = parser.parse(command, rest)
+    except parser.HelpWanted:
+        return _show_help(command.name if arguments[0] == command.name else None)
+    except parser.UnknownOption as unknown:
         from idemrun.cli.parse import suggestions
 
         raise suggestions.unknown_option(command, unknown.name, unknown.words, arguments) from None
@@ -66,11 +64,18 @@ def _serve(command: Command, rest: list[str], arguments: list[str]) -> int:
     return _call(command, request)
 
 
-def _with_typer(arguments: list[str]) -> int:
-    from idemrun.cli.parse import app
+def _show_help(name: str | None) -> int:
+    """Print the help of the command with this name, or the overview if no command is named."""
+    from idemrun.cli.parse import help_pages, suggestions
 
-    parsed = app.parse(arguments)
-    return _call(*parsed) if parsed else 0
+    if name is None or name in parser.HELP:
+        page = help_pages.overview()
+    elif name in COMMANDS:
+        page = help_pages.for_command(COMMANDS[name])
+    else:
+        raise suggestions.unknown_help_topic(name)
+    streams.write(page.encode())
+    return 0
 
 
 def _call(command: Command, request: Request) -> int:

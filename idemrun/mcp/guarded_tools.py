@@ -11,9 +11,10 @@ from idemrun.core.errors import Refused
 from idemrun.mcp.schema_defaults import Schema
 from idemrun.mcp.wire import Json, part
 from idemrun.options import build, table
+from idemrun.options.rule_table import IDENTITY
 from idemrun.options.values import Values
 from idemrun.rules import scripts
-from idemrun.rules.definition import IDENTITY, Rule
+from idemrun.rules.definition import Rule
 from idemrun.rules.rulebook import ListedRule
 from idemrun.system import files
 

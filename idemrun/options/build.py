@@ -1,8 +1,7 @@
-"""From option values to a key, a Question and a Job. Contradictions are refused here."""
+"""From option values to a key, a Question and a Job."""
 
 import os
 import time
-from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,72 +12,12 @@ from idemrun.core.action import LEASE, Action
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
 from idemrun.engine.output import OutputRules
-from idemrun.options import table
-from idemrun.options.values import BadOption, Option, Values
+from idemrun.options import relations, table
+from idemrun.options.values import BadOption, Values
 from idemrun.system import host
 
 MAX_TEXT_MIB = 1
 _CENTURY = 100 * 365 * 86400
-
-Pair = tuple[Option[object], Option[object]]
-
-_EXCLUSIVE: tuple[Pair, ...] = (
-    (table.KEY, table.TASK),
-    (table.KEY, table.STEP),
-    (table.KEY, table.CONTENT),
-    (table.CONTENT, table.INPUT),
-    (table.CONTAINS, table.CONTAINS_FILE),
-    (table.CONTAINS, table.ANY_OUTPUT),
-    (table.CONTAINS_FILE, table.ANY_OUTPUT),
-    (table.CHECK, table.CREATES),
-    (table.ID_REGEX, table.ID_JSON),
-)
-_NOT_INHERITED: Pair = (table.KEY, table.INPUT)  # a default of either is for the other kind of step
-# The first of each row is of use only with one of the others. A row may depend on those above it.
-_NEEDS: tuple[tuple[Option[object], ...], ...] = (
-    (table.TZ, table.PER),
-    (table.AT, table.PER),
-    (table.CATCH_UP, table.PER),
-    (table.CONTAINS, table.CHECK),
-    (table.CONTAINS_FILE, table.CHECK),
-    (table.EXACT, table.CONTAINS, table.CONTAINS_FILE),
-    (table.ANY_OUTPUT, table.CHECK),
-    (table.ABSENT_ON, table.CHECK),
-    (table.CHECK_TIMEOUT, table.CHECK),
-    (table.VERIFY, table.CHECK, table.CREATES),
-    (table.NEED_ID, table.ID_JSON, table.ID_REGEX),
-    (table.KILL_AFTER, table.TIMEOUT),
-)
-
-
-def refuse_together(values: Values, *pairs: Pair) -> None:
-    for one, other in pairs:
-        if one in values and other in values:
-            raise BadOption(one, " and ", other, " cannot be given together")
-
-
-def refuse_contradictions(values: Values) -> None:
-    """The checks that need no file, no command and no key."""
-    refuse_together(values, *_EXCLUSIVE)
-    for option, *needed in _NEEDS:
-        if option in values and not any(each in values for each in needed):
-            either: tuple[Option[object] | str, ...] = (" or ", needed[1]) if needed[1:] else ()
-            raise BadOption(option, " needs ", needed[0], *either)
-    if table.HTTP in values and 22 in values.get(table.NO_EFFECT_ON, frozenset[int]()):
-        why = ": curl also exits 22 for a 500, which may have had its effect"
-        raise BadOption(table.NO_EFFECT_ON, " 22 cannot go with ", table.HTTP, why)
-    if [*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)].count("-") > 1:
-        raise BadOption(table.INPUT, ": stdin can be read only once, but - is given twice")
-
-
-def fitted(values: Values, own: Collection[str]) -> Values:
-    """`values` without the inherited ones that contradict the `own` ones or have lost their use."""
-    pairs = (each for pair in (*_EXCLUSIVE, _NOT_INHERITED) for each in (pair, pair[::-1]))
-    values = values.without(*(a for a, b in pairs if b.name in own and a.name not in own))
-    for option, *needed in _NEEDS:
-        if option.name not in own and not any(each in values for each in needed):
-            values = values.without(option)
-    return values
 
 
 class InputDigests(NamedTuple):
@@ -201,7 +140,7 @@ def job(
     identity: tuple[str, ...] | None = None,
 ) -> Job:
     """`now` names the period. A derived key is made of `identity`, or else of the command."""
-    refuse_contradictions(values)
+    relations.enforce(values, relations.ACTION)
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
     if command and table.HTTP in values:

@@ -31,7 +31,13 @@ class Option(Generic[T]):
         self.short, self.many, self.choices = short, many, choices
 
     @property
-    def spelling(self) -> str:
+    def spellings(self) -> list[str]:
+        """Each way to type the option, as in ["--key", "-k"]."""
+        return [f"--{self.name}", *([f"-{self.short}"] if self.short else [])]
+
+    @property
+    def usage(self) -> str:
+        """The option as --help and the manual list it, as in "-k, --key KEY"."""
         short = f"-{self.short}, " if self.short else ""
         return f"{short}--{self.name} {self.value or ''}".rstrip()
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from idemrun.core import ids
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
-from idemrun.options import build, document, table
-from idemrun.options.values import BadOption, Option, Values, flag, not_blank
+from idemrun.options import build, document, relations, table
+from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS
+from idemrun.options.values import BadOption, Values
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
 from idemrun.system.yamltext import Fields, Malformed, Text
@@ -17,12 +17,6 @@ OPERAND = "operand"
 _NEVER_EFFECTS = ("--help", "--dry-run")
 _SPELLING = re.compile(r"--?\w[\w.-]*", re.ASCII)
 
-IDENTITY = Option(
-    "identity", "SHELL", "Its output is the content, in place of the arguments.", not_blank
-)
-FILTER = Option("filter", "SHELL", "Stdin goes through it before it is hashed.", not_blank)
-MIME = flag("mime", "Stdin is a mail, whose generated Content-IDs do not count.")
-PROMPTS = Option("prompts", "RE", "It may prompt at a terminal; this finds its id.", ids.by_regex)
 # The task and the rule's name stand in for a key, and the caller expects its own stdout.
 _UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
 OPTIONS = (
@@ -182,12 +176,7 @@ def _condition(entry: Text, spellings: dict[str, Declared]) -> str:
 def _values(fields: Fields) -> Values:
     values = document.values(fields, OPTIONS)
     try:
-        build.refuse_contradictions(values)
-        for option in (FILTER, MIME):
-            if option in values and "-" not in values.get(table.INPUT, ()):
-                raise BadOption(option, ' needs input: "-"')
-        if values.get(table.CONTAINS_FILE) == "-":
-            raise BadOption(table.CONTAINS_FILE, " cannot be stdin in a rule")
+        relations.enforce(values, relations.RULE)
         if table.CONTAINS_FILE not in values:  # that file may not exist before the call
             build.question(values)
     except BadOption as error:

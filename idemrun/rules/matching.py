@@ -9,11 +9,12 @@ from collections.abc import Sequence
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused
-from idemrun.options import build, table
+from idemrun.options import build, relations, table
+from idemrun.options.rule_table import FILTER, IDENTITY, MIME
 from idemrun.rules import call_inputs, scripts
 from idemrun.rules.call_inputs import Inputs
 from idemrun.rules.command_line import Given, ParsedCall
-from idemrun.rules.definition import FILTER, IDENTITY, MIME, Rule
+from idemrun.rules.definition import Rule
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import files
 
@@ -25,7 +26,7 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
     reading = _Reading(rule, call, read, command[0])
     values = rule.values.without(table.INPUT)
     if rule.given(call) & rule.no_check_with:
-        values = build.fitted(values.without(table.CHECK, table.CREATES), ())
+        values = relations.drop_unfit_defaults(values.without(table.CHECK, table.CREATES), ())
 
     def key(content: bytes) -> str:
         named = values.having(table.KEY, keys.derived(task, rule.name, content))

@@ -19,8 +19,9 @@ from idemrun.engine import rulings, series
 from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series
 from idemrun.ledger.ledger import Ledger
+from idemrun.options.rule_table import PROMPTS
 from idemrun.rules import scripts
-from idemrun.rules.definition import PROMPTS, Rule
+from idemrun.rules.definition import Rule
 
 
 class RuledCall(NamedTuple):

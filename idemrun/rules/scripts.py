@@ -9,7 +9,8 @@ from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.core.units import span
 from idemrun.options import table
-from idemrun.rules.definition import FILTER, IDENTITY, Rule
+from idemrun.options.rule_table import FILTER, IDENTITY
+from idemrun.rules.definition import Rule
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS
 
 from support.sandbox import quote
 from support.shells import INSTALLED, ROOT, SHELLS, Shell, share_from_checkout

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS
 
 from support.sandbox import IDEMRUN
 from support.terminal import Terminal
@@ -202,7 +202,7 @@ def test_help_has_every_option_and_fits_80_columns(box, name):
     assert helped.startswith("Usage:\n  idemrun ")
     assert max(map(len, helped.splitlines())) <= 80
     for option in COMMANDS[name].options if name else ():
-        assert option.spelling in helped
+        assert option.usage in helped
     if name is None:
         assert len(helped.splitlines()) <= 40
         assert all(f"\n  {command} " in helped for command in COMMANDS)

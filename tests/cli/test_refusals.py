@@ -136,7 +136,7 @@ def test_a_file_that_holds_another_key_is_not_trusted(box):
         (("-k", "two", "words", "--", "true"), "quote a value that holds spaces"),
         (("-k", "k"), "no command"),
         (("-k", "k", "--", ""), "name is empty"),
-        (("status", "--max-age"), "requires an argument"),
+        (("status", "--max-age"), "needs a value"),
         ((), "idemrun --help"),
     ],
 )

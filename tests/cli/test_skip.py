@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from idemrun import environment, skip
 from idemrun.cli import dispatch
-from idemrun.cli.parse import quick
-from idemrun.cli.parse.running import RUN
+from idemrun.cli.parse import parser
+from idemrun.cli.parse.command_table import RUN
 from idemrun.command import recorder
 from idemrun.core import keys
 from idemrun.core.errors import Refused
@@ -102,7 +102,7 @@ DAMAGE = mostly(
 
 def plant(line, fields, damage):
     """A record where the full path will look for it."""
-    request = quick.parse(RUN, line[1:] if line[0] == "run" else line)
+    request = parser.parse(RUN, line[1:] if line[0] == "run" else line)
     values = request.values.without(*(o for o in RUN.options if o not in RUN.groups["Key"]))
     action = build.job(values, request.wrapped).action
     ledger = places.open_ledger(None)
@@ -159,7 +159,7 @@ def test_both_paths_print_the_same(tmp_path, monkeypatch):
             stat = os.fstat
             undo.enter_context(mock.patch.object(os, "fstat", lambda n: stat(n) if n else mode))
             time.tzset()
-            with suppress(Refused, quick.UnknownOption, quick.HelpWanted):
+            with suppress(Refused, parser.UnknownOption, parser.HelpWanted):
                 plant(line, fields, damage)
             short = printed(skip.skip, line)
             taken.append(short[0] is not None)

@@ -1,59 +1,55 @@
-"""Start-up time is what gets imported, so that is pinned here. Benchmarks do the timing."""
+"""Start-up time is mostly imports, so slow ones are forbidden here. Benchmarks do the timing."""
 
 import sys
 
-SHORT = {"binascii", "gc", "_sha256", "_sha2"}  # all that the short way to a skip may add
-# What a skip may import beyond that which ruamel.yaml brings with it.
-STANDARD = {
-    *("__future__", "_blake2", "_hashlib", "_signal", "_typing", "binascii", "contextlib", "enum"),
-    *("errno", "fcntl", "gc", "hashlib", "importlib", "math", "signal", "typing"),
-    *("annotationlib", "ast", "_ast", "_math_integer"),  # what those bring in newer Pythons
+import pytest
+
+# Each name forbids its submodules too.
+SLOW_LIBRARIES = {
+    *("typer", "click", "rich", "platformdirs", "jmespath", "webencodings", "pydantic"),
+    *("boto3", "botocore", "psycopg", "pg8000", "urllib3"),
 }
-SKIP = {
-    "": "__main__ checks cli command core engine ledger options skip system usual",
-    "checks": "question",
-    "cli": "commands commands.ledgers commands.run dispatch parse render",
-    "cli.parse": "batching command commands guarding operating quick relaying running spelling",
-    "cli.render": "report streams",
-    "command": "asking job once recorder signals",
-    "core": "action decision errors ids keys notices outcome quoting reconcile record units",
-    "engine": "attempt inquiry once",
-    "ledger": "codec door local local.directory local.store places rescue store",
-    "options": "batch build table values",
-    "system": "caller durable home host lineage signal_names stdio yamltext",
+SLOW_STANDARD_MODULES = {
+    *("argparse", "asyncio", "concurrent", "csv", "dataclasses", "decimal", "difflib", "email"),
+    *("html", "http", "logging", "pathlib", "random", "shutil", "socket", "sqlite3", "ssl"),
+    *("subprocess", "tempfile", "threading", "urllib", "uuid", "zoneinfo"),
 }
-RUN = {
-    "command": "child effect stderr tap",
-    "engine": "evidence",
-    "ledger": "local.hold",
-    "system": "capture locks",
+OTHER_FEATURES = {
+    *("idemrun.api", "idemrun.batch", "idemrun.guard", "idemrun.http", "idemrun.mcp"),
+    *("idemrun.rules", "idemrun.checks.text"),
+    *("idemrun.ledger.git", "idemrun.ledger.postgres", "idemrun.ledger.s3"),
+}
+NOT_FOR_A_PLAIN_RUN = SLOW_LIBRARIES | SLOW_STANDARD_MODULES | OTHER_FEATURES
+# A plain skip is answered by idemrun/skip.py, before the command line is loaded.
+NOT_FOR_A_PLAIN_SKIP = NOT_FOR_A_PLAIN_RUN | {
+    *("idemrun.cli", "idemrun.core", "idemrun.ledger", "idemrun.system", "ruamel.yaml"),
+    *("collections", "contextlib", "datetime", "enum", "hashlib", "json", "re", "typing"),
 }
 
 
-def ours(table):
-    paths = (("idemrun", package, name) for package in table for name in table[package].split())
-    return {"idemrun", *(".".join(filter(None, path)) for path in paths)}
-
-
-def imported(box, *arguments):
+def imports_of(box, *arguments):
     log = box.call(sys.executable, "-v", *arguments, env={"IDEMRUN_LEDGER": None}).expect(0).stderr
     return {line.split("'")[1] for line in log.splitlines() if line.startswith("import '")}
 
 
-def test_what_a_run_and_a_skip_import(box):
-    bare = imported(box, "-c", "pass")
-    libraries = imported(box, "-c", "import ruamel.yaml")
+def forbidden_imports(box, forbidden, *arguments):
     # Not through the launcher, since that of an old pip imports `re`.
-    main = ("-c", "from idemrun.__main__ import main; main()", "--key", "k")
-    run, short = (imported(box, *main, "--", "true") for _ in range(2))
-    assert short - bare - SHORT == {
-        "idemrun",
-        "idemrun.__main__",
-        "idemrun.skip",
-        "idemrun.environment",
-    }
-    skip = imported(box, *main, "--json", "--", "true") - libraries - STANDARD - SHORT
-    assert {name for name in skip if "json" not in name} == ours(SKIP)
-    # From Python 3.15, this imports `inspect`.
-    stack = imported(box, "-c", "import contextlib as c; c.ExitStack().enter_context(c.closing(0))")
-    assert run - libraries - stack - STANDARD - SHORT - {"pwd", "select"} == ours(SKIP) | ours(RUN)
+    loaded = imports_of(box, "-c", "from idemrun.__main__ import main; main()", *arguments)
+    assert "idemrun.__main__" in loaded
+    ours = loaded - imports_of(box, "-c", "pass")
+    return {name for name in forbidden if any(f"{m}.".startswith(f"{name}.") for m in ours)}
+
+
+def test_a_run_and_a_skip_import_nothing_slow(box):
+    assert not forbidden_imports(box, NOT_FOR_A_PLAIN_RUN, "--key", "k", "--", "true")
+    assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--", "true")
+    assert not forbidden_imports(box, NOT_FOR_A_PLAIN_RUN, "--key", "k", "--json", "--", "true")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("status --all", set()), ("show k", set()), ("status --help", {"typer"})],
+)
+def test_only_help_imports_typer(box, line, expected):
+    box.run("--key", "k", "--", "true", env={"IDEMRUN_LEDGER": None}).expect(0)
+    assert forbidden_imports(box, {"typer"}, *line.split()) == expected

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS
 from idemrun.core.outcome import Status
 from idemrun.core.record import STATES
 from idemrun.engine.survey import Condition
@@ -107,7 +107,7 @@ def test_an_example_that_is_wrong_is_noticed(box):
 
 def test_every_option_status_and_variable_is_described():
     text = COMMAND_PAGE.read_text()
-    options = {option.spelling for command in COMMANDS.values() for option in command.options}
+    options = {option.usage for command in COMMANDS.values() for option in command.options}
     code = "".join(path.read_text() for path in (ROOT / "idemrun").rglob("*.py"))
     variables = set(re.findall(r'"(IDEMRUN_[A-Z_]*[A-Z])"', code))
     names = {*options, *Status, *Condition, *variables}

@@ -14,7 +14,7 @@ from functools import cache
 # What idemrun imports only when it needs it. A name that is missing here only costs time.
 _LIBRARIES = (
     *("difflib", "html", "importlib.metadata", "jmespath", "json", "platformdirs", "zoneinfo"),
-    *("pydantic.plugin._loader", "rich.console", "rich.table", "typer._adapters"),
+    *("pydantic.plugin._loader", "rich.console", "rich.table"),
 )
 
 

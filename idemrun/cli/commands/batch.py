@@ -8,40 +8,18 @@ from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
 from idemrun.cli.commands.batch_run import perform
 from idemrun.cli.commands.run import warn_unexpanded
-from idemrun.cli.parse.command import Request
-from idemrun.cli.render import outcomes, streams
+from idemrun.cli.parse.parser import Request
+from idemrun.cli.render import streams
 from idemrun.core.errors import Refused
-from idemrun.options import batch_table, build, table
-from idemrun.options.values import BadOption, Values
+from idemrun.options import batch_table, relations, table
+from idemrun.options.values import Values
 
 _NAMED_REPEATS = 10
-_EXCLUSIVE: tuple[build.Pair, ...] = (
-    *(
-        (batch_table.PLAN, other)
-        for other in (batch_table.FROM, batch_table.NULL, batch_table.ROWS, table.KEY)
-    ),
-    (batch_table.ROWS, batch_table.FROM),
-)
-_NEEDS: tuple[build.Pair, ...] = (
-    (batch_table.NULL, batch_table.FROM),
-    (batch_table.FORMAT, batch_table.ROWS),
-    (batch_table.VAR, batch_table.PLAN),
-)
 
 
 def main(request: Request) -> int:
     values = request.values
-    outcomes.streams_through(values)
-    build.refuse_together(values, *_EXCLUSIVE)
-    for option, needed in _NEEDS:
-        if option in values and needed not in values:
-            raise BadOption(option, " needs ", needed)
-    if (
-        batch_table.ENCODING in values
-        and batch_table.ROWS not in values
-        and batch_table.FROM not in values
-    ):
-        raise BadOption(batch_table.ENCODING, " needs ", batch_table.ROWS, " or ", batch_table.FROM)
+    relations.enforce(values, relations.BATCH)
     return perform(_plan(request) if batch_table.PLAN in values else _listed(request), values)
 
 

@@ -6,11 +6,11 @@ from contextlib import closing
 from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
 from idemrun.cli.commands import batch_run, ledgers
-from idemrun.cli.render import outcomes, streams
+from idemrun.cli.render import streams
 from idemrun.core import periods
 from idemrun.engine import missed
-from idemrun.options import build, table
-from idemrun.options.values import BadOption, Values
+from idemrun.options import build, relations, table
+from idemrun.options.values import Values
 
 
 class _Period(Step):
@@ -20,7 +20,7 @@ class _Period(Step):
 
 
 def catch_up(values: Values, command: tuple[str, ...]) -> int:
-    _refuse_unfit(values)
+    relations.enforce(values, relations.CATCH_UP)
     period, zone, count = values[table.PER], values.get(table.TZ), values[table.CATCH_UP]
     now = build.moment(values, time.time())
     labels = [*periods.before(period, now, zone, count + 1), periods.label(period, now, zone)]
@@ -39,23 +39,3 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
     return batch_run.perform(validated(_Period(p, each[p], command) for p in due), values)
-
-
-def _refuse_unfit(values: Values) -> None:
-    build.refuse_contradictions(values)
-    outcomes.streams_through(values)
-    for option in (table.CONTAINS, table.CONTAINS_FILE, table.CREATES):
-        if option in values:
-            raise BadOption(
-                *(option, " cannot tell the periods of ", table.CATCH_UP, " apart; give a "),
-                *(table.CHECK, ' that reads "$IDEMRUN_PERIOD"'),
-            )
-    build.refuse_together(values, (table.CATCH_UP, table.SKIP_EXIT), (table.CATCH_UP, table.GITHUB))
-    if table.STEP in values and table.CONTENT not in values:
-        raise BadOption(
-            *(table.CATCH_UP, " needs ", table.KEY, " or ", table.CONTENT),
-            ": a key made of the command or its files changes with them, and periods that were "
-            "done under another would run again",
-        )
-    if "-" in values.get(table.INPUT, ()):
-        raise BadOption(table.CATCH_UP, " cannot give stdin to several runs; name a file")

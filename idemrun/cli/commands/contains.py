@@ -1,8 +1,8 @@
 """`idemrun contains`."""
 
 from idemrun.checks.readback import search
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.running import COUNT, FILE
+from idemrun.cli.parse.command_table import COUNT, FILE
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import IN_DOUBT, Refused

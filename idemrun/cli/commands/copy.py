@@ -3,14 +3,14 @@
 from contextlib import closing
 
 from idemrun.cli.commands import operator_arguments
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import FROM, TO
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams, tables
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.core.record import Record
 from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, Obstacle
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
+from idemrun.options.operator_table import FROM, TO
 from idemrun.wording import paste, refusals
 
 _HITCHES = {

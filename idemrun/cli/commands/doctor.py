@@ -8,7 +8,7 @@ from contextlib import suppress
 from idemrun import environment
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.commands.ledgers import THROWN_AWAY
-from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core.quoting import shell_word
 from idemrun.ledger import places

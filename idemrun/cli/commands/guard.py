@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from idemrun.cli.commands import ledgers
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.guarding import LIST, ONCE, RULES, SERIAL, URL
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core import errors, keys
 from idemrun.core.errors import Refused
@@ -15,6 +14,7 @@ from idemrun.core.quoting import excerpt, nearest
 from idemrun.guard.shims import contents, handover, lifetime
 from idemrun.ledger import places
 from idemrun.options import table
+from idemrun.options.guard_table import LIST, ONCE, RULES, SERIAL, URL
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import rulebook
 from idemrun.rules.rulebook import ListedRule

@@ -2,14 +2,14 @@
 
 import time
 
-from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core.errors import REFUSED
-from idemrun.options import build
+from idemrun.options import build, relations
 
 
 def main(request: Request) -> int:
-    build.refuse_contradictions(request.values)
+    relations.enforce(request.values, relations.ACTION)
     digests = build.inputs(request.values).digests
     key = build.key(request.values, request.wrapped or (), digests, time.time())
     return 0 if streams.write(f"{key}\n".encode()) else REFUSED

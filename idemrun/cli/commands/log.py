@@ -4,11 +4,11 @@ import json
 import time
 
 from idemrun.cli.commands import operator_arguments
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import MATCH, SINCE
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import history_events, streams
 from idemrun.core.errors import REFUSED
 from idemrun.engine.history import log
+from idemrun.options.operator_table import MATCH, SINCE
 from idemrun.options.table import JSON
 
 

@@ -9,8 +9,7 @@ from functools import partial
 
 from idemrun import __version__
 from idemrun.cli.commands import guard, ledgers
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.relaying import LIST, ONCE, RULES, TOOL
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams, tools
 from idemrun.command import recorder
 from idemrun.command.signals import inbox
@@ -23,6 +22,7 @@ from idemrun.mcp.guarded_tools import GuardedTools
 from idemrun.mcp.proxy import Proxy
 from idemrun.mcp.server import Gone, NotStarted, Server
 from idemrun.options import table
+from idemrun.options.mcp_table import LIST, ONCE, RULES, TOOL
 from idemrun.options.values import Values
 from idemrun.rules import rulebook
 

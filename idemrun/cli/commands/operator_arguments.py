@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import NO_WAIT
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core import keys
 from idemrun.core.errors import Refused
@@ -12,6 +11,7 @@ from idemrun.core.quoting import excerpt
 from idemrun.core.redact import without_passwords
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
+from idemrun.options.operator_table import NO_WAIT
 from idemrun.options.table import KEY, LEDGER
 from idemrun.system.caller import Caller
 

@@ -1,12 +1,12 @@
 """`idemrun prune`."""
 
 from idemrun.cli.commands import operator_arguments
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import APPLY, MATCH, OLDER_THAN
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams, tables
 from idemrun.core.errors import Refused
 from idemrun.engine import pruning
 from idemrun.guard.shims import lifetime as shims
+from idemrun.options.operator_table import APPLY, MATCH, OLDER_THAN
 from idemrun.wording import attempt_lines
 
 

@@ -3,11 +3,11 @@
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.commands.resolve_interactive import walk
 from idemrun.cli.commands.resolve_key import settle
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import DONE, FORCE, ID, NOT_DONE
+from idemrun.cli.parse.parser import Request
 from idemrun.core.errors import Refused
 from idemrun.engine.rulings import Ruling
-from idemrun.options import build, table
+from idemrun.options import build, relations, table
+from idemrun.options.operator_table import DONE, FORCE, ID, NOT_DONE
 
 
 def main(request: Request) -> int:
@@ -19,8 +19,7 @@ def main(request: Request) -> int:
             return walk(ledger, values.get(table.NOTE))
     if sum(option in values for option in (DONE, NOT_DONE, table.CHECK, table.CREATES)) != 1:
         raise Refused("say what happened with one of --done, --not-done and --check")
-    if ID in values and DONE not in values:
-        raise Refused("--id needs --done")
+    relations.enforce(values, relations.RESOLVE)
     job = build.job(values.having(table.KEY, key), ())
     with operator_arguments.opened(request) as ledger:
         return settle(job, ledger, Ruling(DONE in values, values.get(ID), FORCE in values))

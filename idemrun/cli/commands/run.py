@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from idemrun.cli.commands import ledgers
-from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import outcomes, streams
 from idemrun.command import recorder
 from idemrun.command.job import Job
@@ -12,7 +12,7 @@ from idemrun.command.run_job import dry_run_job, run_job
 from idemrun.command.signals import inbox
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import unexpanded
-from idemrun.options import build, table
+from idemrun.options import build, relations, table
 from idemrun.options.values import Values
 
 
@@ -29,6 +29,7 @@ def main(request: Request) -> int:
     job = build.job(values, request.wrapped)
     warn_unexpanded(job.command)
     ledgers.warn_of_place(values)
+    relations.enforce(values, relations.OUTPUT)
     return perform(job._replace(stream=outcomes.streams_through(values)), values)
 
 

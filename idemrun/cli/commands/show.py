@@ -1,7 +1,7 @@
 """`idemrun show`."""
 
 from idemrun.cli.commands import operator_arguments
-from idemrun.cli.parse.command import Request
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import key_conditions, streams
 from idemrun.core.errors import Refused
 from idemrun.engine.similar_keys import resembling

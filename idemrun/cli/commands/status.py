@@ -3,8 +3,7 @@
 import time
 
 from idemrun.cli.commands import operator_arguments
-from idemrun.cli.parse.command import Request
-from idemrun.cli.parse.operating import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
+from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import metrics, streams, tables
 from idemrun.cli.render.key_conditions import label, result, way_on, ways_on
 from idemrun.core.errors import IN_DOUBT, REFUSED
@@ -12,9 +11,10 @@ from idemrun.core.quoting import excerpt
 from idemrun.engine.survey import Condition, Scope, Survey, SurveyedKey, survey
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
-from idemrun.options import build
-from idemrun.options.table import JSON, KEY, NEED_LEDGER, PER
-from idemrun.options.values import BadOption, Values
+from idemrun.options import build, relations
+from idemrun.options.operator_table import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
+from idemrun.options.table import JSON, KEY, NEED_LEDGER
+from idemrun.options.values import Values
 from idemrun.wording import attempt_lines, recovery
 
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
@@ -24,7 +24,7 @@ _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED
 def main(request: Request) -> int:
     operator_arguments.refuse_words(request, "to choose keys, give --match")
     values = request.values
-    build.refuse_together(values, (JSON, PROMETHEUS))
+    relations.enforce(values, relations.STATUS)
     expected = _expected(values)
     scope = Scope(
         ALL in values, values.get(MATCH), values.get(MAX_AGE), FAILED in values, expected.values()
@@ -43,10 +43,6 @@ def main(request: Request) -> int:
 
 def _expected(values: Values) -> dict[str, str]:
     """The key for each name that was given."""
-    build.refuse_contradictions(values)
-    for option, needed in ((GRACE, PER), (PER, EXPECT)):
-        if option in values and needed not in values:
-            raise BadOption(option, " needs ", needed)
     then = time.time() - values.get(GRACE, 0.0)
     names = values.get(EXPECT, ())
     return {name: build.key(values.having(KEY, name), (), (), max(then, 0)) for name in names}

@@ -1,1 +1,1 @@
-"""From arguments to a request: the table of commands, its two parsers, and suggestions."""
+"""Reading the command line: the table of commands, the parser, help pages and suggestions."""

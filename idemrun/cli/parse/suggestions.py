@@ -1,7 +1,7 @@
-"""Usual slips on the command line, and their mends."""
+"""Errors for common mistakes on the command line, each with what was probably meant."""
 
-from idemrun.cli.parse.command import Command, Request
-from idemrun.cli.parse.commands import COMMANDS
+from idemrun.cli.parse.command_table import COMMANDS, Command
+from idemrun.cli.parse.parser import Request
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import Paste, excerpt, nearest, shell_line
 from idemrun.options.values import Values
@@ -9,25 +9,34 @@ from idemrun.wording import paste
 
 
 def unknown_option(command: Command, name: str, words: list[str], arguments: list[str]) -> Refused:
-    if words and command.wraps and "--" not in arguments:  # probably the wrapped command's own
+    """The error for the option `name`. `words` are the arguments before it that were no options."""
+    if words and command.wraps and "--" not in arguments:
+        # The `--` was probably forgotten, and the option is meant for the wrapped command.
         if command.name == "batch":
             return Refused(f"unknown option {name}; a command goes after --, behind the items")
         return stray_words(Request(Values(), tuple(words)), arguments)
     typed = "--" + name.lstrip("-")
-    takers = [c.name for c in COMMANDS.values() if typed[2:] in (o.name for o in c.options)]
-    if takers and command.name not in takers:
-        return Refused(f"{typed} is an option of `idemrun {takers[0]}`, not of {command.name}")
+    owners = [c.name for c in COMMANDS.values() if typed[2:] in (o.name for o in c.options)]
+    if owners and command.name not in owners:
+        return Refused(f"{typed} is an option of `idemrun {owners[0]}`, not of {command.name}")
     if meant := nearest(typed, (f"--{option.name}" for option in command.options), 0.75):
         return Refused(f"unknown option {excerpt(name, 60)}; did you mean {meant}?")
-    helped = "" if command.name == "run" else f"{command.name} "
+    prefix = "" if command.name == "run" else f"{command.name} "
     hint = "For text that starts with a dash, put -- before it. " * (command.name == "contains")
     return Refused(
-        f"unknown option {excerpt(name, 60)}", f"{hint}For the options, see: idemrun {helped}--help"
+        f"unknown option {excerpt(name, 60)}", f"{hint}For the options, see: idemrun {prefix}--help"
     )
 
 
+def unknown_help_topic(name: str) -> Refused:
+    """The error for `idemrun help NAME` when there is no command of that name."""
+    meant = nearest(name, COMMANDS, 0.7)
+    problem = f"unknown command {excerpt(name, 60)}" + (f"; did you mean {meant}?" if meant else "")
+    return Refused(problem, "For the usage, see: idemrun --help")
+
+
 def stray_words(request: Request, arguments: list[str]) -> Refused:
-    """Arguments before `--` that belong to no option."""
+    """The error for arguments before `--` that belong to no option."""
     word = request.words[0]
     if word == arguments[0] and (meant := nearest(word, COMMANDS, 0.7)):
         return Refused(f"unknown command {excerpt(word, 60)}; did you mean {meant}?")
@@ -43,13 +52,17 @@ def stray_words(request: Request, arguments: list[str]) -> Refused:
             Paste(f"{paste.program()} --key KEY -- {shell_line(arguments)}"),
         )
     at = _position(word, arguments)
-    mended = shell_line([*arguments[:at], "--", *arguments[at:]])
-    return Refused("-- is missing before the command. Try:", Paste(f"{paste.program()} {mended}"))
+    corrected = shell_line([*arguments[:at], "--", *arguments[at:]])
+    return Refused(
+        "-- is missing before the command. Try:", Paste(f"{paste.program()} {corrected}")
+    )
 
 
 def _position(word: str, arguments: list[str]) -> int:
-    """Where `word` first stands by itself, not as an option's value."""
+    """The index at which `word` first stands by itself, and not as an option's value."""
     options = [option for command in COMMANDS.values() for option in command.options]
-    valued = {f"--{option.name}" for option in options if option.value} | {"-k"}
+    takes_value = {spelling for option in options if option.value for spelling in option.spellings}
     places = (at for at, argument in enumerate(arguments) if at and argument == word)
-    return next((at for at in places if arguments[at - 1] not in valued), arguments.index(word))
+    return next(
+        (at for at in places if arguments[at - 1] not in takes_value), arguments.index(word)
+    )

@@ -15,8 +15,6 @@ from idemrun.options.values import Values
 
 def streams_through(values: Values) -> bool:
     """Whether the command's own stdout is ours."""
-    if table.JSON in values and table.PRINT_ID in values:
-        raise errors.Refused("--json and --print-id cannot be given together")
     return table.JSON not in values and table.PRINT_ID not in values
 
 

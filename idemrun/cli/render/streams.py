@@ -1,9 +1,7 @@
 """Writing to stdout and stderr. Nothing is buffered, and a failed write is never an exception."""
 
 import codecs
-import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
 
 from idemrun.core.errors import REFUSED
 from idemrun.core.notices import Notice, Untracked
@@ -81,11 +79,3 @@ def show_json(fields: Mapping[str, object]) -> int:
             text += json.dumps(piece)[1:-1]
         text += '"'
     return 0 if write(f"{text}}}\n".encode()) else REFUSED
-
-
-@contextmanager
-def capturing() -> Iterator[None]:
-    """Send what a library prints through `write`."""
-    with redirect_stdout(io.StringIO()) as printed:
-        yield
-    write(printed.getvalue().encode())

@@ -1,6 +1,5 @@
-"""The commands for a program that knows nothing of idemrun."""
+"""The options of `idemrun guard`."""
 
-from idemrun.cli.parse.command import Command
 from idemrun.options import table
 from idemrun.options.values import Option, flag, not_blank
 
@@ -22,15 +21,3 @@ URL = Option(
     many=True,
 )
 LIST = flag("list", "Show the rules in force, and run nothing.")
-
-COMMANDS = (
-    Command(
-        "guard",
-        "Run a program so that the outside effects of its calls happen once.",
-        ("guard --task TASK [OPTION...] -- PROGRAM [ARG...]", "guard --list [--rules FILE]"),
-        {"Options": (TASK, ONCE, SERIAL, URL, RULES, table.LEDGER, LIST)},
-        ("idemrun guard --task fix-login --once gh-pr-create --serial -- ./agent.sh",),
-        wraps=True,
-        quick=True,
-    ),
-)

@@ -1,0 +1,260 @@
+"""Every command of idemrun, with its usage and its options.
+
+The parser, --help, the manual and the shell completions are all made from this table. The work of
+a command is done by `main` in the module of the same name in `idemrun.cli.commands`.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from idemrun.options import batch_table, guard_table, mcp_table, operator_table, table
+from idemrun.options.values import Option, flag, not_blank
+
+
+class Command(NamedTuple):
+    name: str
+    summary: str
+    usage: tuple[str, ...]
+    groups: Mapping[str, tuple[Option[object], ...]]
+    examples: tuple[str, ...] = ()
+    wraps: bool = False  # what follows `--` is another command line
+
+    @property
+    def options(self) -> list[Option[object]]:
+        return [option for group in self.groups.values() for option in group]
+
+
+_ACTION_GROUPS: dict[str, tuple[Option[object], ...]] = {
+    "Key": table.IDENTITY,
+    "Check": (*table.CHECKING, table.VERIFY),
+    "Running": (*table.RUNNING, table.TRIES),
+    "Record": (table.LEDGER, *table.RECORD),
+}
+
+RUN = Command(
+    "run",
+    "Run a command, unless it has already been done. This is the default.",
+    (
+        "[run] --key KEY [OPTION...] -- COMMAND [ARG...]",
+        "[run] --task TASK --step STEP [OPTION...] -- COMMAND [ARG...]",
+    ),
+    {
+        **_ACTION_GROUPS,
+        "Key": (*table.IDENTITY, table.CATCH_UP),
+        "Output": (*table.OUTPUT, table.JSON, table.SKIP_EXIT, table.GITHUB, table.DRY_RUN),
+    },
+    (
+        "idemrun --key welcome-42 -- ./send-welcome 42",
+        "idemrun --key invoice-12 --http --need-id --id-json id --tries 5 \\\n"
+        '  -- curl -sS -d @invoice.json "$url"',
+        "idemrun --key report --per day -q --no-replay -- ./mail-report",
+    ),
+    wraps=True,
+)
+
+KEY = Command(
+    "key",
+    "Print the key that a run with the same options would use.",
+    ("key [OPTION...] [-- COMMAND [ARG...]]",),
+    RUN.groups,
+    ("idemrun key --task billing --step charge --content 'invoice 12'",),
+    wraps=True,
+)
+
+COUNT = flag("count", "Print the number of copies.")
+FILE = Option("file", "FILE", "Take the text from a file.", not_blank)
+CONTAINS = Command(
+    "contains",
+    "Look for a text in stdin, as --contains does. Exit 0 there, 1 absent, 122 near.",
+    ("contains [--count] [--exact] (TEXT | --file FILE)",),
+    {"Options": (COUNT, table.EXACT, FILE)},
+    ("echo 'the web&mdash;and us' | idemrun contains --count 'web - and'",),
+)
+
+BATCH = Command(
+    "batch",
+    "Run many actions, strictly one after another.",
+    (
+        "batch --key TEMPLATE [OPTION...] ITEM... -- COMMAND [ARG...]",
+        "batch --key TEMPLATE [OPTION...] --from FILE -- COMMAND [ARG...]",
+        "batch --key TEMPLATE [OPTION...] --rows FILE -- COMMAND [ARG...]",
+        "batch --plan FILE [--var NAME=VALUE...] [OPTION...]",
+    ),
+    {
+        "Batch": (
+            batch_table.FROM,
+            batch_table.NULL,
+            batch_table.ROWS,
+            batch_table.FORMAT,
+            batch_table.ENCODING,
+            batch_table.PLAN,
+            batch_table.VAR,
+            batch_table.DELAY,
+            batch_table.KEEP_GOING,
+            batch_table.REPORT,
+        ),
+        **_ACTION_GROUPS,
+        "Output": (
+            *table.OUTPUT,
+            table.JSON.meaning("Print one JSON object for each item."),
+            table.DRY_RUN,
+        ),
+    },
+    (
+        "idemrun batch --key 'publish-{item}' --from posts.txt -- publish {item}",
+        "idemrun batch --rows pay.csv --key 'dec-{email}' --report out.csv \\\n"
+        "  -- pay {email} {amount}",
+        "idemrun batch --plan release.yaml --var version=1.2 --dry-run",
+    ),
+    wraps=True,
+)
+
+GUARD = Command(
+    "guard",
+    "Run a program so that the outside effects of its calls happen once.",
+    ("guard --task TASK [OPTION...] -- PROGRAM [ARG...]", "guard --list [--rules FILE]"),
+    {
+        "Options": (
+            guard_table.TASK,
+            guard_table.ONCE,
+            guard_table.SERIAL,
+            guard_table.URL,
+            guard_table.RULES,
+            table.LEDGER,
+            guard_table.LIST,
+        )
+    },
+    ("idemrun guard --task fix-login --once gh-pr-create --serial -- ./agent.sh",),
+    wraps=True,
+)
+
+MCP = Command(
+    "mcp",
+    "Run an MCP server so that the calls of its tools happen once.",
+    ("mcp --task TASK --tool GLOB [OPTION...] -- SERVER [ARG...]", "mcp --list -- SERVER [ARG...]"),
+    {
+        "Options": (
+            guard_table.TASK,
+            mcp_table.TOOL,
+            mcp_table.ONCE,
+            mcp_table.RULES,
+            table.LEDGER,
+            mcp_table.LIST,
+        )
+    },
+    ("idemrun mcp --task fix-login --tool 'post_*' -- ./chat-server",),
+    wraps=True,
+)
+
+_OPERATOR_COMMANDS = (
+    Command(
+        "status",
+        "List the keys that are running or need attention.",
+        ("status [OPTION...]",),
+        {
+            "Options": (
+                *(table.LEDGER, operator_table.ALL, operator_table.MATCH, operator_table.NO_WAIT),
+                *(
+                    table.JSON.meaning("Print totals and records as JSON."),
+                    operator_table.PROMETHEUS,
+                ),
+            ),
+            "Monitoring": (
+                *(
+                    table.NEED_LEDGER,
+                    operator_table.MAX_AGE,
+                    operator_table.FAILED,
+                    operator_table.EXPECT,
+                ),
+                table.PER.meaning("Append the hour, day, week or month to each expected key."),
+                *(table.TZ, operator_table.GRACE),
+            ),
+        },
+        ("idemrun status --max-age 2h", "idemrun status --expect report --per day --grace 7h"),
+    ),
+    Command(
+        "show",
+        "Show one record with its history, and what a failed attempt left.",
+        ("show KEY [OPTION...]",),
+        {
+            "Options": (
+                table.KEY,
+                table.LEDGER,
+                operator_table.NO_WAIT,
+                table.JSON.meaning("Print the record as JSON."),
+            )
+        },
+        ("idemrun show welcome-42",),
+    ),
+    Command(
+        "log",
+        "List what has happened to all keys, oldest first.",
+        ("log [OPTION...]",),
+        {
+            "Options": (
+                table.LEDGER,
+                operator_table.MATCH,
+                operator_table.SINCE,
+                table.JSON.meaning("Print one JSON object for each event."),
+            )
+        },
+        ("idemrun log --match 'deploy-*' --since 7d",),
+    ),
+    Command(
+        "resolve",
+        "Settle a key that is in doubt. With no key, walk through them all.",
+        (
+            "resolve KEY (--done [--id ID] | --not-done) [OPTION...]",
+            "resolve KEY --check SHELL [OPTION...]",
+            "resolve [--ledger PLACE]",
+        ),
+        {
+            "Options": (
+                table.KEY,
+                table.LEDGER,
+                operator_table.DONE,
+                operator_table.ID,
+                operator_table.NOT_DONE,
+                operator_table.FORCE,
+                table.NOTE,
+            ),
+            "Check": (*table.CHECKING, table.ID_REGEX, table.ID_JSON),
+        },
+        (
+            "idemrun resolve welcome-42 --done --note 'seen in the mail log'",
+            "idemrun resolve post-7 --check 'blog list' --contains 'Post seven'",
+        ),
+    ),
+    Command(
+        "prune",
+        "List or remove old settled records, and what crashes left behind.",
+        ("prune --older-than DURATION [OPTION...]",),
+        {
+            "Options": (
+                table.LEDGER,
+                operator_table.OLDER_THAN,
+                operator_table.MATCH,
+                operator_table.APPLY,
+            )
+        },
+        ("idemrun prune --older-than 90d",),
+    ),
+    Command(
+        "doctor",
+        "Show which ledger is in force, and test it.",
+        ("doctor [--ledger PLACE]",),
+        {"Options": (table.LEDGER,)},
+    ),
+    Command(
+        "copy",
+        "Copy a ledger, never overwriting a record that differs.",
+        ("copy --from PLACE --to PLACE",),
+        {"Options": (operator_table.FROM, operator_table.TO)},
+    ),
+)
+
+# In the order in which --help and the manual list them.
+COMMANDS = {
+    command.name: command
+    for command in (RUN, BATCH, GUARD, MCP, *_OPERATOR_COMMANDS, KEY, CONTAINS)
+}
