@@ -17,18 +17,19 @@ def run(job: Job) -> Outcome:
     inbox.defer()  # so that signals are passed on to it
     try:
         child = Child(job, environment, mark, keep, None)
-        ending = child.run(None)
-        child.tap.collect_late()
+        finished = child.run(None)
+        child.collect_late_output()
     except Refused as error:
         return Outcome(Status.REFUSED, job.key, error=error)
     finally:
         inbox.resume()
-    capture, done = child.tap.capture, ending.exited and ending.exit == 0
-    result = job.output.with_id(Result(DONE if done else FAILED, ending.how), capture)
-    result = job.output.with_kept_output(result, capture, KEEP_OUTPUT)
+    ending = finished.ending
+    done = ending.exited and ending.exit == 0
+    result = job.output.with_id(Result(DONE if done else FAILED, ending.how), finished.stdout)
+    result = job.output.with_kept_output(result, finished.stdout, KEEP_OUTPUT)
     record = Record("", result.state, remote_id=result.remote_id, output=result.output)
     outcome = Outcome(Status.CREATED if done else Status.FAILED, job.key, record, ending)
-    return outcome.warning(*child.close(release=False))
+    return outcome.warning(*child.close(print_buffered=False))
 
 
 def preview(job: Job) -> tuple[Outcome, str | None]:

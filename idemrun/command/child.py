@@ -9,27 +9,29 @@ import signal
 import stat
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.command import signals, stderr
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
 from idemrun.command.stdout import Stdout
+from idemrun.command.time_limit import TimeLimit
 from idemrun.core import errors
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
 from idemrun.engine.evidence import Trail
+from idemrun.engine.output import Output
 from idemrun.system import signal_names
 
 if TYPE_CHECKING:
     from idemrun.command.stderr_file import StderrFile
+    from idemrun.http.judge import Judgement
     from idemrun.http.one_request import CurlRequest
     from idemrun.http.watch import CurlWatch
-    from idemrun.system.family import Family
 
 # A command that prints and exits within this time is recorded before anything is passed on.
 _PUMP_DELAY = 0.01
-# One that exits within this time is spared the cost of preparing for our death.
+# For a command that exits within this time, we do not prepare its stderr for our own death.
 _BRIEF = 0.03
 
 
@@ -52,8 +54,21 @@ def _not_started(error: OSError) -> Ending:
     return Ending(errors.CANNOT_EXECUTE, how, started=False)
 
 
+class FinishedTry(NamedTuple):
+    """All that was seen of one run of a command. `judging.judge` says what it means."""
+
+    ending: Ending
+    stdout: Output  # it grows if `Child.collect_late_output` finds more
+    timed_out: bool = False
+    http_reply: "Judgement | None" = None  # under --http, if curl exited by itself
+
+
 class Child:
-    """One run of a command. `mark` is in its environment, to find its orphans by."""
+    """One run of a command: call `run`, record what it returns, and then call `close`.
+
+    `mark` is in the command's environment, to find its orphans by. `keep` is how many bytes of
+    stdout the record may keep. `request` is given under --http.
+    """
 
     def __init__(
         self,
@@ -67,95 +82,105 @@ class Child:
             from idemrun.command.tty import without_pagers
 
             environment = without_pagers(environment)
-        if job.held and job.output.is_secret:
-            job.held.keep_off_disk()
+        if job.stdout_buffer and job.output.is_secret:
+            job.stdout_buffer.keep_off_disk()
         self._job, self._environment, self._mark = job, environment, mark
-        self._family: Family | None = None
-        self._kill_at = math.inf
-        self._stderr: stderr.Stderr | None = None
-        self._keeper: stderr.Stderr | StderrFile | None = None  # of stderr's end, by a pipe or not
+        self._stderr: stderr.StderrPipe | StderrFile | None = None  # only while evidence is kept
         try:
-            self.tap = Stdout(keep, job.stream, job.held, job.tty)
+            self._stdout = Stdout(keep, job.stream, job.stdout_buffer, job.tty)
         except OSError as error:
             kind = "terminal" if job.tty else "pipe"
             raise errors.Refused(f"cannot make a {kind}: {errors.reason(error)}") from None
-        self.watch = self._watching(request) if request else None
+        self._curl = self._watch_curl(request) if request else None
 
-    def _watching(self, request: "CurlRequest") -> "CurlWatch":
+    def _watch_curl(self, request: "CurlRequest") -> "CurlWatch":
         from idemrun.http.watch import CurlWatch
 
         try:
-            watch = CurlWatch(request)
+            curl = CurlWatch(request)
         except errors.Refused:
-            self.tap.discard()
+            self._stdout.discard()
             raise
-        self.tap.sift = watch.sift
-        os.set_inheritable(watch.writer, True)  # it is closed before anything else is started
-        return watch
+        self._stdout.filter_through(curl.sift)
+        os.set_inheritable(curl.writer, True)  # it is closed before anything else is started
+        return curl
 
-    def leave(self, trail: Trail) -> None:
-        """Have the ends of its output kept there."""
-        self.tap.tail = trail.stdout
-        if not os.get_inheritable(2):  # the plug of a closed stderr
+    @property
+    def _stderr_pipe(self) -> stderr.StderrPipe | None:
+        return self._stderr if isinstance(self._stderr, stderr.StderrPipe) else None
+
+    def keep_evidence_in(self, trail: Trail) -> None:
+        """Have the ends of stdout and stderr copied to `trail`. Call this before `run`."""
+        self._stdout.keep_evidence_in(trail.stdout)
+        if not os.get_inheritable(2):  # our stderr is closed: see `stdio.plug_closed`
             return
         with suppress(OSError):
             if stat.S_ISREG((found := os.fstat(2)).st_mode):
                 from idemrun.command.stderr_file import StderrFile
 
-                self._keeper = StderrFile(trail.stderr)
+                self._stderr = StderrFile(trail.stderr)
             elif stderr.can_be_piped(found):
-                self._keeper = self._stderr = stderr.Stderr(trail.stderr)
-                self.tap.make_way = self._stderr.pass_on if self._stderr.joins_stdout else None
+                self._stderr = stderr.StderrPipe(trail.stderr)
+                if os.path.sameopenfile(1, 2):  # keep the two in the order they were printed in
+                    self._stdout.before_each_write(self._stderr.catch_up)
 
-    def save_evidence(self) -> None:
-        """What the pumps have not got to. This may wait for the reader of our stderr."""
-        if self.tap.tail:
-            self.tap.tail.save()
-        if self._keeper:
-            self._keeper.pass_on()
-
-    def close(self, release: bool) -> tuple[str, ...]:
-        """Pass on what is left of its output. Returns warnings."""
-        if self._keeper:
-            self._keeper.close()
-        return (*(self.watch.close() if self.watch else ()), *self.tap.close(release))
-
-    @property
-    def timed_out(self) -> bool:
-        return self._family is not None
-
-    def run(self, lock: int | None) -> Ending:
-        """Returns as soon as the command has ended. It inherits the descriptor `lock`."""
+    def run(self, lock: int | None) -> FinishedTry:
+        """Return as soon as the command has ended. The command inherits the descriptor `lock`."""
+        job, curl = self._job, self._curl
+        stdout = curl.output(self._stdout.captured()) if curl else self._stdout.captured()
         try:
             if number := inbox.asked_to_stop():
-                return signals.forestalled(number)
+                return FinishedTry(signals.forestalled(number), stdout)
             pid = self._spawn(lock)
         except OSError as error:
-            return _not_started(error)
+            return FinishedTry(_not_started(error), stdout)
         finally:
-            os.close(self.tap.writer)
-            if self._stderr:
-                os.close(self._stderr.writer)
-            if self.watch:
-                os.close(self.watch.writer)
-        if inbox.stop not in (0, signal.SIGKILL):  # came as it was starting, so it may have missed
+            for pipe in (self._stdout, self._stderr_pipe, curl):
+                if pipe:
+                    os.close(pipe.writer)
+        # A signal that came while the command was being started may not have reached it.
+        if inbox.stop not in (0, signal.SIGKILL):
             with suppress(PermissionError):
                 os.kill(pid, inbox.stop)
-        code = self._wait(pid)
-        self.tap.freeze()
-        if self._family:
-            self._end_stragglers(self._family)
-            return Ending(errors.TIMED_OUT, f"timed out after {span(self._job.timeout or 0)}")
+        time_limit = TimeLimit(pid, self._mark, job.timeout, job.kill_after)
+        code = self._wait(pid, time_limit)
+        self._stdout.stop_pump()
+        if time_limit.expired:
+            # This comes before the record, so that the key stays busy for every host meanwhile.
+            # After a time-out, the intent already says all that the record will.
+            if self._stderr_pipe:
+                self._stderr_pipe.start_pump()
+            time_limit.end_descendants(self.collect_late_output)
+            ending = Ending(errors.TIMED_OUT, f"timed out after {span(job.timeout or 0)}")
+            return FinishedTry(ending, stdout, timed_out=True)
         if code < 0:
-            return Ending(128 - code, f"was killed by {signal_names.name(-code)}", -code)
-        return Ending(code, f"exited {code}", exited=True)
+            ending = Ending(128 - code, f"was killed by {signal_names.name(-code)}", -code)
+            return FinishedTry(ending, stdout)
+        ending = Ending(code, f"exited {code}", exited=True)
+        return FinishedTry(ending, stdout, http_reply=curl.judge(code) if curl else None)
+
+    def collect_late_output(self) -> bool:
+        """Give descendants a moment to finish stdout. Returns whether they added to it."""
+        return self._stdout.collect_late()
+
+    def save_evidence(self) -> None:
+        """Bring the evidence up to date. This may wait for the reader of our stderr."""
+        self._stdout.save_evidence()
+        if self._stderr:
+            self._stderr.catch_up()
+
+    def close(self, print_buffered: bool) -> tuple[str, ...]:
+        """Pass on the rest of the output, and return warnings. See `Stdout.close`."""
+        if self._stderr:
+            self._stderr.close()
+        return (*(self._curl.close() if self._curl else ()), *self._stdout.close(print_buffered))
 
     def _spawn(self, lock: int | None) -> int:
         job = self._job
-        command = self.watch.command if self.watch else job.command
-        moves = [(os.POSIX_SPAWN_DUP2, self.tap.writer, 1)]
-        if self._stderr:
-            moves.append((os.POSIX_SPAWN_DUP2, self._stderr.writer, 2))
+        command = self._curl.command if self._curl else job.command
+        moves = [(os.POSIX_SPAWN_DUP2, self._stdout.writer, 1)]
+        if self._stderr_pipe:
+            moves.append((os.POSIX_SPAWN_DUP2, self._stderr_pipe.writer, 2))
         if job.stdin is not None:
             moves.append((os.POSIX_SPAWN_DUP2, job.stdin, 0))
 
@@ -183,18 +208,15 @@ class Child:
             return spawn("/bin/sh", "sh", path, *command[1:])
         finally:
             if lock is not None:
-                with suppress(OSError):  # from here, an error would pass for "not started"
+                with suppress(OSError):  # an error here would be taken for "not started"
                     os.set_inheritable(lock, False)
 
-    def _wait(self, pid: int) -> int:
-        poller = select.poll()
-        poller.register(inbox.wakeup, select.POLLIN)
-        pumps = {each.reader: each.start_pump for each in (self.tap, self._stderr) if each}
-        for descriptor in pumps:
+    def _wait(self, pid: int, time_limit: TimeLimit) -> int:
+        """Serve the pipes, the time limit and signals until the command ends. Returns its code."""
+        poller, curl = select.poll(), self._curl
+        pipes = {pipe.reader: pipe for pipe in (self._stdout, self._stderr_pipe) if pipe}
+        for descriptor in (inbox.wakeup, *pipes, *([curl.reader] if curl else [])):
             poller.register(descriptor, select.POLLIN)
-        if self.watch:
-            poller.register(self.watch.reader, select.POLLIN)
-        term_at = time.monotonic() + (self._job.timeout or math.inf)
         pump_at: dict[int, float] = {}
         brief_until = time.monotonic() + _BRIEF
         # The pid is reaped only here, so every kill below reaches the command and no stranger.
@@ -202,51 +224,25 @@ class Child:
             now = time.monotonic()
             for descriptor in [each for each, at in pump_at.items() if now >= at]:
                 del pump_at[descriptor]
-                pumps[descriptor]()
+                pipes[descriptor].start_pump()
             if now >= brief_until:
                 brief_until = math.inf
-                if self._keeper:
-                    with suppress(RuntimeError):  # no thread to be had
-                        _thread.start_new_thread(self._keeper.outlast, ())
-            if now >= term_at:
-                from idemrun.system.family import Family
-
-                term_at, self._kill_at = math.inf, now + self._job.kill_after
-                self._family = Family(pid, self._mark)
-                self._family.terminate()
-            if self._family and now >= self._kill_at:
-                self._kill_at = math.inf
-                self._family.kill()
-            timers = (*pump_at.values(), brief_until, term_at, self._kill_at)
-            due = min(*timers, inbox.next_due(), now + 3600)
+                if self._stderr:
+                    with suppress(RuntimeError):  # the system has no thread to give
+                        _thread.start_new_thread(self._stderr.prepare_for_our_death, ())
+            time_limit.enforce(now)
+            timers = (*pump_at.values(), brief_until, time_limit.next_due(), inbox.next_due())
+            due = min(*timers, now + 3600)
             for descriptor, events in poller.poll(max(due - time.monotonic(), 0) * 1000):
-                if descriptor in pumps:
+                if descriptor in pipes:
                     poller.unregister(descriptor)
                     if events & select.POLLIN:
                         pump_at[descriptor] = time.monotonic() + _PUMP_DELAY
-                elif self.watch and descriptor == self.watch.reader:
-                    self.watch.drain()
-                    if self.watch.drained:
+                elif curl and descriptor == curl.reader:
+                    curl.drain()
+                    if curl.drained:
                         poller.unregister(descriptor)
             with suppress(PermissionError, ProcessLookupError):  # as under sudo
                 for number in inbox.to_pass_on(pid):
                     os.kill(pid, number)
         return os.waitstatus_to_exitcode(ended[1])
-
-    def _end_stragglers(self, family: "Family") -> None:
-        """Descendants get the rest of --kill-after too, then KILL.
-
-        This comes before the result, so that the key stays busy for every host meanwhile. After
-        a time-out, the intent says all that the result will.
-        """
-        family.unseen = None
-        if self._stderr:
-            self._stderr.start_pump()
-        self._outwait(family, self._kill_at if self._kill_at < math.inf else 0)
-        family.kill()
-        self._outwait(family, time.monotonic() + 1)
-
-    def _outwait(self, family: "Family", deadline: float) -> None:
-        while time.monotonic() < deadline and family.living():
-            self.tap.collect_late()
-            time.sleep(0.02)

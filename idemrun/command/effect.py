@@ -1,23 +1,22 @@
 """What lies between the intent and the result, when the effect is a command."""
 
 import _thread
-import os
 from typing import TYPE_CHECKING
 
-from idemrun.command import job_check
-from idemrun.command.child import Child
+from idemrun.command import job_check, judging
+from idemrun.command.child import Child, FinishedTry
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
 from idemrun.core.action import SETTLE
 from idemrun.core.decision import Answer
 from idemrun.core.errors import Interrupted, Refused
 from idemrun.core.notices import Verifying
-from idemrun.core.outcome import Ending, Outcome, Status
-from idemrun.core.record import CLEARED, DONE, FAILED, Result
+from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import DONE, Result
 from idemrun.engine import evidence
 from idemrun.engine.attempt import NOT_STARTED, Attempt, mark_unverified
 from idemrun.ledger.ledger import Ledger
-from idemrun.system import host, lineage
+from idemrun.system import lineage
 from idemrun.system.caller import Caller
 
 if TYPE_CHECKING:
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Effect:
+    """Runs the command of an attempt whose intent is written, and records how it ended."""
+
     def __init__(
         self,
         job: Job,
@@ -35,7 +36,6 @@ class Effect:
     ) -> None:
         self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
         self._keep = job.output.limit(ledger.store.keep_output)
-        self._has_id = True  # an error page has none, whatever it holds
         mark = attempt.intent.attempt_id or ""
         environment = job_check.environment(job, ledger, attempt.intent.attempt)
         try:
@@ -50,91 +50,69 @@ class Effect:
             trail, running = self._begin_evidence(), _thread.allocate_lock()
             with running:
                 # A shared ledger may take seconds over the record, and we may be killed meanwhile.
+                # So a side thread saves the evidence as soon as the command has ended.
                 if trail and self._ledger.store.shared:
-                    _thread.start_new_thread(self._save_after, (running,))
-                ending = self._child.run(self._attempt.descriptor)
-            outcome = self._record(ending)
+                    _thread.start_new_thread(self._save_evidence_after, (running,))
+                finished = self._child.run(self._attempt.descriptor)
+            outcome = self._record(finished)
             if trail and outcome.status is Status.CREATED:
                 trail.discard()
             elif trail:
                 trail.stdout.save()
-        outcome = self._wind_up(outcome)
+        outcome = self._flush_and_verify(outcome)
         if trail:
             trail.close()
         return outcome
 
     def _begin_evidence(self) -> evidence.Trail | None:
-        """The attempt before this one is known to have had no effect, so its evidence goes."""
+        """Start this attempt's evidence, and delete that of the one before, which had no effect."""
         intent = self._attempt.intent
         for event in intent.history[-2:-1]:
             evidence.discard(self._ledger, event.get("attemptId"))
         if trail := evidence.begin(self._ledger, intent) if self._job.evidence else None:
-            self._child.leave(trail)
+            self._child.keep_evidence_in(trail)
         return trail
 
-    def _save_after(self, running: _thread.LockType) -> None:
+    def _save_evidence_after(self, running: _thread.LockType) -> None:
         with running:
             self._child.save_evidence()
 
-    def _record(self, ending: Ending) -> Outcome:
-        """Up to `finish`, nothing here may import, print or wait."""
-        ending, bare = self._result(ending)
-        result = self._with_output(bare)
-        rules = self._job.output
-        # A descendant may yet print the id. Meanwhile the intent says all that a failure would.
-        if rules.lacks_id(result) and self._child.tap.collect_late():
-            result = self._with_output(bare)
-        result = rules.doubted_without_id(result, f"{result.how} without printing an id")
-        outcome = self._attempt.finish(result, self._child.timed_out)._replace(ending=ending)
+    def _record(self, finished: FinishedTry) -> Outcome:
+        """Write the result. Until it is written, nothing may import or print."""
+        result = judging.judge(finished, self._job, self._keep, self._child.collect_late_output)
+        outcome = self._attempt.finish(result, finished.timed_out)
+        ending = judging.reported_ending(finished)
+        outcome = outcome._replace(ending=ending)
         if ending.exited and ending.exit == 0 and result.state != DONE:
             outcome = outcome._replace(status=Status.UNRECORDED)
-        if not self._child.tap.collect_late():
-            return outcome
+        if self._child.collect_late_output():
+            return self._record_late_output(outcome, result, finished)
+        return outcome
+
+    def _record_late_output(
+        self, outcome: Outcome, result: Result, finished: FinishedTry
+    ) -> Outcome:
+        """Amend the record with what the command's descendants printed after it was written."""
         assert outcome.record
-        late = self._with_output(result)
-        # An id that differs from ours is that of a person's ruling.
-        own = outcome.record.remote_id in (None, "", result.remote_id)
+        late = judging.with_output(result, finished, self._job, self._keep)
+        # An id that differs from ours came from a person's ruling, which must stand.
+        is_ours = outcome.record.remote_id in (None, "", result.remote_id)
         record = outcome.record._replace(
             remote_id=late.remote_id, output=late.output, output_dropped=late.output_dropped
         )
-        return self._attempt.amend(outcome, record if own else outcome.record) or outcome.warning(
+        amended = self._attempt.amend(outcome, record if is_ours else outcome.record)
+        return amended or outcome.warning(
             "output that came after the command's end was not recorded"
         )
 
-    def _result(self, ending: Ending) -> tuple[Ending, Result]:
-        """Under --http, the ending becomes that of the request."""
-        job, watch = self._job, self._child.watch
-        if not ending.exited:
-            return ending, Result(FAILED if ending.started else CLEARED, ending.how, ending.exit)
-        harmless = ending.exit in job.no_effect_on
-        result = Result(FAILED if ending.exit else DONE, ending.how, ending.exit)
-        if watch:
-            judged = watch.judge(ending.exit)
-            harmless = harmless and not judged.redirected
-            self._has_id = judged.state == DONE
-            ending = ending._replace(exit=judged.exit, how=judged.how)
-            result = Result(judged.state, judged.how, judged.exit, details=judged.details)
-        creates = job.question and job.question.creates
-        if harmless:
-            result = result._replace(state=CLEARED)
-        elif result.state == DONE and creates and not os.path.exists(creates):
-            how = f"{result.how} in {host.working_directory()} without making {creates}"
-            result = result._replace(state=FAILED, how=how)
-        return ending, result
+    def _flush_and_verify(self, outcome: Outcome) -> Outcome:
+        """Pass on the rest of the output, and run --verify.
 
-    def _with_output(self, result: Result) -> Result:
-        capture, rules, watch = self._child.tap.capture, self._job.output, self._child.watch
-        if watch and rules.find_id:
-            rules = rules._replace(find_id=watch.past_write_out(rules.find_id))
-        if self._has_id:
-            result = rules.with_id(result, capture)
-        return rules.with_kept_output(result, capture, self._keep)
-
-    def _wind_up(self, outcome: Outcome) -> Outcome:
-        """What may take long, and so comes after the key was let go."""
+        Both may take long, so they come after the key has been let go.
+        """
         try:
             with inbox.interruptible():
-                outcome = outcome.warning(*self._child.close(release=outcome.done))
+                outcome = outcome.warning(*self._child.close(print_buffered=outcome.done))
                 if self._job.verify and outcome.status is Status.CREATED:
                     outcome = self._verify(outcome)
         except Interrupted as stop:
@@ -145,6 +123,7 @@ class Effect:
         return outcome
 
     def _verify(self, outcome: Outcome) -> Outcome:
+        """Warn, and mark the record, if the check cannot see the effect that was just made."""
         job, intent = self._job, self._attempt.intent
         verdict = job_check.ask(job, self._ledger, intent.attempt, None)
         settle = SETTLE if job.action.settle is None else job.action.settle

@@ -34,7 +34,7 @@ class Job(NamedTuple):
     tty: bool = False
     period: str | None = None
     control: str | None = None  # unless `period` is the current one, a period far in the future
-    held: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
+    stdout_buffer: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
 
     @property
     def key(self) -> str:

@@ -4,17 +4,21 @@ import os
 import signal
 from contextlib import suppress
 
-_RELAY = "trap '' PIPE; command -p cat; exec >/dev/null; command -p cat"
+# If the target stops taking output, the second cat goes on emptying the pipe.
+_COPY = "trap '' PIPE; command -p cat; exec >/dev/null; command -p cat"
 
 
-def leave(reader: int, target: int | None) -> None:
-    """It copies to the descriptor `target`, or to nowhere, and ends when the pipe is let go."""
+def start(reader: int, target: int | None) -> None:
+    """Start a process that copies the pipe `reader` to `target`, or to nowhere if that is None.
+
+    The process outlives us, and ends when the last writer closes the pipe.
+    """
     import subprocess
 
     os.set_blocking(reader, True)
     with suppress(OSError):
         subprocess.Popen(
-            ["/bin/sh", "-c", _RELAY],
+            ["/bin/sh", "-c", _COPY],
             stdin=reader,
             stdout=subprocess.DEVNULL if target is None else target,
             stderr=subprocess.DEVNULL,
@@ -24,15 +28,16 @@ def leave(reader: int, target: int | None) -> None:
 
 
 class Standby:
-    """A relay that does nothing unless we die before it is dismissed.
+    """A process that starts to copy `reader` to `target` only if we die before `dismiss`.
 
-    `reader` must block, and be above 3. Importing `subprocess` could hold up the record.
+    `reader` must be a blocking descriptor above 3. The process is started with posix_spawn,
+    because importing `subprocess` could hold up the record.
     """
 
     def __init__(self, reader: int, target: int) -> None:
         waiting, self._lifeline = os.pipe()
         moves = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((waiting, 0), (target, 1), (reader, 3))]
-        line = ("sh", "-c", f"read _; exec <&3 2>/dev/null; {_RELAY}")
+        line = ("sh", "-c", f"read _; exec <&3 2>/dev/null; {_COPY}")
         try:  # in a group of its own, which the command's signals do not reach
             self._pid = os.posix_spawn("/bin/sh", line, {}, file_actions=moves, setpgroup=0)
         except OSError:

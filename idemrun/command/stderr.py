@@ -1,9 +1,9 @@
-"""The command's stderr on its way to ours, so that its end can be kept as evidence.
+"""Passing the command's stderr through a pipe, so that its last bytes can be kept as evidence.
 
 The record needs none of it, so nothing here happens between the command's end and the record.
 
-The command must outlive us as it would without the pipe. It inherits the reading end, so that it
-never gets SIGPIPE, and a standby empties the pipe if we are killed.
+If we are killed, the command must go on as it would without the pipe. So it inherits the reading
+end and never gets SIGPIPE, and a standby process empties the pipe in our place.
 """
 
 import _thread
@@ -19,18 +19,21 @@ from idemrun.system import locks, stdio
 if TYPE_CHECKING:
     from idemrun.command.leftover_reader import Standby
 
-_PIPE_SIZE = 1024 * 1024  # one read empties the pipe, and so ends where one of its writes did
-_READS = 3  # enough to see its end, and few enough for a daemon not to keep us
+_PIPE_SIZE = 1024 * 1024  # one read empties the pipe, so it never cuts a write in two
+_READS = 3  # enough to reach the pipe's end, and too few for a daemon to keep us reading
 
 
 def can_be_piped(found: os.stat_result) -> bool:
-    """Only where a command can hardly tell: a terminal or another device stays what it is."""
+    """Whether a pipe can stand in for our stderr without the command noticing.
+
+    `found` is the status of our stderr. A terminal or another device must stay what it is.
+    """
     is_stream = stat.S_ISFIFO(found.st_mode) or stat.S_ISSOCK(found.st_mode)
     return is_stream or os.path.samestat(found, os.stat(os.devnull))
 
 
 def _write_lines(chunk: bytes) -> None:
-    """In pieces that a pipe takes whole, so that no other job's line lands inside one of these."""
+    """Write to stderr in pieces that a pipe takes whole, so other writers cannot split a line."""
     start = 0
     while start < len(chunk):
         limit = start + select.PIPE_BUF
@@ -40,7 +43,9 @@ def _write_lines(chunk: bytes) -> None:
         start = end
 
 
-class Stderr:
+class StderrPipe:
+    """The command gets `writer`. What it writes there goes to our stderr, and into `tail`."""
+
     def __init__(self, tail: Tail) -> None:
         reader, self.writer = os.pipe()
         try:
@@ -54,21 +59,20 @@ class Stderr:
         self._waiting = select.poll()  # the pipe itself blocks, for the standby's sake
         self._waiting.register(self.reader, select.POLLIN)
         self._standby: Standby | None = None
-        self.joins_stdout = os.path.sameopenfile(1, 2)
         self._tail = tail
-        self._ended = self._leaving = self._closed = self._pumping = False
+        self._ended = self._closing = self._closed = self._pumping = False
         self._passing, self._spawning = _thread.allocate_lock(), _thread.allocate_lock()
 
-    def outlast(self) -> None:
-        """For a side thread, once the command has lived long enough to be worth a process."""
+    def prepare_for_our_death(self) -> None:
+        """Start the standby. A side thread calls this, once the command has lived for a moment."""
         from idemrun.command.leftover_reader import Standby
 
         with self._spawning, suppress(OSError):
-            if not self._leaving:
+            if not self._closing:
                 self._standby = Standby(self.reader, 2)
 
-    def pass_on(self) -> None:
-        """All that is in the pipe. This waits for our stderr's reader, as the command would."""
+    def catch_up(self) -> None:
+        """Pass on all that is in the pipe. This waits for our stderr's reader, if it is slow."""
         with self._passing:
             self._pass_on()
 
@@ -83,19 +87,20 @@ class Stderr:
             _write_lines(chunk)
 
     def start_pump(self) -> None:
+        """Start the side thread that passes stderr on as it comes, unless it is running."""
         if not self._pumping:
             self._pumping, poller = True, select.poll()
             poller.register(self.reader, select.POLLIN)
             _thread.start_new_thread(self._pump, (poller,))
 
     def _pump(self, poller: select.poll) -> None:
-        while not (self._ended or self._leaving):
+        while not (self._ended or self._closing):
             poller.poll()
-            self.pass_on()
+            self.catch_up()
 
     def close(self) -> None:
-        """A daemon that keeps it is not waited for."""
-        self._leaving = True  # or one that never stops writing could keep the pump ahead of us
+        """Pass on the rest. A daemon that keeps the pipe open is not waited for."""
+        self._closing = True  # or a daemon that never stops writing could keep the pump busy
         try:
             with self._passing:
                 self._pass_on()
@@ -105,7 +110,7 @@ class Stderr:
             if not self._ended:
                 from idemrun.command import leftover_reader
 
-                leftover_reader.leave(self.reader, 2)
+                leftover_reader.start(self.reader, 2)
             with self._spawning:
                 os.close(self.reader)
                 if self._standby:

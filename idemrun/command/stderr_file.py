@@ -19,33 +19,34 @@ class StderrFile:
         self._start = self._seen = os.fstat(2).st_size
         self._looking = _thread.allocate_lock()
 
-    def outlast(self) -> None:
-        """For a side thread."""
+    def prepare_for_our_death(self) -> None:
+        """Keep the evidence up to date until `close`. A side thread calls this."""
         while not self._closed:
-            self.pass_on()
+            self.catch_up()
             time.sleep(_LOOK_EVERY)
 
-    def pass_on(self) -> None:
+    def catch_up(self) -> None:
+        """Save the end of what the file has gained since the command started."""
         with self._looking, suppress(OSError):
             if self._closed or (size := os.fstat(2).st_size) == self._seen:
                 return
             if size < self._seen:  # it was truncated
                 self._start = 0
             self._seen, gained = size, size - self._start
-            with open(_path(), "rb", buffering=0) as file:
+            with open(_readable_path(), "rb", buffering=0) as file:
                 last = os.pread(file.fileno(), min(gained, KEPT), size - min(gained, KEPT))
             self._tail.replace(Printed(last, gained))
             self._tail.save()
 
     def close(self) -> None:
         try:
-            self.pass_on()
+            self.catch_up()
         finally:
             self._closed = True
 
 
-def _path() -> str | bytes:
-    """macOS's /dev/fd gives only a copy of the descriptor, which cannot read."""
+def _readable_path() -> str | bytes:
+    """A path that opens our stderr for reading. On macOS, /dev/fd/2 opens it only for writing."""
     if hasattr(fcntl, "F_GETPATH"):
         return fcntl.fcntl(2, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0]
     return "/dev/fd/2"

@@ -1,4 +1,4 @@
-"""The stdout of a try, kept back until it is known to be the last."""
+"""Under --tries, the stdout of one try, kept back until that try is known to be the last."""
 
 from tempfile import SpooledTemporaryFile
 
@@ -13,7 +13,7 @@ class StdoutBuffer:
         self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
 
     def keep_off_disk(self) -> None:
-        """Before the first write."""
+        """Never spill to a temporary file, as the output is secret. Call this before `write`."""
         self._file = SpooledTemporaryFile(0)  # noqa: SIM115
 
     def write(self, chunk: bytes | memoryview) -> OSError | None:
@@ -23,8 +23,8 @@ class StdoutBuffer:
             return error
         return None
 
-    def release(self) -> OSError | None:
-        """Print it."""
+    def print(self) -> OSError | None:
+        """Write everything to our stdout and close the buffer. Returns the error, if any."""
         try:
             with self._file as file:
                 file.seek(0)

@@ -42,11 +42,12 @@ def with_retries(
     started, unprinted, back_off = None, None, FIRST_BACK_OFF
     while True:
         tries -= 1
-        held = StdoutBuffer() if alone and job.stream and tries and inputs.pipe is None else None
-        outcome = run_job(job._replace(held=held), ledger, tell)
+        may_try_again = tries and inputs.pipe is None
+        buffer = StdoutBuffer() if alone and job.stream and may_try_again else None
+        outcome = run_job(job._replace(stdout_buffer=buffer), ledger, tell)
         warnings += outcome.warnings
         if _ran(outcome):
-            started, unprinted = outcome, held
+            started, unprinted = outcome, buffer
         if not tries or not _could_change(outcome, job, ledger) or inbox.asked_to_stop():
             break
         if outcome.record and outcome.record.state == FAILED and not job.question:
@@ -71,7 +72,7 @@ def with_retries(
         back_off = min(2 * back_off, LONGEST_BACK_OFF)
         inputs.rewind()
     if unprinted and not outcome.done:  # a success has printed its own, and a skip will
-        warnings += stdio.loss(unprinted.release())
+        warnings += stdio.loss(unprinted.print())
     outcome = _with_earlier_try(outcome, started)
     outcome = outcome._replace(warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings])))
     return Tried(outcome, started is not None)

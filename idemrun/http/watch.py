@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from idemrun.core import ids
 from idemrun.core.errors import Refused, reason
+from idemrun.engine.output import Output
 from idemrun.http.judge import FORMAT, Judgement, judge
 from idemrun.http.one_request import STDOUT, CurlRequest
 from idemrun.system import host, stdio
@@ -50,6 +51,28 @@ class AccountFilter:
         if len(data) - start < _ACCOUNT_LIMIT:
             data, self._held = data[:start], data[start:]
         return data
+
+
+class _CurlOutput:
+    """The caller's own --write-out follows the body, and would keep it from being read as JSON."""
+
+    def __init__(self, stdout: Output, accounts: AccountFilter) -> None:
+        self._stdout, self._accounts = stdout, accounts
+
+    def find(self, finder: ids.Finder) -> str | None:
+        def in_all_or_in_body(text: bytes) -> str | None:
+            try:
+                return finder(text)
+            except ValueError:
+                return finder(text[: self._accounts.before])
+
+        return self._stdout.find(in_all_or_in_body)
+
+    def last_line(self) -> str | None:
+        return self._stdout.last_line()
+
+    def whole(self, limit: int) -> bytes | None:
+        return self._stdout.whole(limit)
 
 
 class CurlWatch:
@@ -92,16 +115,9 @@ class CurlWatch:
             self._keep(data)
         return data
 
-    def past_write_out(self, find: ids.Finder) -> ids.Finder:
-        """The caller's own -w follows the account, and would spoil a body of JSON."""
-
-        def in_either(output: bytes) -> str | None:
-            try:
-                return find(output)
-            except ValueError:
-                return find(output[: self._sieve.before])
-
-        return in_either
+    def output(self, stdout: Output) -> Output:
+        """curl's sifted `stdout`, in a form in which the id of a JSON body can be found."""
+        return _CurlOutput(stdout, self._sieve)
 
     def _keep(self, data: bytes) -> None:
         self._headers += data[: _HEADERS_LIMIT - len(self._headers)]
