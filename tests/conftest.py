@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support import fork_server, forks, programs
+from support import fork_server, forks, programs, selection
 from support.api import Api
 from support.disk import Disk
 from support.sandbox import Sandbox
@@ -31,6 +31,7 @@ def pytest_addoption(parser):
         action="store_true",
         help="run only the tests that take `scale`, at their full size",
     )
+    selection.add_options(parser)
 
 
 def pytest_configure(config):
@@ -39,6 +40,7 @@ def pytest_configure(config):
     programs.required = config.getoption("--require-programs")
     forks.enabled = not config.getoption("--no-forks")
     config.add_cleanup(forks.close)
+    config.pluginmanager.register(selection.Selection(config))
     # Under `nohup` or `&`, every child would ignore these too. A handler is not inherited.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:

@@ -20,7 +20,7 @@ from support.sandbox import Sandbox
 SUFFIX = ".ledger.yaml"
 TOKEN = "dummy-token-0123456789"
 BASIC = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
-_STORE = {"http": "git", "minio": "s3", "moto": "s3", "direct": "postgres", "pgbouncer": "postgres"}
+_STORE = {"http": "git", "moto": "s3", "direct": "postgres", "pgbouncer": "postgres"}
 
 
 class Ledger:

@@ -23,7 +23,8 @@ _UNPRIVILEGED = (
 
 
 def _program(name):
-    """Debian keeps them off PATH."""
+    """Debian keeps the server's programs off PATH, so `psql` stands for them there."""
+    need("psql")
     places = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), "/usr/sbin"]
     return shutil.which(name, path=":".join(places)) or need(name)
 

@@ -1,4 +1,4 @@
-"""S3 servers on loopback: MinIO, moto in its place, and Garage, which ignores conditions."""
+"""S3 servers on loopback: MinIO, moto, which loses races, and Garage, which ignores conditions."""
 
 import os
 import socket

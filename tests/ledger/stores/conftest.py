@@ -1,5 +1,4 @@
 import os
-import shutil
 import tempfile
 from contextlib import closing
 
@@ -7,7 +6,7 @@ import pytest
 
 from idemrun.ledger.places import open_ledger
 
-from support import ledgers, postgres_servers, programs, s3_servers
+from support import ledgers, postgres_servers, s3_servers
 
 
 def _server(start):
@@ -36,21 +35,24 @@ def pgbouncer(postgres):
 
 @pytest.fixture
 def make_ledger(request, box):
-    """Kinds: local, git, http, minio, moto, garage, s3 for MinIO or else moto, postgres behind a
-    proxy, direct for PostgreSQL itself, and pgbouncer."""
+    """Kinds: local, git, http, s3 for MinIO, moto, garage, postgres behind a proxy, direct for
+    PostgreSQL itself, and pgbouncer.
+
+    moto needs no program, but it can let two racing writers both win. So it never stands in for
+    MinIO, and only a test with one writer at a time may name it.
+    """
     fixture = request.getfixturevalue
     makers = {
         "local": lambda: ledgers.Local(box),
         "git": lambda: ledgers.GitPath(box),
         "http": lambda: ledgers.GitHttp(box),
+        "s3": lambda: ledgers.S3(box, fixture("minio")),
         "postgres": lambda: ledgers.Postgres(box, fixture("postgres")),
         "direct": lambda: ledgers.Postgres(box, fixture("postgres"), fixture("postgres").port),
         "pgbouncer": lambda: ledgers.Postgres(box, fixture("postgres"), fixture("pgbouncer")),
     }
 
     def make(kind):
-        if kind == "s3":
-            kind = "minio" if programs.required or shutil.which("minio") else "moto"
         made = makers[kind]() if kind in makers else ledgers.S3(box, fixture(kind))
         request.addfinalizer(made.close)
         return made

@@ -70,7 +70,7 @@ def test_status_over_2000_records_takes_few_calls_of_git(box, ledger):
 
 
 @pytest.mark.timeout(900)
-@on("minio")
+@on("s3")
 def test_status_lists_page_by_page_and_reads_a_settled_record_once(box, ledger, scale):
     count = scale(100, full=2000)
     survey(box, ledger, count)

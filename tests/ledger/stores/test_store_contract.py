@@ -27,7 +27,7 @@ from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
-pytestmark = on("local", "git", "http", "s3", "moto", "direct", "pgbouncer")
+pytestmark = on("local", "git", "http", "moto", "s3", "direct", "pgbouncer")
 ACTION = Action("k", "publish")
 
 

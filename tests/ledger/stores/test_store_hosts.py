@@ -15,7 +15,7 @@ HOUR = 3600
 
 
 @pytest.mark.timeout(1500)
-@on("git", "minio", "direct", "pgbouncer")
+@on("git", "s3", "direct", "pgbouncer")
 def test_racing_hosts_make_one_effect_in_each_round(box, ledger, scale):
     """Each host reads "no record" and waits in its check, so all then write at once."""
     if ledger.proxy:
@@ -41,7 +41,7 @@ def test_racing_hosts_make_one_effect_in_each_round(box, ledger, scale):
     assert [len(ids.split()) for ids in winners] == [len(rounds)]  # all agree on who won each round
 
 
-@on("http", "minio")
+@on("http", "s3")
 def test_runs_started_together_make_one_effect(box, ledger, scale):
     hosts = [ledger.host(f"host{n}") for n in range(scale(4, full=16))]
     racers = [host.start("-k", "k", "--wait", "5m", *box.effect()) for host in hosts]

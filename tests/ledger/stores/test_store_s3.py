@@ -40,7 +40,7 @@ def test_so_is_one_that_ignores_either_condition(box, ledger, header):
     assert box.effects() == 1
 
 
-@on("minio")
+@on("s3")
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
@@ -65,7 +65,7 @@ def test_a_wrong_setting_is_named_and_is_never_no_record(box, ledger, variables,
     assert box.effects() == 0
 
 
-@on("s3")
+@on("moto", "s3")
 def test_only_no_such_key_is_no_record(box, ledger):
     replies = {
         "s3:ListBucket": error(403, "AccessDenied", f"Not for {ledger.secrets[0]}"),
@@ -80,20 +80,20 @@ def test_only_no_such_key_is_no_record(box, ledger):
         assert ledger.secrets[0] not in refused.stderr
 
 
-@on("s3")
+@on("moto", "s3")
 def test_a_page_that_is_no_listing_is_not_an_empty_ledger(box, ledger):
     ledger.proxy.rule = lambda *_: Reply(200, (), b"<html><body>Sign in</body></html>")
     box.run("status").expect(125)
 
 
-@on("s3")
+@on("moto", "s3")
 def test_a_409_is_tried_again(box, ledger):
     ledger.proxy.rule = on_writes(lambda *_: error(409, "ConditionalRequestConflict"))
     box.run("-k", "k", *box.effect()).expect(0)
     assert (box.effects(), ledger.record("k")["state"]) == (1, "done")
 
 
-@on("s3")
+@on("moto", "s3")
 def test_every_write_is_conditional_and_a_pruned_record_costs_status_nothing(box, ledger):
     box.run("-k", "k", *box.effect()).expect(0)
     box.run("prune", "--older-than", "0", "--apply").expect(0)
@@ -105,7 +105,7 @@ def test_every_write_is_conditional_and_a_pruned_record_costs_status_nothing(box
     assert len(ledger.proxy.log) == 1
 
 
-@on("s3")
+@on("moto", "s3")
 def test_prefixes_are_separate_ledgers(box, ledger):
     for prefix in ("", "/ci", "/ci/", "//ci", "/ci/a b+é"):
         place = ("--ledger", f"s3://{ledger.bucket}{prefix}")
@@ -138,7 +138,7 @@ def test_over_https_a_write_is_plain_and_has_only_the_checksum_that_every_server
     assert not [name for name in sent[0] | sent[1] if re.search("checksum|trailer|encoding", name)]
 
 
-@on("s3")
+@on("moto", "s3")
 def test_a_profile_from_aws_login_gets_as_far_as_its_token(box, ledger):
     (box.home / ".aws").mkdir()
     (box.home / ".aws/config").write_text("[default]\nlogin_session = arn:aws:iam::1:user/x\n")

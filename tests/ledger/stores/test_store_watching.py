@@ -96,7 +96,7 @@ def test_a_holder_gives_the_owner_a_turn_to_renew_however_long_the_store_was_awa
         assert store.lives([hold.read()], Rival()) == [Life.ALIVE]
 
 
-@on("direct", "minio")
+@on("direct", "s3")
 def test_a_store_with_a_clock_spares_even_a_new_host_the_watch(ledger, store):
     abandon(store, lease=0.5)
     until(lambda: store.fetch(["k"])["k"].age > 0.5)

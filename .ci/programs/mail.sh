@@ -1,0 +1,2 @@
+# `mail` and `sendmail`, for guard's rules.
+from_debian bsd-mailx msmtp-mta

@@ -1,0 +1,4 @@
+# `mcp-node` is a node that can load MCP's TypeScript client.
+from_npm mcp @modelcontextprotocol/client@2.6.0
+printf '#!/bin/sh\nNODE_PATH=%q exec node "$@"\n' "$tools/mcp/node_modules" |
+    install /dev/stdin "$tools/bin/mcp-node"

@@ -1,0 +1,2 @@
+# The server and the connection pooler for PostgreSQL ledgers.
+from_debian pgbouncer postgresql
