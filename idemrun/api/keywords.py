@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from idemrun.api.naming import Name
 from idemrun.core import keys, units
-from idemrun.core.action import LEASE, Action
+from idemrun.core.action import LEASE, Action, Input, Watched
 from idemrun.core.errors import Refused
 
 Duration = float | str | timedelta  # seconds, or text such as "5m"
@@ -46,7 +46,11 @@ class Settings:
             key = keys.checked(
                 keys.with_period(key, self.per, datetime.fromtimestamp(now, self.zone))
             )
-        return self.model._replace(key=key, program=program, fingerprint=name.fingerprint)
+        action = self.model._replace(key=key, program=program, fingerprint=name.fingerprint)
+        if name.fingerprint is None or name.lenient:
+            return action
+        # The check is given the arguments, so its answer may depend on them.
+        return action._replace(watched=Watched((Input("an argument", name.fingerprint),)))
 
 
 def policy(given: Keywords) -> Settings:

@@ -88,6 +88,7 @@ def lost(key: str, store: Store) -> errors.ResultLost:
 
 
 def cautions(outcome: Outcome) -> Iterator[str]:
+    yield from outcome.verdict.warnings
     if outcome.differs:
         yield "this key was done with different arguments; a new action needs a new key"
     if outcome.rescued:

@@ -1,4 +1,4 @@
-"""Taking steps through `once`, one after another."""
+"""Taking the steps of a batch through the engine, one after another."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from contextlib import suppress
 from idemrun.batch import changes
 from idemrun.batch.steps import Step, id_variable
 from idemrun.command.job import Job
-from idemrun.command.run_job import dry_run_job
+from idemrun.command.run_job import ask_after_failure, dry_run_job, was_stopped
 from idemrun.command.signals import inbox
 from idemrun.command.tries import Tried, with_retries
 from idemrun.core import ids
@@ -127,10 +127,10 @@ class Serial:
         tries, delay = values.get(table.TRIES, 1), values.get(batch_table.DELAY, 0.0)
         tried = with_retries(job, ledger, tell, tries, delay)
         outcome = tried.outcome
-        if not outcome.done and batch_table.KEEP_GOING in values:
-            from idemrun.batch import clearing
-
-            outcome = clearing.settled(outcome, job, ledger, tell)
+        if batch_table.KEEP_GOING in values and not (
+            job.asks_after_failure or was_stopped(outcome)
+        ):
+            outcome = ask_after_failure(outcome, job, ledger, tell)
         return tried._replace(outcome=changes.compared(step, job, outcome))
 
     def dry_run(self, step: Step, job: Job) -> tuple[Outcome, str | None]:

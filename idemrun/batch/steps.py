@@ -15,8 +15,6 @@ if TYPE_CHECKING:  # a list of items does without them
     from idemrun.batch.columns import Row
     from idemrun.batch.template import Template
 
-JOINT = "+"  # in a fingerprint, before the digest of the cells or variables
-
 
 class Step(NamedTuple):
     """The steps of a list share `values` and `command`, so that a long list stays small."""
@@ -87,7 +85,7 @@ class Step(NamedTuple):
             own = {n: text for n, text in cells if self.is_row or f"{n}={text}" in self.bearing}
         if meaning := self.meaning():
             digest = keys.digest(keys.content(meaning))[:32]
-            fingerprint = f"{job.action.fingerprint}{JOINT}{digest}"
+            fingerprint = f"{job.action.fingerprint}{keys.JOINT}{digest}"
             job = job._replace(action=job.action._replace(fingerprint=fingerprint))
         return job._replace(executable=self.executable, environment={**job.environment, **own})
 

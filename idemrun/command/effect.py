@@ -3,7 +3,7 @@
 import _thread
 from typing import TYPE_CHECKING
 
-from idemrun.command import job_check, judging
+from idemrun.command import judging
 from idemrun.command.child import Child, FinishedTry
 from idemrun.command.job import Job
 from idemrun.command.signals import inbox
@@ -14,7 +14,7 @@ from idemrun.core.notices import Verifying
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import DONE, Result
 from idemrun.engine import evidence
-from idemrun.engine.attempt import NOT_STARTED, Attempt, mark_unverified
+from idemrun.engine.attempt import NOT_STARTED, Attempt, amend_done
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import lineage
 from idemrun.system.caller import Caller
@@ -37,7 +37,7 @@ class Effect:
         self._job, self._ledger, self._attempt, self._caller = job, ledger, attempt, caller
         self._keep = job.output.limit(ledger.store.keep_output)
         mark = attempt.intent.attempt_id or ""
-        environment = job_check.environment(job, ledger, attempt.intent.attempt)
+        environment = job.subject.environment(ledger, attempt.intent.attempt)
         try:
             self._child = Child(job, lineage.marking(environment, mark), mark, self._keep, request)
         except Refused:
@@ -55,9 +55,7 @@ class Effect:
                     _thread.start_new_thread(self._save_evidence_after, (running,))
                 finished = self._child.run(self._attempt.descriptor)
             outcome = self._record(finished)
-            if trail and outcome.status is Status.CREATED:
-                trail.discard()
-            elif trail:
+            if trail:
                 trail.stdout.save()
         outcome = self._flush_and_verify(outcome)
         if trail:
@@ -65,11 +63,7 @@ class Effect:
         return outcome
 
     def _begin_evidence(self) -> evidence.Trail | None:
-        """Start this attempt's evidence, and delete that of the one before, which had no effect."""
-        intent = self._attempt.intent
-        for event in intent.history[-2:-1]:
-            evidence.discard(self._ledger, event.get("attemptId"))
-        if trail := evidence.begin(self._ledger, intent) if self._job.evidence else None:
+        if trail := self._attempt.keep_evidence() if self._job.evidence else None:
             self._child.keep_evidence_in(trail)
         return trail
 
@@ -124,16 +118,20 @@ class Effect:
 
     def _verify(self, outcome: Outcome) -> Outcome:
         """Warn, and mark the record, if the check cannot see the effect that was just made."""
+        from idemrun.checks import verdicts
+
         job, intent = self._job, self._attempt.intent
-        verdict = job_check.ask(job, self._ledger, intent.attempt, None)
+        assert job.question
+        environment = job.subject.environment(self._ledger, intent.attempt)
+        verdict = verdicts.ask(job.question, environment, job.output, None)
         settle = SETTLE if job.action.settle is None else job.action.settle
         if verdict.answer is not Answer.THERE and settle:
             self._caller.tell(Verifying(settle))
             self._caller.sleep(settle)
-            verdict = job_check.ask(job, self._ledger, intent.attempt, None)
+            verdict = verdicts.ask(job.question, environment, job.output, None)
         if verdict.answer is Answer.THERE:
             return outcome
-        mark_unverified(self._ledger, intent)
+        amend_done(self._ledger, intent, lambda record: record._replace(verified=False))
         return outcome.warning(
             f'the command succeeded, but this check cannot see the effect ("{verdict.answer.value}'
             '"). Mend the check; do not run the command again.',

@@ -1,13 +1,15 @@
 """An action whose effect is a command."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
-from idemrun.core.decision import Verdict
-from idemrun.core.record import Record
+from idemrun.core.decision import Check
+from idemrun.engine.gate import OPEN, Gate
 from idemrun.engine.output import OutputRules
+from idemrun.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
     from idemrun.command.stdout_buffer import StdoutBuffer
@@ -17,13 +19,14 @@ KILL_AFTER = 10.0
 
 class Job(NamedTuple):
     action: Action
-    command: tuple[str, ...] = ()  # empty when there is only a question to ask
+    command: tuple[str, ...]
     executable: str | None = None  # what to start, when that is not command[0] on PATH
     environment: Mapping[str, str] = {}  # added for the command and the check
     stdin: int | None = None  # a descriptor to give the command in place of the caller's
     stream: bool = True  # pass the command's stdout on
     question: Question | None = None
-    review: Callable[[Record | None, Verdict], Verdict] | None = None  # may overrule the check
+    gate: Gate = OPEN  # what else must hold before its intent
+    asks_after_failure: bool = False  # if the command leaves doubt, ask the check at once
     verify: bool = False
     http: bool = False
     no_effect_on: frozenset[int] = frozenset()
@@ -39,6 +42,13 @@ class Job(NamedTuple):
     @property
     def key(self) -> str:
         return self.action.key
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.key, self.environment, self.period, self.control)
+
+    def check(self, ledger: Ledger) -> Check | None:
+        return as_check(self.question, self.subject, ledger, self.output)
 
     @property
     def trusts_curl(self) -> bool:

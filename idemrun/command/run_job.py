@@ -1,15 +1,16 @@
 """A job through the engine. A single run, a batch item and a guarded call all come through here."""
 
+import signal
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from idemrun.command import job_check, recorder, signals
+from idemrun.command import recorder, signals
 from idemrun.command.job import Job
 from idemrun.command.signals import Interruptible, inbox
 from idemrun.core.errors import Interrupted, Refused
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
-from idemrun.engine import gateway as engine
+from idemrun.engine import gateway
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import host
@@ -28,48 +29,69 @@ def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
 
 
 def run_job(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome:
-    """Every trouble comes back as an Outcome."""
+    """Run the job if it should run. Every trouble comes back as an Outcome, and none is raised."""
     try:
         # Before `_request`, because a file that curl is given need not outlive its success.
-        if (job.http or not recorder.is_active()) and (done := engine.skip(job.action, ledger)):
+        if (job.http or not recorder.is_active()) and (done := gateway.skip(job.action, ledger)):
             return done
         from idemrun.command.effect import Effect
-        from idemrun.engine import evidence
 
         request = _request(job)
         recorder.take_over()
         caller = Interruptible(tell)
-        begun = engine.begin(job.action, ledger, job_check.check(job, ledger), caller)
+        begun = gateway.begin(job.action, ledger, job.check(ledger), caller, job.gate)
         if isinstance(begun, Outcome):
-            if begun.record and begun.status is Status.ALREADY_EXISTED:
-                evidence.discard(ledger, begun.record.attempt_id)
             return begun
-        return _warn_of_bare_curl(Effect(job, ledger, begun, caller, request).make(), job)
+        outcome = _warn_of_bare_curl(Effect(job, ledger, begun, caller, request).make(), job)
     except Refused as error:
         return Outcome(Status.REFUSED, job.key, error=error)
     except Interrupted as stop:  # only raised before an intent
         return Outcome(Status.FAILED, job.key, ending=signals.forestalled(stop.signal))
     finally:
         inbox.resume()
+    return ask_after_failure(outcome, job, ledger, tell) if job.asks_after_failure else outcome
+
+
+def ask_after_failure(
+    outcome: Outcome, job: Job, ledger: Ledger, tell: Callable[[Notice], None]
+) -> Outcome:
+    """If the command has left its key in doubt, ask the check now, unless we are asked to stop."""
+    if outcome.done or outcome.ending is None or inbox.asked_to_stop():
+        return outcome
+    from idemrun.engine import after_failure
+
+    check, caller = job.check(ledger), Interruptible(tell)
+    try:
+        found = after_failure.ask_check(outcome, job.action, ledger, check, caller)
+    except Interrupted as stop:
+        return outcome._replace(ending=outcome.ending._replace(signal=stop.signal))
+    if found.ending and found.record and found.record.settled and not was_stopped(outcome):
+        return found._replace(ending=found.ending._replace(signal=0))  # do not die as it did
+    return found
+
+
+def was_stopped(outcome: Outcome) -> bool:
+    """Whether the command died of a signal by which someone asks for all of the work to stop."""
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    return outcome.ending is not None and outcome.ending.signal in stopping
 
 
 def dry_run_job(job: Job, ledger: Ledger) -> tuple[Outcome, str | None]:
     """What `run_job` would come to, and the file that it would start."""
     from idemrun.command.child import locate
 
-    outcome, located = engine.dry_run(job.action, ledger, job_check.check(job, ledger)), locate(job)
+    outcome = gateway.dry_run(job.action, ledger, job.check(ledger), job.gate)
+    located = locate(job)
     try:
         if outcome.status is not Status.SKIPPED:
             _request(job)
     except Refused as error:
         outcome = Outcome(Status.REFUSED, job.key, error=error)
+    if outcome.status is not Status.WOULD_RUN:
+        return outcome, located if isinstance(located, str) else None
     if isinstance(located, str):
-        return _warn_of_bare_curl(
-            outcome, job
-        ) if outcome.status is Status.WOULD_RUN else outcome, located
-    if outcome.status is Status.WOULD_RUN:
-        outcome = outcome._replace(status=Status.FAILED, ending=located)
-    return outcome, None
+        return _warn_of_bare_curl(outcome, job), located
+    return outcome._replace(status=Status.FAILED, ending=located), None
 
 
 def _request(job: Job) -> "CurlRequest | None":
@@ -81,7 +103,7 @@ def _request(job: Job) -> "CurlRequest | None":
 
 
 def _warn_of_bare_curl(outcome: Outcome, job: Job) -> Outcome:
-    """Once is enough for a batch."""
+    """Warn once per process, so that a batch does not repeat the warning."""
     global _has_cautioned
     if _has_cautioned or not job.trusts_curl:
         return outcome

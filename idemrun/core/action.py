@@ -1,10 +1,27 @@
 """What the caller asked for, whatever kind of effect it is going to make."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 SETTLE = 5.0
 LEASE = 60.0
 KEEP_OUTPUT = 64 * 1024
+
+
+class Input(NamedTuple):
+    """Something that the fingerprint covers and the key does not, such as a file of --input."""
+
+    name: str  # what messages call it
+    digest: str
+    is_checked: bool = False  # the check is known to depend on it
+
+
+class Watched(NamedTuple):
+    """What the check's answer may depend on, besides the key. See engine/changed_inputs.py."""
+
+    inputs: tuple[Input, ...] = ()
+    values: str | None = None  # what messages call the row or variables in the fingerprint
+    texts: Mapping[str, str] = {}  # by name, what the check is given that no fingerprint covers
 
 
 class Action(NamedTuple):
@@ -14,6 +31,7 @@ class Action(NamedTuple):
     fingerprint: str | None = None  # of its arguments
     command: tuple[str, ...] | None = None  # only if they may be stored
     note: str | None = None
+    details: Mapping[str, str] = {}  # more facts, for its intent and for a `done` that is found
     # How it is decided.
     is_file: bool = False  # so its effect may be half made, or be in another place
     settle: float | None = None  # None: not given, which matters on a shared ledger
@@ -21,3 +39,5 @@ class Action(NamedTuple):
     lease: float = LEASE
     strict: bool = False
     need_ledger: bool = False
+    watched: Watched = Watched()
+    resumes: str | None = None  # it takes up the attempt that was paused in this state

@@ -3,7 +3,7 @@
 An action happened, did not happen, or nobody knows yet. The record says how much is known (its
 standing) and the check says what the world shows now (its answer). The only cells that run the
 command are those where no earlier attempt can have had an effect, or where the world says that
-it had none. No cell looks at a clock.
+it had none. A resumed call is the rest of its attempt, and no repeat. No cell looks at a clock.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from idemrun.core.action import Action
-from idemrun.core.record import DISPUTED, DONE, Record
+from idemrun.core.record import DISPUTED, DONE, FAILED, PAUSED, Record
 
 
 class Life(Enum):
@@ -32,6 +32,7 @@ class Standing(Enum):
     DOUBT_UNSEEN = "in doubt, and its host could not keep track of its processes"
     DOUBT_FILE = "in doubt, with --creates"
     DOUBT_FILE_ASTRAY = "in doubt, with --creates, and it exited 0 or may still be at work"
+    RESUMED = "its attempt paused, and this call takes it up where it stopped"
     DISPUTED = "not done, but a rescue copy holds a success"
     DONE = "done"
 
@@ -79,6 +80,7 @@ TABLE: dict[Standing, tuple[Decision, ...]] = {
     Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP),
     Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP),
     Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP),
+    Standing.RESUMED:           (_RUN,),
     Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP),
     Standing.DONE:              (Decision.SKIP,),
 }
@@ -94,6 +96,9 @@ def standing(record: Record | None, life: Life, action: Action) -> Standing:
         return Standing.DISPUTED
     # By giving a time to settle, the caller vouches that a silent owner is over by then.
     over = life is Life.DEAD or (life is Life.SILENT and action.settle is not None)
+    is_paused_here = action.resumes and record.details.get(PAUSED) == action.resumes
+    if over and record.state == FAILED and is_paused_here:
+        return Standing.RESUMED
     if action.is_file:
         return Standing.DOUBT_FILE if over and record.exit != 0 else Standing.DOUBT_FILE_ASTRAY
     if over:

@@ -12,6 +12,7 @@ from idemrun.core.errors import Refused
 
 MAX_LENGTH = 1024
 PERIODS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+JOINT = "+"  # in a fingerprint, it comes before the digest of a row's cells or a plan's variables
 _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 

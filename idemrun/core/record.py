@@ -11,6 +11,7 @@ ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared",
 HISTORY = 50
 RETURNED = "returned"  # a detail: the output is a function's value, as JSON
 DISPUTED = "disputed"  # a detail: this other attempt succeeded, by a rescue copy
+PAUSED = "pausedAt"  # a detail: the digest of the state from which the attempt can go on
 CALLS = "calls"  # a detail that only a roster has
 
 Event = Mapping[str, object]
@@ -148,6 +149,7 @@ def intended(previous: Record | None, action: Action, attempt_id: str, stamp: St
         user=stamp.user,
         started_at=timestamp(stamp.time),
         settle=SETTLE if action.settle is None else action.settle,
+        details=action.details,
     ).logged("started", stamp, formerId=_former_id(previous))
 
 
@@ -179,7 +181,7 @@ def found_done(
     if record.fingerprint is None or record.state == CLEARED:
         record = _describing(record, action)
     former = _former_id(previous) if remote_id not in (None, record.remote_id) else None
-    remote_id = remote_id or record.remote_id
+    remote_id, details = remote_id or record.remote_id, {**action.details, **record.details}
     return record._replace(
         key=action.key,
         state=DONE,
@@ -187,7 +189,7 @@ def found_done(
         created_at=timestamp(stamp.time),
         output=None,
         output_dropped=None,
-        details={name: text for name, text in record.details.items() if name != RETURNED},
+        details={name: text for name, text in details.items() if name != RETURNED},
     ).logged(
         what, stamp, note=action.note, id=remote_id, formerId=former, ruledOn=" ".join(ruled_on)
     )

@@ -111,10 +111,13 @@ def _paths(ledger: Ledger, attempt_id: object) -> list[str]:
     return [f"{place}/{attempt_id}" for place in ledger.home.existing(_PLACE)] if is_name else []
 
 
-def discard(ledger: Ledger, attempt_id: object) -> None:
-    for path in _paths(ledger, attempt_id):
-        if _read(path):
-            durable.remove(path)
+def discard(ledger: Ledger, record: Record) -> None:
+    """Delete the evidence of the record's latest attempt, and of those in its history."""
+    attempts = [record.attempt_id, *(event.get("attemptId") for event in record.history)]
+    for attempt_id in {each for each in attempts if isinstance(each, str)}:
+        for path in _paths(ledger, attempt_id):
+            if _read(path):
+                durable.remove(path)
 
 
 def find(ledger: Ledger, record: Record) -> Evidence | None:

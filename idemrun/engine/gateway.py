@@ -1,9 +1,11 @@
-"""Hold, read, decide, intend. Every kind of effect comes through `begin`.
+"""The one way to start an effect: hold the key, read its record, decide, and write the intent.
 
-begun = begin(action, ledger, check, caller)
-if isinstance(begun, Attempt):
-    with begun:
-        outcome = begun.finish(make_the_effect())
+A command, a batch item, a guarded call, a Python function and an MCP call all do this:
+
+    begun = begin(action, ledger, check, caller, gate)
+    if isinstance(begun, Attempt):
+        with begun:
+            outcome = begun.finish(make_the_effect())
 """
 
 import time
@@ -12,54 +14,123 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from idemrun.core.action import Action
-from idemrun.core.decision import Check
+from idemrun.core.decision import Answer, Check, Life, Standing
 from idemrun.core.errors import Busy, Conflict, Refused
 from idemrun.core.notices import Untracked, WaitingForKey
 from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import found_absent
+from idemrun.engine import evidence, inquiry
 from idemrun.engine.attempt import Attempt
-from idemrun.engine.inquiry import inquire
+from idemrun.engine.gate import OPEN, Gate, Obstacle
 from idemrun.ledger.ledger import Held, Ledger
+from idemrun.system import host
 from idemrun.system.caller import Caller
 
 T = TypeVar("T")
 
 
-def begin(action: Action, ledger: Ledger, check: Check | None, caller: Caller) -> Outcome | Attempt:
-    """An attempt whose intent is durable, or why there is to be none. No trouble is raised."""
+def begin(
+    action: Action, ledger: Ledger, check: Check | None, caller: Caller, gate: Gate = OPEN
+) -> Outcome | Attempt:
+    """Give an attempt whose intent is durable, or an outcome that says why there is none.
 
-    def intend(held: Held, decided: Outcome, holding: ExitStack) -> Attempt:
+    An outcome with another key than the action's is about the action that the gate found in the
+    way. It is SKIPPED, IN_DOUBT or BUSY. A refusal is returned as an outcome too, never raised.
+    """
+    action, deadline, is_waiting = gate.marked(action), time.monotonic() + action.wait, False
+    try:
+        while True:
+            begun = _begin_now(action, ledger, check, caller, gate)
+            if isinstance(begun, Attempt) or begun.status is not Status.BUSY:
+                return begun
+            # From inside the busy key's own attempt, we would be waiting for ourselves.
+            if time.monotonic() >= deadline or caller.is_inside(ledger.mark(begun.key)):
+                return begun
+            if not is_waiting:
+                caller.tell(WaitingForKey(action.wait))
+                is_waiting = True
+            _wait_for(begun.key, ledger, caller, deadline)
+    except Refused as error:
+        return Outcome(Status.REFUSED, action.key, error=error)
+
+
+def _wait_for(key: str, ledger: Ledger, caller: Caller, deadline: float) -> None:
+    """Return when it is worth deciding again, so that a long wait asks the check seldom."""
+    import random
+
+    longest = 1.0 if ledger.store.shared else 0.1
+    while (left := deadline - time.monotonic()) > 0:
+        # Two calls may be waiting for each other, and must not look again at the same moment.
+        caller.sleep(min(left, random.uniform(longest / 2, longest)))
+        # On a shared ledger, only the watch that a decision keeps can tell that an attempt is over.
+        if ledger.store.shared or ledger.lives([ledger.read(key)], None) != [Life.ALIVE]:
+            return
+
+
+def _begin_now(
+    action: Action, ledger: Ledger, check: Check | None, caller: Caller, gate: Gate
+) -> Outcome | Attempt:
+    def intend(held: Held, decided: Outcome, holding: ExitStack) -> Attempt | Obstacle:
+        if obstacle := gate.admit():
+            # Two calls in doubt would otherwise stop each other for good, though both are absent.
+            if decided.verdict.answer is Answer.ABSENT:
+                record_absence(action, held, decided)
+            return obstacle
         if not held.tracks:
             caller.tell(Untracked())
         with caller.intending():
-            return Attempt(action, held, decided, holding)
+            return Attempt(action, ledger, held, decided, holding)
 
-    deadline = time.monotonic() + action.wait
+    while True:
+        begun: Outcome | Attempt | Obstacle | None = gate.obstacle_before_check()
+        if begun is None:
+            begun = decide(action, ledger, check, caller, intend)
+        if isinstance(begun, Outcome) and begun.status is Status.CANNOT_TELL:
+            begun = gate.obstacle_in_sight() or begun  # or we would say that nothing is in doubt
+        if not isinstance(begun, Obstacle):
+            return begun
+        if outcome := _outcome_of(begun, ledger, caller):
+            return outcome
+
+
+def _outcome_of(obstacle: Obstacle, ledger: Ledger, caller: Caller | None) -> Outcome | None:
+    """Say what the action in the way has come to. None: its record has changed, so look again."""
+    key, known = obstacle
+    if known is None:
+        return Outcome(Status.BUSY, key)
+    if known.done:
+        return Outcome(Status.SKIPPED, key, known.record, rescued=known.rescued)
     try:
-        begun = decide(action, ledger, check, caller, intend)
-        # From inside the key's own attempt, we would be waiting for ourselves.
-        if _is_busy(begun) and action.wait and not caller.is_inside(ledger.mark(action.key)):
-            caller.tell(WaitingForKey(action.wait))
-            while _is_busy(begun) and (left := deadline - time.monotonic()) > 0:
-                caller.sleep(min(left, 1.0 if ledger.store.shared else 0.05))
-                begun = decide(action, ledger, check, caller, intend)
-    except Refused as error:
-        return Outcome(Status.REFUSED, action.key, error=error)
-    return begun
+        if inquiry.life(ledger, key, known, caller) is Life.ALIVE:
+            return Outcome(Status.BUSY, key, known.record)
+    except Conflict:
+        return None
+    if ledger.read(key).record != known.record:
+        return None
+    return Outcome(Status.IN_DOUBT, key, known.record, rivals=known.rivals)
 
 
-def _is_busy(begun: Outcome | Attempt) -> bool:
-    return isinstance(begun, Outcome) and begun.status is Status.BUSY
+def record_absence(action: Action, held: Held, decided: Outcome) -> Outcome:
+    """Clear a key that the table would let run, for a caller that is not going to run it now."""
+    if decided.row is Standing.FRESH:
+        return decided
+    record = found_absent(decided.record, action, "found absent by check", host.stamp())
+    held.write(record)
+    return decided._replace(record=record)
 
 
 def skip(action: Action, ledger: Ledger) -> Outcome | None:
-    """The outcome if the key is done, found without holding it."""
+    """The outcome if the key is done, found without holding the key."""
     known = ledger.read_cached(action.key)
     if not known.done:
         if action.need_ledger and known.record is None:
             ledger.refuse_if_new()
         return None
-    outcome = inquire(action, ledger, known, None)
-    return outcome._replace(rescued=known.rescued and not ledger.complete(action.key))
+    outcome = inquiry.inquire(action, ledger, known, None)
+    is_in_ledger = not known.rescued or ledger.complete(action.key)
+    if is_in_ledger and known.record:  # it may have been settled on another host, or by a copy
+        evidence.discard(ledger, known.record)
+    return outcome._replace(rescued=not is_in_ledger)
 
 
 def decide(
@@ -69,19 +140,20 @@ def decide(
     caller: Caller,
     proceed: Callable[[Held, Outcome, ExitStack], T],
 ) -> Outcome | T:
-    """Take `action` through the table. Where that says to run, `proceed`, with the key held."""
+    """Take `action` through the decision table. If it may run, call `proceed` with the key held."""
     while True:
         if done := skip(action, ledger):
             return done
         try:
             with ExitStack() as holding:
                 held = holding.enter_context(ledger.hold(action.key))
-                # Read again: it may have changed before we had the key.
-                outcome = inquire(action, ledger, held.read(), check, (held, caller))
+                # Read again: the record may have changed before we had the key.
+                outcome = inquiry.inquire(action, ledger, held.read(), check, (held, caller))
                 if outcome.status is Status.WOULD_RUN:
                     return proceed(held, outcome, holding)
                 if outcome.record and outcome.status is Status.ALREADY_EXISTED:
                     held.write(outcome.record)
+                    evidence.discard(ledger, outcome.record)
                 if not outcome.rescued:
                     return outcome
         except Conflict:  # someone else got further; what they wrote decides
@@ -91,7 +163,7 @@ def decide(
                 return Outcome(Status.BUSY, action.key, known.record)
 
 
-def dry_run(action: Action, ledger: Ledger, check: Check | None) -> Outcome:
+def dry_run(action: Action, ledger: Ledger, check: Check | None, gate: Gate = OPEN) -> Outcome:
     """What `begin` would come to, found without taking the key, waiting or writing."""
     while True:
         try:
@@ -100,7 +172,11 @@ def dry_run(action: Action, ledger: Ledger, check: Check | None) -> Outcome:
                     ledger.refuse_if_new()
                 ledger.refuse_if_vanished()
                 ledger.store.refuse_if_unwritable()
-            return inquire(action, ledger, known, check)
+            outcome = inquiry.inquire(action, ledger, known, check)
+            if outcome.status is not Status.WOULD_RUN or not (obstacle := gate.obstacle_in_sight()):
+                return outcome
+            if stopped := _outcome_of(obstacle, ledger, None):
+                return stopped
         except Conflict:
             continue
         except Refused as error:

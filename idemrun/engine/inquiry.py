@@ -11,6 +11,7 @@ from idemrun.core.notices import Settling
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import ATTEMPTING, Record, found_done
 from idemrun.core.units import moment, timestamp
+from idemrun.engine import changed_inputs
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -59,12 +60,18 @@ def inquire(
         unsettled = _settle_left(action, record)
     settled_at = time.monotonic() + unsettled
     row = standing(record, found, action)
-    verdict = check(record) if check and asks(row) else Verdict(Answer.NO_CHECK)
-    if holder and check and unsettled and decide(row, verdict.answer) is Decision.RUN_SETTLED:
+
+    def ask() -> Verdict:
+        if check is None or not asks(row):
+            return Verdict(Answer.NO_CHECK)
+        return changed_inputs.reviewed(check(record), action, record)
+
+    verdict = ask()
+    if holder and unsettled and decide(row, verdict.answer) is Decision.RUN_SETTLED:
         if (left := settled_at - time.monotonic()) > 0:
             holder[1].tell(Settling(left))
             holder[1].sleep(left)
-        verdict = check(record)
+        verdict = ask()
     status = _STATUS[decide(row, verdict.answer)]
     outcome = Outcome(status, action.key, record, row=row, verdict=verdict, rivals=known.rivals)
     if status is Status.ALREADY_EXISTED:

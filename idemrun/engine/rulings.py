@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from idemrun.core import ids
 from idemrun.core.action import Action
-from idemrun.core.decision import Check, Life, Standing
+from idemrun.core.decision import Check, Life
 from idemrun.core.errors import (
     AlreadyDone,
     Busy,
@@ -19,7 +19,7 @@ from idemrun.core.errors import (
 from idemrun.core.known import Known
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED, DONE, RETURNED, Record, found_absent, found_done
-from idemrun.engine import gateway, inquiry
+from idemrun.engine import evidence, gateway, inquiry, own_doubt
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -43,7 +43,18 @@ class Ruling(NamedTuple):
 
 
 def declare(action: Action, ledger: Ledger, ruling: Ruling, caller: Caller) -> Resolution | Outcome:
-    """An Outcome means that the key is busy."""
+    """Record what an operator says. An Outcome comes back only if the key is busy."""
+    if not ruling.done:
+        own_doubt.refuse_to_clear(action.key, ledger)
+    found = _declare_once_held(action, ledger, ruling, caller)
+    if isinstance(found, Resolution) and found.record and found.record.state == DONE:
+        evidence.discard(ledger, found.record)
+    return found
+
+
+def _declare_once_held(
+    action: Action, ledger: Ledger, ruling: Ruling, caller: Caller
+) -> Resolution | Outcome:
     given = ruling.remote_id if (ruling.remote_id or "").strip() else None
     if given and ids.usable(given) is None:
         raise Refused(f"an id must be UTF-8 text of at most {ids.MAX_ID} characters")
@@ -153,15 +164,16 @@ def _settled(
 def by_check(
     action: Action, ledger: Ledger, check: Check, force: bool, caller: Caller
 ) -> Resolution | Outcome:
-    """An Outcome means that the key is busy, or that the check settled nothing."""
+    """Record what an operator's check says.
+
+    An Outcome comes back only if the key is busy, or if the check settled nothing.
+    """
 
     def clear(held: Held, decided: Outcome, _: ExitStack) -> Resolution:
-        if decided.row is Standing.FRESH:
-            return Resolution(decided.record)
-        record = found_absent(decided.record, action, "found absent by check", host.stamp())
-        held.write(record)
-        return Resolution(record, True)
+        record = gateway.record_absence(action, held, decided).record
+        return Resolution(record, changed=record is not decided.record)
 
+    own_doubt.refuse_to_clear(action.key, ledger)
     ledger.refuse_if_vanished()
     before = ledger.read(action.key)
     if before.record is None and not force:

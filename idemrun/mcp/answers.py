@@ -71,32 +71,32 @@ class ToolGuard:
         if wire.depth(request) > MAX_DEPTH:
             raise Refused(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")
         try:
-            job = self.policy.job(tool, {} if arguments is None else arguments)
+            planned = self.policy.action(tool, {} if arguments is None else arguments)
         except RecursionError:
             raise Refused("the defaults of its schema are nested too deeply") from None
-        values, voice = self.policy.values(name), self.voice
+        key, values, voice = planned.action.key, self.policy.values(name), self.voice
         order = Order.ONCE if self.policy.is_once(name) else Order.SERIAL
         calls = Series(
             self.policy.task, name, order, excused=lambda record: results.REPLIED in record.details
         )
-        tell = voice.notifier(job.key, table.QUIET in values)
+        tell = voice.notifier(key, table.QUIET in values)
         with self._ledger() as ledger:
-            call = ToolCall(request, tool, job, ledger, server, abandoned, tell)
+            call = ToolCall(request, tool, planned, ledger, server, abandoned, tell)
             turn = self._turns.setdefault(name, threading.Lock())
             outcome = call.make(calls, turn, lambda reply: answer(reply.to(request)))
             if outcome.skipped:
-                repeat = self._repeat(request, tool, job.key, outcome, table.NO_REPLAY in values)
+                repeat = self._repeat(request, tool, key, outcome, table.NO_REPLAY in values)
                 answer(self.tasks.reply(request, repeat))
             elif call.reply is None:
-                stop = results.error(voice.trouble(job.key, outcome, ledger), request)
+                stop = results.error(voice.trouble(key, outcome, ledger), request)
                 answer(self.tasks.reply(request, stop))
             elif outcome.status is Status.UNRECORDED:
-                warning = voice.trouble(job.key, outcome, ledger)
+                warning = voice.trouble(key, outcome, ledger)
                 result = wire.part(call.reply.message, "result")
                 answer(wire.result(request, results.annotated(result, warning, request)))
             else:
                 answer(call.reply.to(request))
-            voice.log(job.key, outcome, ledger, table.QUIET in values)
+            voice.log(key, outcome, ledger, table.QUIET in values)
 
     def _repeat(self, request: Json, tool: Json, key: str, outcome: Outcome, bare: bool) -> Json:
         assert outcome.record

@@ -1,24 +1,42 @@
 """Which tools are guarded, and the action that a call of one is."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from idemrun.command.job import Job
+from idemrun.checks.asking import Subject, as_check
+from idemrun.checks.question import Question
 from idemrun.core import keys
+from idemrun.core.action import Action
+from idemrun.core.decision import Check
 from idemrun.core.errors import Refused
+from idemrun.engine.output import OutputRules
+from idemrun.ledger.ledger import Ledger
 from idemrun.mcp.schema_defaults import Schema
 from idemrun.mcp.wire import Json, part
 from idemrun.options import build, table
 from idemrun.options.rule_table import IDENTITY
 from idemrun.options.values import Values
-from idemrun.rules import scripts
+from idemrun.rules import rule_keys, scripts
 from idemrun.rules.definition import Rule
 from idemrun.rules.rulebook import ListedRule
 from idemrun.system import files
 
 WAIT = 10.0  # for a busy key; clients commonly give up on a call after a minute
+
+
+class ToolAction(NamedTuple):
+    """One call of a tool as an action, with the way to ask about it and to read its result."""
+
+    action: Action
+    question: Question | None
+    subject: Subject
+    output: OutputRules
+
+    def check(self, ledger: Ledger) -> Check | None:
+        return as_check(self.question, self.subject, ledger, self.output)
 
 
 class GuardedTools(NamedTuple):
@@ -40,28 +58,30 @@ class GuardedTools(NamedTuple):
         own = rule.values if (rule := self.rule(name)) else Values()
         return Values().having(table.WAIT, WAIT) | own
 
-    def job(self, tool: Json, arguments: object) -> Job:
+    def action(self, tool: Json, arguments: object) -> ToolAction:
         """The key holds the tool's name and not its rule's, so that adding a check changes none."""
         name, schema = tool["name"], Schema(part(tool, "inputSchema"))
         rule, values = self.rule(name), self.values(name)
-        content = canonical = schema.without_defaults(arguments)
+        canonical = schema.without_defaults(arguments)
         given = os.fsdecode(schema.with_defaults(arguments)) if rule else ""
-        variables = {}
+        content, variables = canonical, {}
         if rule and IDENTITY in values:
             variables["identity"] = _identity(rule, name, given)
             content = os.fsencode(variables["identity"])
         if digests := [files.digest(path) for path in values.get(table.INPUT, ())]:
             content = keys.content([content.decode(errors="surrogateescape")], digests)
-        values = values.without(table.INPUT).having(
-            table.KEY, keys.derived(self.task, name, content)
-        )
-        job = build.job(values, (name, canonical.decode()))
-        if job.question is None:
-            return job
-        text, words = scripts.bound(job.question.shell, variables, ())
-        return job._replace(
-            question=job.question._replace(shell=text, arguments=words),
-            environment={"IDEMRUN_TOOL": name, "IDEMRUN_ARGUMENTS": given},
+        values = rule_keys.keyed(values, self.task, name, content)
+        now = time.time()
+        key = build.key(values, (), (), now)
+        if question := build.question(values):
+            text, words = scripts.bound(question.shell, variables, ())
+            question = question._replace(shell=text, arguments=words)
+        told = {"IDEMRUN_TOOL": name, "IDEMRUN_ARGUMENTS": given}
+        return ToolAction(
+            build.action(values, key, (name, canonical.decode()), asked=question),
+            question,
+            Subject(key, told, build.period(values, now)),
+            build.output_rules(values),
         )
 
 
@@ -78,7 +98,4 @@ def refuse_unfit(entry: ListedRule) -> None:
 
 def _identity(rule: Rule, name: str, arguments: str) -> str:
     text = f'export IDEMRUN_TOOL="$1" IDEMRUN_ARGUMENTS="$2"; shift 2; {rule.values[IDENTITY]}'
-    printed = b"".join(scripts.output(rule, "identity", text, (name, arguments)))
-    if not printed.strip():
-        raise Refused("its identity printed nothing")
-    return os.fsdecode(printed.rstrip(b"\n"))
+    return rule_keys.printed_identity(rule, text, (name, arguments))

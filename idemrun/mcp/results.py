@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from idemrun.core import ids, keys
-from idemrun.core.record import CLEARED, DONE, FAILED, RETURNED, Record, Result
+from idemrun.core.record import CLEARED, DONE, FAILED, PAUSED, RETURNED, Record, Result
 from idemrun.engine.output import OutputRules
 from idemrun.mcp import wire
 from idemrun.mcp.wire import Json
@@ -11,7 +11,6 @@ from idemrun.system.capture import find_in_time
 
 # Details of an attempt.
 REPLIED = "replied"  # the server has said its last word on the call
-PAUSED = "pausedAt"  # the digest of the state with which the call can be taken up again
 SCHEMA = "outputSchema"  # the digest of the one that the result was made for
 
 NO_REPLY = Result(FAILED, "got no reply")

@@ -4,17 +4,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from idemrun.command import job_check
-from idemrun.command.job import Job
-from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused, reason
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome
-from idemrun.core.record import FAILED, Record
-from idemrun.engine import gateway, rulings, series
+from idemrun.core.record import PAUSED
+from idemrun.engine import after_failure, gateway
 from idemrun.engine.attempt import NOT_STARTED, Attempt
+from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger.ledger import Ledger
 from idemrun.mcp import results, tasks
+from idemrun.mcp.guarded_tools import ToolAction
 from idemrun.mcp.server import Gone, Reply, Server
 from idemrun.mcp.wire import Json
 from idemrun.system.caller import Caller
@@ -31,23 +30,24 @@ class ToolCall(Caller):
         self,
         request: Json,
         tool: Json,
-        job: Job,
+        planned: ToolAction,
         ledger: Ledger,
         server: Server,
         abandoned: threading.Event,
         tell: Callable[[Notice], None],
     ) -> None:
         super().__init__(tell)
-        self._request, self._tool, self._job = request, tool, job
+        self._request, self._tool, self._output = request, tool, planned.output
         self._ledger, self._server, self._abandoned = ledger, server, abandoned
-        self._resuming = False
+        self._check = planned.check(ledger)
+        self._action = planned.action._replace(
+            details={SERVER: str(server.process.pid)}, resumes=results.pause(request["params"])
+        )
         self.reply: Reply | None = None
 
     def sleep(self, seconds: float) -> None:
-        # A call that is taken up where it paused has no late effect to wait for.
-        if self._abandoned.wait(0 if self._resuming else min(seconds, threading.TIMEOUT_MAX)):
+        if self._abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):
             raise Abandoned
-        self._resuming = False
 
     @contextmanager
     def intending(self) -> Iterator[None]:
@@ -55,36 +55,24 @@ class ToolCall(Caller):
         yield
 
     def make(
-        self, calls: series.Series, turn: threading.Lock, hand_over: Callable[[Reply], None]
+        self, calls: Series, turn: threading.Lock, hand_over: Callable[[Reply], None]
     ) -> Outcome:
         """A reply that only names a task is handed over at once. Raises Refused and Gone."""
-        action = self._job.action
+        action = self._action
         if done := gateway.skip(action, self._ledger):
             return done
         while not turn.acquire(timeout=0.1):
             self.sleep(0)
         try:
-            begun = series.begin(calls, action, self._ledger, self._check, self)
+            gate = SeriesGate(calls, action.key, self._ledger)
+            begun = gateway.begin(action, self._ledger, self._check, self, gate)
             if not isinstance(begun, Attempt):
                 return begun
             with begun:
                 outcome = self._attempt(begun, hand_over)
-            return self._looked_into(outcome, calls.order)
+            return self._ask_if_it_blocks(outcome, calls.order)
         finally:
             turn.release()
-
-    def _check(self, earlier: Record | None) -> Verdict:
-        state = results.pause(self._request["params"])
-        paused = earlier and earlier.state == FAILED and earlier.details.get(results.PAUSED)
-        self._resuming = bool(paused) and paused == state
-        if self._resuming:  # it is the rest of that attempt, and no repeat
-            verdict = Verdict(Answer.ABSENT)
-        else:
-            ask = job_check.check(self._job, self._ledger)
-            verdict = ask(earlier) if ask else Verdict(Answer.NO_CHECK)
-        if verdict.answer is Answer.THERE:
-            return verdict
-        return verdict._replace(details={**verdict.details, SERVER: str(self._server.process.pid)})
 
     def _attempt(self, attempt: Attempt, hand_over: Callable[[Reply], None]) -> Outcome:
         tether, lock = self._server.tether, attempt.descriptor
@@ -106,7 +94,7 @@ class ToolCall(Caller):
         if message is None:
             return attempt.finish(results.NO_REPLY, lingering=True)
         keep = self._ledger.store.keep_output
-        return attempt.finish(results.judged(message, self._tool, self._job.output, keep))
+        return attempt.finish(results.judged(message, self._tool, self._output, keep))
 
     def _exchange(self, hand_over: Callable[[Reply], None]) -> Json | None:
         """The server's last word on the call."""
@@ -118,19 +106,18 @@ class ToolCall(Caller):
         hand_over(reply)
         return tasks.follow(self._server, task, self._request)
 
-    def _looked_into(self, outcome: Outcome, order: series.Order) -> Outcome:
-        """Where its doubt would stop other calls, which cannot ask this one's check."""
-        ask, record = job_check.check(self._job, self._ledger), outcome.record
-        if ask is None or outcome.error or record is None:
-            return outcome
-        failed = record.state == FAILED and results.REPLIED in record.details
-        blocks = failed and order is series.Order.ONCE and results.PAUSED not in record.details
+    def _ask_if_it_blocks(self, outcome: Outcome, order: Order) -> Outcome:
+        """Ask the check at once if the call has left a doubt that would stop other calls.
+
+        A call that the server answered stops them only under --once. A paused call is not over.
+        """
+        details = outcome.record.details if outcome.record else {}
+        blocks = order is Order.ONCE and results.REPLIED in details and PAUSED not in details
         if self.reply and not blocks:
             return outcome
-        with suppress(Refused, Abandoned):
-            found = rulings.by_check(self._job.action, self._ledger, ask, False, self)
-            if isinstance(found, rulings.Resolution):
-                return gateway.skip(self._job.action, self._ledger) or outcome._replace(
-                    record=found.record and found.record._replace(ending=record.ending)
-                )
+        with suppress(Abandoned):
+            found = after_failure.ask_check(outcome, self._action, self._ledger, self._check, self)
+            if found.record and outcome.record and not found.done:  # say how the call ended
+                found = found._replace(record=found.record._replace(ending=outcome.record.ending))
+            return found
         return outcome

@@ -1,6 +1,7 @@
 """From option values to a key, a Question and a Job."""
 
 import os
+import re
 import time
 from datetime import datetime
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from idemrun.checks.question import TIMEOUT, Question
 from idemrun.command.job import KILL_AFTER, Job
 from idemrun.core import keys
-from idemrun.core.action import LEASE, Action
+from idemrun.core.action import LEASE, Action, Input, Watched
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
 from idemrun.engine.output import OutputRules
@@ -133,6 +134,47 @@ def output_rules(values: Values) -> OutputRules:
     )
 
 
+def action(
+    values: Values,
+    name: str,
+    command: tuple[str, ...] = (),
+    digests: tuple[str, ...] = (),
+    asked: Question | None = None,
+) -> Action:
+    """The action with the key `name`. `digests` are those of its --input files."""
+    described = digests if table.KEY in values else ()  # a derived key holds them already
+    return Action(
+        name,
+        program=command[0].rpartition("/")[2] if command else None,
+        fingerprint=keys.fingerprint(command, described) if command else None,
+        command=command if table.KEEP_COMMAND in values else None,
+        note=values.get(table.NOTE),
+        is_file=table.CREATES in values,
+        settle=values.get(table.SETTLE),
+        wait=values.get(table.WAIT, 0.0),
+        lease=values.get(table.LEASE, LEASE),
+        strict=table.STRICT in values,
+        need_ledger=table.NEED_LEDGER in values,
+        watched=_watched(values, described, asked or Question()),
+    )
+
+
+def _watched(values: Values, digests: tuple[str, ...], asked: Question) -> Watched:
+    paths, text_file = values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)
+    inputs = tuple(
+        Input("stdin" if path == "-" else path, digest, _is_named_in(asked.shell, path))
+        for path, digest in zip(paths, digests, strict=False)
+    )
+    texts = {table.CONTAINS_FILE.name: asked.contains or ""} if text_file else {}
+    return Watched(inputs, texts=texts)
+
+
+def _is_named_in(shell: str, path: str) -> bool:
+    """Whether the file's own name is a word of the shell line, with or without a directory."""
+    name = re.escape(os.path.basename(path))
+    return path != "-" and bool(re.search(rf"(?<![\w.-]){name}(?![\w.-])", shell))
+
+
 def job(
     values: Values,
     command: tuple[str, ...],
@@ -151,22 +193,8 @@ def job(
     digests, stdin = inputs(values)
     now = time.time() if now is None else now
     name = key(values, identity or command, digests, now)
-    described = digests if table.KEY in values else ()  # a derived key holds them already
-    action = Action(
-        name,
-        program=command[0].rpartition("/")[2] if command else None,
-        fingerprint=keys.fingerprint(command, described) if command else None,
-        command=command if table.KEEP_COMMAND in values else None,
-        note=values.get(table.NOTE),
-        is_file=table.CREATES in values,
-        settle=values.get(table.SETTLE),
-        wait=values.get(table.WAIT, 0.0),
-        lease=values.get(table.LEASE, LEASE),
-        strict=table.STRICT in values,
-        need_ledger=table.NEED_LEDGER in values,
-    )
     return Job(
-        action,
+        action(values, name, command, digests, asked),
         command,
         stdin=stdin,
         question=asked,

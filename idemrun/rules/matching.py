@@ -8,10 +8,9 @@ import time
 from collections.abc import Sequence
 
 from idemrun.core import keys
-from idemrun.core.errors import Refused
 from idemrun.options import build, relations, table
 from idemrun.options.rule_table import FILTER, IDENTITY, MIME
-from idemrun.rules import call_inputs, scripts
+from idemrun.rules import call_inputs, rule_keys, scripts
 from idemrun.rules.call_inputs import Inputs
 from idemrun.rules.command_line import Given, ParsedCall
 from idemrun.rules.definition import Rule
@@ -29,8 +28,7 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
         values = relations.drop_unfit_defaults(values.without(table.CHECK, table.CREATES), ())
 
     def key(content: bytes) -> str:
-        named = values.having(table.KEY, keys.derived(task, rule.name, content))
-        return build.key(named, (), (), now)
+        return build.key(rule_keys.keyed(values, task, rule.name, content), (), (), now)
 
     now, content, narrower = time.time(), reading.content(), None
     if MIME in values and (said := _mail_digest(read)):
@@ -41,7 +39,7 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
         former = key(_Reading(old, as_then, read, command[0], after=reading).content())
     read.rewind()
 
-    values = values.having(table.KEY, keys.derived(task, rule.name, content))
+    values = rule_keys.keyed(values, task, rule.name, content)
     job = build.job(values, (command[0], *read.arguments), now)._replace(stdin=read.stdin)
     return RuledCall(rule, job, reading.variables, former, narrower)
 
@@ -126,10 +124,7 @@ def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) 
 def _identity(rule: Rule, read: Inputs, variables: dict[str, str]) -> str:
     read.rewind()
     text, arguments = scripts.bound(rule.values[IDENTITY], variables, read.arguments)
-    printed = b"".join(scripts.output(rule, "identity", text, arguments))
-    if not printed.strip():
-        raise Refused("its identity printed nothing")
-    return os.fsdecode(printed.rstrip(b"\n"))
+    return rule_keys.printed_identity(rule, text, arguments)
 
 
 def _plainly(program: str, rule: Rule, call: ParsedCall, options: list[Given]) -> list[str]:

@@ -1,18 +1,15 @@
 """Ways on that several messages offer, with their lines to paste."""
 
-import os
-
 from idemrun.core import keys
 from idemrun.core.quoting import Paste
 from idemrun.ledger.store import Store
+from idemrun.system import guards
 from idemrun.wording import paste
-
-GUARDED = "IDEMRUN_GUARD"  # set for a call that `guard` intercepted
 
 
 def is_guarded() -> bool:
     """If so, the caller typed no idemrun options and is not the one to decide on a retry."""
-    return bool(os.environ.get(GUARDED))
+    return guards.task() is not None
 
 
 def choice(store: Store, key: str, remote_id: str | None = None, force: bool = False) -> list[str]:

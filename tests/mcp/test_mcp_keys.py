@@ -65,8 +65,10 @@ def test_the_key_is_frozen():
     arguments = parsed('{"text": "é\\n", "n": 1, "big": 1e100, "price": 2.50}')
     content = '{"big":1e+100,"price":2.5,"text":"é\\n"}'
     assert Schema(SCHEMA).without_defaults(arguments) == content.encode()
-    job = GuardedTools("t", ["*"], [], []).job({"name": "post", "inputSchema": SCHEMA}, arguments)
-    assert job.key == "t-post-98cbd86dcd01b35b"
+    call = GuardedTools("t", ["*"], [], []).action(
+        {"name": "post", "inputSchema": SCHEMA}, arguments
+    )
+    assert call.action.key == "t-post-98cbd86dcd01b35b"
 
 
 @settings(max_examples=30, deadline=None)

@@ -18,9 +18,8 @@ from idemrun.options.guard_table import LIST, ONCE, RULES, SERIAL, URL
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import rulebook
 from idemrun.rules.rulebook import ListedRule
-from idemrun.system import home, host
+from idemrun.system import guards, home, host
 from idemrun.system.yamltext import Fields
-from idemrun.wording import recovery
 
 _MAX_TASK = 900  # leaves room in a key for a rule's name, a digest and a period
 
@@ -65,7 +64,7 @@ def main(request: Request) -> int:
         settings,
     )
     ours = contents.environment(lifetime.make(plan, home.find()))
-    environment = {**host.environment(), **ours, **secrets, recovery.GUARDED: task}
+    environment = {**host.environment(), **ours, **secrets, guards.TASK: task}
     environment.pop(contents.INSIDE, None)
     return become(command[0], command, environment)
 

@@ -34,7 +34,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
         for number, item in enumerate(items, 1):
             streams.show("", f"--- {number} of {len(items)} ---")
             key_conditions.show(item, ledger, advise=False)
-            settled += _settle(item, ledger, Job(Action(item.name, note=note)))
+            settled += _settle(item, ledger, Job(Action(item.name, note=note), ()))
     if left := len(attention) - settled:
         summary = f"{settled} settled, {left} left. To see what is left:"
         streams.show("", summary, paste.idemrun("status", store.address))

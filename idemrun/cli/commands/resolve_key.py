@@ -1,28 +1,20 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
-import os
-
 from idemrun.cli.render import key_conditions, streams, trouble
-from idemrun.command import job_check
 from idemrun.command.job import Job
 from idemrun.core import errors
 from idemrun.core import record as states
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
-from idemrun.engine import evidence
 from idemrun.engine.rulings import Resolution, Ruling, by_check, declare
 from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
-from idemrun.wording import attempt_lines, paste, recovery
+from idemrun.wording import attempt_lines, paste
 
 
 def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
-    caller, check = Caller(streams.notifier(job.key)), job_check.check(job, ledger)
-    if recovery.is_guarded() and not ruling.done:
-        from idemrun.guard.own_keys import refuse_to_clear
-
-        refuse_to_clear(job.key, ledger, os.environ[recovery.GUARDED])
+    caller, check = Caller(streams.notifier(job.key)), job.check(ledger)
     try:
         if check:
             return by_check(job.action, ledger, check, ruling.force, caller)
@@ -48,7 +40,6 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
     if record is None:
         text = f"no record of this key in {ledger.store.place}, so nothing was changed"
     elif record.state == states.DONE:
-        evidence.discard(ledger, record.attempt_id)
         named = f" (id {record.remote_id})" if record.remote_id else ""
         text = f"{verb} as done{named}; its command will be skipped"
     else:

@@ -10,7 +10,7 @@ from idemrun.cli.commands import guard
 from idemrun.cli.render import streams
 from idemrun.cli.render.guarded_calls import report_call
 from idemrun.command import recorder
-from idemrun.command.run_job import open_ledger
+from idemrun.command.run_job import open_ledger, run_job
 from idemrun.command.signals import inbox
 from idemrun.core.errors import REFUSED, Interrupted, Refused
 from idemrun.core.outcome import Status
@@ -20,8 +20,7 @@ from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.rules import matching, rulebook, ruled_call
 from idemrun.rules.ruled_call import RuledCall
-from idemrun.system import host, stdio
-from idemrun.wording import recovery
+from idemrun.system import guards, host, stdio
 
 if TYPE_CHECKING:
     from idemrun.http.posts import Shape
@@ -43,7 +42,7 @@ def main(
     command: Sequence[str] = sys.argv[3:]
     subject, untouched = command[0], dict(host.environment())
     # One call is one action: its check, its ledger and what it starts see no shims.
-    inside = {"PATH": host.unshimmed_path(), recovery.GUARDED: task, contents.INSIDE: "1"}
+    inside = {"PATH": host.unshimmed_path(), guards.TASK: task, contents.INSIDE: "1"}
     os.environ.update(inside)
     host.environment().update(inside)
     try:
@@ -82,9 +81,9 @@ def _open(place: str, directory: str) -> Ledger:
 
 def _perform(call: RuledCall, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
     with closing(ledger):
-        job = ruled_call.ready(call, ledger)
+        job = ruled_call.ready(call, series, ledger)
         tell = streams.notifier(job.key, table.QUIET in call.rule.values)
-        outcome = ruled_call.perform(job, series, call.former, ledger, tell)
+        outcome = run_job(job, ledger, tell)
         if shape and outcome.record and outcome.status is Status.CREATED:
             from idemrun.guard.posts import replay
 

@@ -41,8 +41,7 @@ def report_call(
         if shape and ending.exit in job.no_effect_on:  # the relay's word for it
             outcome = outcome._replace(ending=ending._replace(exit=1, how="got HTTP 429"))
         elif record.ending is None:
-            text = "and the check found no effect; it is safe to run again"
-            streams.say(f"{job.key}: the command {ending.how}, {text}")
+            streams.say(f"{job.key}: the command {ending.how}; it is safe to run again")
             return outcome.exit
     if shape and outcome.skipped:
         outcomes.report(outcome, job, ledger, values.having(table.NO_REPLAY, True))

@@ -7,12 +7,11 @@ from idemrun.core.decision import Answer
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import Paste, nearest, shell_option
-from idemrun.core.record import ATTEMPTING, CLEARED
+from idemrun.core.record import ATTEMPTING, CLEARED, PAUSED
 from idemrun.ledger.ledger import Ledger
 from idemrun.mcp import wire
 from idemrun.mcp.catalog import is_read_only
 from idemrun.mcp.guarded_tools import GuardedTools, matches
-from idemrun.mcp.results import PAUSED
 from idemrun.mcp.tool_call import SERVER
 from idemrun.mcp.wire import Json
 from idemrun.wording import attempt_lines, paste, refusals

@@ -9,8 +9,9 @@ import re
 from contextlib import suppress
 
 from idemrun.core import keys
-from idemrun.core.errors import Busy, Conflict, Refused, reason
-from idemrun.core.record import DONE, Record
+from idemrun.core.errors import Refused, reason
+from idemrun.core.record import Record
+from idemrun.engine.attempt import amend_done
 from idemrun.http.judge import STATUS
 from idemrun.http.posts import Shape
 from idemrun.ledger.ledger import Ledger
@@ -30,14 +31,11 @@ def fingerprint(shape: Shape) -> str:
 
 def keep(ledger: Ledger, done: Record, shape: Shape) -> None:
     """Add the body to the record of a success. Without it, a repeat that wants it stops."""
-    with suppress(OSError, Refused, Busy, Conflict):
-        if (body := _body_given(done, shape, ledger.store.keep_output)) is None:
-            return
-        with ledger.hold(done.name) as held:
-            record = held.read().stored
-            if record and record.state == DONE and record.is_attempt_of(done):
-                text = binascii.b2a_base64(body, newline=False).decode()
-                held.write(record.detailed({_BODY: text, _FORM: " ".join(shape.form)}))
+    with suppress(OSError):
+        if (body := _body_given(done, shape, ledger.store.keep_output)) is not None:
+            text = binascii.b2a_base64(body, newline=False).decode()
+            details = {_BODY: text, _FORM: " ".join(shape.form)}
+            amend_done(ledger, done, lambda record: record.detailed(details))
 
 
 def _body_given(done: Record, shape: Shape, limit: int) -> bytes | None:

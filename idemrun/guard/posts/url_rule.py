@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from idemrun.core import keys
 from idemrun.guard.posts import gh_api, gh_api_status, replay
 from idemrun.http import curl_posts, posts
 from idemrun.http.posts import Shape, Streams
-from idemrun.options import build, table
-from idemrun.rules import scripts
+from idemrun.options import build
+from idemrun.rules import rule_keys, scripts
 from idemrun.rules.rulebook import URL
 from idemrun.rules.ruled_call import RuledCall
 
@@ -32,9 +31,7 @@ def catch(task: str, globs: Sequence[str], command: Sequence[str], real: str) ->
     streams.rewind()
     if not found or content is None:
         return Caught(command)
-    job = build.job(
-        URL.values.having(table.KEY, keys.derived(task, URL.name, content)), (*command,)
-    )
+    job = build.job(rule_keys.keyed(URL.values, task, URL.name, content), (*command,))
     action = job.action._replace(fingerprint=replay.fingerprint(found.shape))
     job = job._replace(action=action, executable=real, http=api is None)
     options = gh_api.given(api) if api else {}

@@ -67,18 +67,6 @@ def environment(root: str) -> dict[str, str]:
     }
 
 
-def guards() -> dict[str, set[str]]:
-    """The names of the rules in force for each task whose shims are on PATH."""
-    found: dict[str, set[str]] = {}
-    for directory in host.search_path().split(":"):
-        try:
-            marker = json.loads(Path(directory, host.SHIM_MARKER).read_bytes())
-        except (OSError, ValueError):
-            continue
-        found.setdefault(marker["task"], set()).update(marker["rules"])
-    return found
-
-
 def _entry(plan: Plan, rules: str) -> str:
     """Python that imports what we did, wherever it is run and whatever PYTHONPATH then says."""
     path = [os.path.abspath(name) for name in sys.path[0 if sys.flags.safe_path else 1 :]]

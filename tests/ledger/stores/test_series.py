@@ -13,7 +13,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED, DONE, FAILED, Result
 from idemrun.engine import gateway, pruning, series
 from idemrun.engine.copying import LedgerCopy
-from idemrun.engine.series import Order, Series
+from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
@@ -41,7 +41,7 @@ class World:
         action = Action(key(text, calls), settle=0, wait=wait, lease=1)
         if calls.order is None:  # as an idemrun that knows of no roster
             return gateway.begin(action, ledger, check, Caller())
-        return series.begin(calls, action, ledger, check, Caller())
+        return gateway.begin(action, ledger, check, Caller(), SeriesGate(calls, action.key, ledger))
 
     def call(self, calls, text, state=DONE, effect=True, host="here", **options):
         """With no `state`, it dies before its result."""

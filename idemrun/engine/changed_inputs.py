@@ -1,0 +1,69 @@
+"""A check's "absent" says nothing about an earlier attempt if it looked for something else.
+
+An attempt posts the text of a file and ends in doubt. Someone edits the file. The check now looks
+for the new text, and does not find it, although the old text was posted.
+"""
+
+from idemrun.core import keys
+from idemrun.core.action import Action, Input
+from idemrun.core.decision import Answer, Verdict
+from idemrun.core.record import Record
+
+# Details of an attempt.
+_GIVEN = "given"  # NAME=DIGEST for each text that the check is given beside the command
+_INPUTS = "inputs"  # the digest of each input that the fingerprint covers
+
+
+def details(action: Action) -> dict[str, str]:
+    """What the intent must record, so that a later run can tell what has changed."""
+    given = " ".join(f"{name}={digest}" for name, digest in sorted(_given(action).items()))
+    inputs = " ".join(_short(each) for each in action.watched.inputs)
+    return {name: text for name, text in ((_GIVEN, given), (_INPUTS, inputs)) if text}
+
+
+def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdict:
+    """Turn "absent" into "can't tell" if the check may not be about the `earlier` attempt."""
+    if earlier is None or earlier.settled or verdict.answer is not Answer.ABSENT:
+        return verdict
+    changed = _changed_inputs(action, earlier)
+    decisive = (each.name for each in changed if each.is_checked or action.strict)
+    if what := _changed_values(action, earlier) or next(decisive, None):
+        why = f'it says "absent", but {what} has changed since that attempt'
+        return Verdict(Answer.UNKNOWN, (why,), advice="undo the change, or resolve the key")
+    warnings = (
+        f'{each.name} has changed since the attempt that was in doubt; the check\'s "absent" was '
+        "believed, which is right only if the check does not depend on it"
+        for each in changed
+    )
+    return verdict._replace(warnings=(*verdict.warnings, *warnings))
+
+
+def values_differ(action: Action, record: Record) -> bool | None:
+    """Whether the row or variables differ. None if the record's fingerprint does not cover any."""
+    ours, theirs = ((each.fingerprint or "").partition(keys.JOINT)[2] for each in (action, record))
+    return ours != theirs if theirs else None
+
+
+def _changed_values(action: Action, record: Record) -> str | None:
+    if action.watched.values and values_differ(action, record):
+        return action.watched.values
+    now = _given(action)
+    then = (pair.partition("=") for pair in record.details.get(_GIVEN, "").split())
+    return next((name for name, _, digest in then if now.get(name, digest) != digest), None)
+
+
+def _changed_inputs(action: Action, record: Record) -> list[Input]:
+    """If the record does not list its inputs, any of them may be why its fingerprint differs."""
+    if record.fingerprint in (None, action.fingerprint) or action.fingerprint is None:
+        return []
+    then = record.details.get(_INPUTS, "").split()
+    return [each for each in action.watched.inputs if _short(each) not in then]
+
+
+def _given(action: Action) -> dict[str, str]:
+    texts = action.watched.texts.items()
+    return {name: keys.digest(keys.content([text]))[:16] for name, text in texts}
+
+
+def _short(given: Input) -> str:
+    return given.digest[-16:]
