@@ -60,7 +60,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
             step = _step(f"{path}:{mapping.line}", mapping, inherited, ids)
             if not step.always and (slip := unexpanded_in_key(step.values)):
                 line = mapping.get(slip.option.name, mapping).line
-                problem = f"{slip.spelt('')}; declare it under `vars:` and write {{name}}"
+                problem = f"{slip.without_dashes()}; declare it under `vars:` and write {{name}}"
                 if declared is not None:
                     raise Malformed(line, problem)
                 warn(f"{path}:{line}: {problem}")

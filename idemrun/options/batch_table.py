@@ -1,7 +1,7 @@
 """The options that only a batch has."""
 
 from idemrun.core import units
-from idemrun.options.values import Option, flag, not_blank
+from idemrun.options.values import Group, not_blank
 
 
 def _encoding(label: str) -> str:
@@ -9,7 +9,7 @@ def _encoding(label: str) -> str:
 
     label = label.lower().replace("latin-", "latin").removesuffix("-sig")  # as Python spells them
     found = webencodings.lookup(label) if label.isascii() else None
-    if found is None or found.name == "replacement":  # which stands for those that it cannot read
+    if found is None or found.name == "replacement":  # an encoding that it will not read
         raise ValueError("expected a name such as windows-1252, latin1, shift_jis or utf-16le")
     return label
 
@@ -21,27 +21,28 @@ def _assignment(text: str) -> tuple[tuple[str, str]]:
     return ((name, not_blank(value)),)
 
 
-FROM = Option("from", "FILE", "Read the items, one a line; - is stdin.", not_blank)
-NULL = flag("null", "Items in that file end with NUL.", short="0")
-ROWS = Option(
+OPTIONS = Group()
+FROM = OPTIONS.option("from", "FILE", "Read the items, one a line; - is stdin.", not_blank)
+NULL = OPTIONS.flag("null", "Items in that file end with NUL.", short="0")
+ROWS = OPTIONS.option(
     "rows", "FILE", "Read CSV, TSV or JSON Lines, and fill in {column}; - is stdin.", not_blank
 )
-FORMAT = Option(
+FORMAT = OPTIONS.option(
     "format",
     "FORMAT",
     "Read the rows as csv or jsonl, whatever the file is called.",
     str,
     choices=("csv", "jsonl"),
 )
-ENCODING = Option(
+ENCODING = OPTIONS.option(
     "encoding", "NAME", "The encoding of the items or rows. Default: UTF-8.", _encoding
 )
-PLAN = Option("plan", "FILE", "Run the steps of a YAML plan.", not_blank)
-VAR = Option(
+PLAN = OPTIONS.option("plan", "FILE", "Run the steps of a YAML plan.", not_blank)
+VAR = OPTIONS.option(
     "var", "NAME=VALUE", "Set a variable of the plan. May be repeated.", _assignment, many=True
 )
-DELAY = Option("delay", "DURATION", "Pause between items that ran.", units.duration)
-KEEP_GOING = flag("keep-going", "Go past items that failed with no effect.")
-REPORT = Option(
+DELAY = OPTIONS.option("delay", "DURATION", "Pause between items that ran.", units.duration)
+KEEP_GOING = OPTIONS.flag("keep-going", "Go past items that failed with no effect.")
+REPORT = OPTIONS.option(
     "report", "FILE", "Write each item's key, status and id, as CSV or JSON Lines.", not_blank
 )

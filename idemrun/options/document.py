@@ -14,7 +14,7 @@ MAX_MIB = 8
 
 @contextmanager
 def reading(path: str, what: str) -> Iterator[Node]:
-    """The document in `path`. Malformed, raised while it is in use, gets the file's name."""
+    """Load the YAML in `path`. A Malformed raised in the block is refused with file and line."""
     try:
         document = yamltext.load(files.read_text(path, what, MAX_MIB), MAX_MIB << 20)
         if document is None:
@@ -25,6 +25,7 @@ def reading(path: str, what: str) -> Iterator[Node]:
 
 
 def fields(node: Node, what: str, known: Collection[str]) -> Fields:
+    """Require a mapping with only `known` fields. `what` names the node in an error."""
     if not isinstance(node, Fields):
         raise Malformed(node.line, f"{what} must be a mapping of `name: value` fields")
     for name in node:
@@ -51,7 +52,7 @@ def text(node: Node, what: str) -> str:
 
 
 def texts(node: Node, what: str) -> list[str]:
-    """One text, or a list of them."""
+    """Accept either one text or a list of texts."""
     return [text(item, what) for item in (node if isinstance(node, Sequence) else [node])]
 
 
@@ -65,7 +66,7 @@ def flag(node: Node, what: str) -> bool:
 def values(
     mapping: Fields, options: Iterable[Option[object]], defaults: Values | None = None
 ) -> Values:
-    """`defaults`, overridden by those of `options` that `mapping` gives."""
+    """Parse the `options` that `mapping` gives. The others keep their values from `defaults`."""
     found = defaults or Values()
     for option in options:
         if (node := mapping.get(option.name)) is None:
@@ -81,5 +82,5 @@ def values(
             for word in given:
                 found.put(option, word)
         except BadOption as error:
-            raise Malformed(node.line, error.spelt("")) from None
+            raise Malformed(node.line, error.without_dashes()) from None
     return found

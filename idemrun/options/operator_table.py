@@ -1,42 +1,80 @@
-"""The options of the operator's commands: status, show, log, resolve, prune and copy."""
+"""The options of the operator's commands: status, show, log, resolve, prune, doctor and copy."""
 
 from collections.abc import Callable
 
 from idemrun.core import keys, units
-from idemrun.options.values import Option, flag, not_blank
+from idemrun.options import table
+from idemrun.options.values import Group, not_blank
 
 
-def _glob(text: str) -> Callable[[str], object]:
+def _key_matcher(text: str) -> Callable[[str], object]:
     import fnmatch
     import re
 
     return re.compile(fnmatch.translate(keys.checked(not_blank(text), "pattern"))).match
 
 
-MATCH = Option("match", "GLOB", "Only the keys that match, as 'report-*'.", _glob)
-FAILED = flag("failed", "A key whose last attempt had no effect needs attention.")
-EXPECT = Option(
+STATUS = Group()
+STATUS.add(table.LEDGER)
+ALL = STATUS.flag("all", "List settled keys too.")
+MATCH = STATUS.option("match", "GLOB", "Only the keys that match, as 'report-*'.", _key_matcher)
+NO_WAIT = STATUS.flag("no-wait", "Never watch a lease: another host's attempt counts as running.")
+STATUS.add(table.JSON.with_help("Print totals and records as JSON."))
+PROMETHEUS = STATUS.flag("prometheus", "Print metrics for a textfile collector, and exit 0.")
+
+STATUS_MONITORING = Group()
+STATUS_MONITORING.add(table.NEED_LEDGER)
+MAX_AGE = STATUS_MONITORING.option(
+    "max-age", "DURATION", "A key that has been running for longer needs attention.", units.duration
+)
+FAILED = STATUS_MONITORING.flag("failed", "A key whose last attempt had no effect needs attention.")
+EXPECT = STATUS_MONITORING.option(
     "expect",
     "KEY",
     "This key needs attention unless it is done. May be repeated.",
     lambda text: (keys.checked(not_blank(text)),),
     many=True,
 )
-GRACE = Option(
+STATUS_MONITORING.add(
+    table.PER.with_help("Append the hour, day, week or month to each expected key.")
+)
+STATUS_MONITORING.add(table.TZ)
+GRACE = STATUS_MONITORING.option(
     "grace", "DURATION", "With --per, expect the period that it was this long ago.", units.duration
 )
-NO_WAIT = flag("no-wait", "Never watch a lease: another host's attempt counts as running.")
-PROMETHEUS = flag("prometheus", "Print metrics for a textfile collector, and exit 0.")
-SINCE = Option("since", "DURATION", "Only events that are at most this old.", units.duration)
-ALL = flag("all", "List settled keys too.")
-MAX_AGE = Option(
-    "max-age", "DURATION", "A key that has been running for longer needs attention.", units.duration
+
+SHOW = Group()
+SHOW.add(table.KEY)
+SHOW.add(table.LEDGER)
+SHOW.add(NO_WAIT)
+SHOW.add(table.JSON.with_help("Print the record as JSON."))
+
+LOG = Group()
+LOG.add(table.LEDGER)
+LOG.add(MATCH)
+SINCE = LOG.option("since", "DURATION", "Only events that are at most this old.", units.duration)
+LOG.add(table.JSON.with_help("Print one JSON object for each event."))
+
+RESOLVE = Group()
+RESOLVE.add(table.KEY)
+RESOLVE.add(table.LEDGER)
+DONE = RESOLVE.flag("done", "The effect happened.")
+ID = RESOLVE.option("id", "ID", "With --done, the effect's remote id.", str)
+NOT_DONE = RESOLVE.flag("not-done", "It did not happen, so the command may run again.")
+FORCE = RESOLVE.flag(
+    "force", "Also with no record, a damaged or done one, or an attempt that is alive."
 )
-DONE = flag("done", "The effect happened.")
-ID = Option("id", "ID", "With --done, the effect's remote id.", str)
-NOT_DONE = flag("not-done", "It did not happen, so the command may run again.")
-FORCE = flag("force", "Also with no record, a damaged or done one, or an attempt that is alive.")
-OLDER_THAN = Option("older-than", "DURATION", "Settled longer ago than this.", units.duration)
-APPLY = flag("apply", "Remove them. Their keys can then run again.")
-FROM = Option("from", "PLACE", "The ledger to read.", str)
-TO = Option("to", "PLACE", "The ledger to add to.", str)
+RESOLVE.add(table.NOTE)
+
+PRUNE = Group()
+PRUNE.add(table.LEDGER)
+OLDER_THAN = PRUNE.option("older-than", "DURATION", "Settled longer ago than this.", units.duration)
+PRUNE.add(MATCH)
+APPLY = PRUNE.flag("apply", "Remove them. Their keys can then run again.")
+
+DOCTOR = Group()
+DOCTOR.add(table.LEDGER)
+
+COPY = Group()
+FROM = COPY.option("from", "PLACE", "The ledger to read.", str)
+TO = COPY.option("to", "PLACE", "The ledger to add to.", str)

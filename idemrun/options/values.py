@@ -1,4 +1,4 @@
-"""An option, and the typed values of those that were given."""
+"""What an option is, groups of options, and the typed values of the options that were given."""
 
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar, cast, overload
@@ -12,9 +12,11 @@ D = TypeVar("D")
 
 
 class Option(Generic[T]):
-    """`value` is what --help calls its value, or None for a flag. `parse` raises ValueError.
+    """One option: its name, its line of help, and how its text becomes a typed value.
 
-    For one that may be given `many` times, `parse` gives a tuple, and the tuples are joined.
+    `value` is the word that stands for the value in --help, such as FILE, or None for a flag.
+    `parse` raises ValueError, with the reason, for a text that it cannot accept. If the option may
+    be given `many` times, `parse` returns a tuple, and the tuples are joined.
     """
 
     def __init__(
@@ -41,13 +43,39 @@ class Option(Generic[T]):
         short = f"-{self.short}, " if self.short else ""
         return f"{short}--{self.name} {self.value or ''}".rstrip()
 
-    def meaning(self, help: str) -> "Option[T]":
-        """The same option, as another command explains it."""
+    def with_help(self, help: str) -> "Option[T]":
+        """The same option with other help, for a command in which it means something else."""
         return Option(self.name, self.value, help, self.parse, self.short, self.many, self.choices)
 
 
 def flag(name: str, help: str, short: str | None = None) -> Option[bool]:
     return Option(name, None, help, lambda _: True, short)
+
+
+class Group(list[Option[object]]):
+    """Options that are taken together, in the order in which --help and the manual list them."""
+
+    def add(self, option: Option[V]) -> Option[V]:
+        """Include an option that was declared elsewhere."""
+        self.append(option)
+        return option
+
+    def option(
+        self,
+        name: str,
+        value: str,
+        help: str,
+        parse: Callable[[str], V],
+        short: str | None = None,
+        many: bool = False,
+        choices: tuple[str, ...] = (),
+    ) -> Option[V]:
+        """Declare an option that takes a value."""
+        return self.add(Option(name, value, help, parse, short, many, choices))
+
+    def flag(self, name: str, help: str, short: str | None = None) -> Option[bool]:
+        """Declare an option that takes no value."""
+        return self.add(flag(name, help, short))
 
 
 def not_blank(text: str) -> str:
@@ -57,21 +85,24 @@ def not_blank(text: str) -> str:
 
 
 class BadOption(Refused):
-    """A sentence about options, the first of which is to blame."""
+    """A mistake in `option`. The message is its name and then `rest`: texts and other options."""
 
     def __init__(self, option: Option[object], *rest: Option[object] | str) -> None:
         self.option, self._parts = option, (option, *rest)
-        super().__init__(self.spelt("--"))
+        super().__init__(self._sentence("--"))
 
-    def spelt(self, dashes: str) -> str:
-        """A plan or a rule has the same names with no dashes."""
+    def without_dashes(self) -> str:
+        """The message for a plan or a rule, in which `--key` is written `key`."""
+        return self._sentence("")
+
+    def _sentence(self, dashes: str) -> str:
         return "".join(
             part if isinstance(part, str) else dashes + part.name for part in self._parts
         )
 
 
 class Values:
-    """Options count as the same if their names are."""
+    """The typed values of the options that were given. Two options of one name share a value."""
 
     __slots__ = ("_given",)
 
@@ -98,14 +129,16 @@ class Values:
         return Values(self._given | other._given)
 
     def having(self, option: Option[V], value: V) -> "Values":
+        """A copy in which `option` has this value."""
         return Values({**self._given, option.name: value})
 
     def without(self, *options: Option[object]) -> "Values":
+        """A copy in which these options are not given."""
         gone = {option.name for option in options}
         return Values({name: value for name, value in self._given.items() if name not in gone})
 
     def put(self, option: Option[object], text: str) -> None:
-        """Parse `text` as the option's value. A flag ignores it."""
+        """Parse `text` and store it as the option's value. For a flag, `text` is ignored."""
         if option.value and option in self and not option.many:
             raise BadOption(option, " is given twice")
         try:

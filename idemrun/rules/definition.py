@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
-from idemrun.options import build, document, relations, table
-from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS
+from idemrun.options import build, document, relations, rule_table, table
+from idemrun.options.rule_table import FILTER, MIME, PROMPTS
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
@@ -20,7 +20,7 @@ _SPELLING = re.compile(r"--?\w[\w.-]*", re.ASCII)
 # The task and the rule's name stand in for a key, and the caller expects its own stdout.
 _UNFIT = (table.KEY, table.TASK, table.STEP, table.CONTENT, table.PRINT_ID)
 OPTIONS = (
-    *(IDENTITY, FILTER, MIME, PROMPTS),
+    *rule_table.OPTIONS,
     *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT),
 )
 _ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with", "formerly")
@@ -180,7 +180,9 @@ def _values(fields: Fields) -> Values:
         if table.CONTAINS_FILE not in values:  # that file may not exist before the call
             build.question(values)
     except BadOption as error:
-        raise Malformed(fields.get(error.option.name, fields).line, error.spelt("")) from None
+        raise Malformed(
+            fields.get(error.option.name, fields).line, error.without_dashes()
+        ) from None
     except Refused as error:
         raise Malformed(fields.line, str(error)) from None
     return values

@@ -5,6 +5,8 @@ import pytest
 from idemrun.cli.parse import parser
 from idemrun.cli.parse.command_table import COMMANDS
 from idemrun.core.errors import Refused
+from idemrun.options import table
+from idemrun.options.values import Option
 
 
 def parsed(name, *arguments):
@@ -71,6 +73,11 @@ def test_other_values_may_start_with_a_dash(note):
 )
 def test_a_mistake_is_named(box, line, message):
     assert message in box.run(*line.split()).expect(125).stderr
+
+
+def test_no_option_of_an_action_is_declared_and_then_left_out():
+    declared = {entry.name for entry in vars(table).values() if isinstance(entry, Option)}
+    assert declared == {option.name for option in COMMANDS["run"].options}
 
 
 def test_every_way_to_ask_for_help(box):

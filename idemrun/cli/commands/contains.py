@@ -1,12 +1,12 @@
 """`idemrun contains`."""
 
 from idemrun.checks.readback import search
-from idemrun.cli.parse.command_table import COUNT, FILE
 from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
 from idemrun.core.decision import Answer
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.options import build, table
+from idemrun.options.contains_table import COUNT, FILE
 from idemrun.system import files
 
 _STATUS = {Answer.THERE: 0, Answer.ABSENT: 1, Answer.UNKNOWN: IN_DOUBT}

@@ -4,29 +4,36 @@ The parser, --help, the manual and the shell completions are all made from this 
 a command is done by `main` in the module of the same name in `idemrun.cli.commands`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from idemrun.options import batch_table, guard_table, mcp_table, operator_table, table
-from idemrun.options.values import Option, flag, not_blank
+from idemrun.options import (
+    batch_table,
+    contains_table,
+    guard_table,
+    mcp_table,
+    operator_table,
+    table,
+)
+from idemrun.options.values import Option
 
 
 class Command(NamedTuple):
     name: str
     summary: str
     usage: tuple[str, ...]
-    groups: Mapping[str, tuple[Option[object], ...]]
+    groups: Mapping[str, Sequence[Option[object]]]  # the options, under their headings in --help
     examples: tuple[str, ...] = ()
-    wraps: bool = False  # what follows `--` is another command line
+    wraps: bool = False  # whether what follows `--` is another command line
 
     @property
     def options(self) -> list[Option[object]]:
         return [option for group in self.groups.values() for option in group]
 
 
-_ACTION_GROUPS: dict[str, tuple[Option[object], ...]] = {
+_ACTION_GROUPS: dict[str, Sequence[Option[object]]] = {
     "Key": table.IDENTITY,
-    "Check": (*table.CHECKING, table.VERIFY),
+    "Check": (*table.CHECKING, *table.VERIFYING),
     "Running": (*table.RUNNING, table.TRIES),
     "Record": (table.LEDGER, *table.RECORD),
 }
@@ -41,7 +48,7 @@ RUN = Command(
     {
         **_ACTION_GROUPS,
         "Key": (*table.IDENTITY, table.CATCH_UP),
-        "Output": (*table.OUTPUT, table.JSON, table.SKIP_EXIT, table.GITHUB, table.DRY_RUN),
+        "Output": (*table.OUTPUT, *table.RUN_OUTPUT),
     },
     (
         "idemrun --key welcome-42 -- ./send-welcome 42",
@@ -61,13 +68,11 @@ KEY = Command(
     wraps=True,
 )
 
-COUNT = flag("count", "Print the number of copies.")
-FILE = Option("file", "FILE", "Take the text from a file.", not_blank)
 CONTAINS = Command(
     "contains",
     "Look for a text in stdin, as --contains does. Exit 0 there, 1 absent, 122 near.",
     ("contains [--count] [--exact] (TEXT | --file FILE)",),
-    {"Options": (COUNT, table.EXACT, FILE)},
+    {"Options": contains_table.OPTIONS},
     ("echo 'the web&mdash;and us' | idemrun contains --count 'web - and'",),
 )
 
@@ -81,22 +86,11 @@ BATCH = Command(
         "batch --plan FILE [--var NAME=VALUE...] [OPTION...]",
     ),
     {
-        "Batch": (
-            batch_table.FROM,
-            batch_table.NULL,
-            batch_table.ROWS,
-            batch_table.FORMAT,
-            batch_table.ENCODING,
-            batch_table.PLAN,
-            batch_table.VAR,
-            batch_table.DELAY,
-            batch_table.KEEP_GOING,
-            batch_table.REPORT,
-        ),
+        "Batch": batch_table.OPTIONS,
         **_ACTION_GROUPS,
         "Output": (
             *table.OUTPUT,
-            table.JSON.meaning("Print one JSON object for each item."),
+            table.JSON.with_help("Print one JSON object for each item."),
             table.DRY_RUN,
         ),
     },
@@ -113,17 +107,7 @@ GUARD = Command(
     "guard",
     "Run a program so that the outside effects of its calls happen once.",
     ("guard --task TASK [OPTION...] -- PROGRAM [ARG...]", "guard --list [--rules FILE]"),
-    {
-        "Options": (
-            guard_table.TASK,
-            guard_table.ONCE,
-            guard_table.SERIAL,
-            guard_table.URL,
-            guard_table.RULES,
-            table.LEDGER,
-            guard_table.LIST,
-        )
-    },
+    {"Options": guard_table.OPTIONS},
     ("idemrun guard --task fix-login --once gh-pr-create --serial -- ./agent.sh",),
     wraps=True,
 )
@@ -132,16 +116,7 @@ MCP = Command(
     "mcp",
     "Run an MCP server so that the calls of its tools happen once.",
     ("mcp --task TASK --tool GLOB [OPTION...] -- SERVER [ARG...]", "mcp --list -- SERVER [ARG...]"),
-    {
-        "Options": (
-            guard_table.TASK,
-            mcp_table.TOOL,
-            mcp_table.ONCE,
-            mcp_table.RULES,
-            table.LEDGER,
-            mcp_table.LIST,
-        )
-    },
+    {"Options": mcp_table.OPTIONS},
     ("idemrun mcp --task fix-login --tool 'post_*' -- ./chat-server",),
     wraps=True,
 )
@@ -151,53 +126,21 @@ _OPERATOR_COMMANDS = (
         "status",
         "List the keys that are running or need attention.",
         ("status [OPTION...]",),
-        {
-            "Options": (
-                *(table.LEDGER, operator_table.ALL, operator_table.MATCH, operator_table.NO_WAIT),
-                *(
-                    table.JSON.meaning("Print totals and records as JSON."),
-                    operator_table.PROMETHEUS,
-                ),
-            ),
-            "Monitoring": (
-                *(
-                    table.NEED_LEDGER,
-                    operator_table.MAX_AGE,
-                    operator_table.FAILED,
-                    operator_table.EXPECT,
-                ),
-                table.PER.meaning("Append the hour, day, week or month to each expected key."),
-                *(table.TZ, operator_table.GRACE),
-            ),
-        },
+        {"Options": operator_table.STATUS, "Monitoring": operator_table.STATUS_MONITORING},
         ("idemrun status --max-age 2h", "idemrun status --expect report --per day --grace 7h"),
     ),
     Command(
         "show",
         "Show one record with its history, and what a failed attempt left.",
         ("show KEY [OPTION...]",),
-        {
-            "Options": (
-                table.KEY,
-                table.LEDGER,
-                operator_table.NO_WAIT,
-                table.JSON.meaning("Print the record as JSON."),
-            )
-        },
+        {"Options": operator_table.SHOW},
         ("idemrun show welcome-42",),
     ),
     Command(
         "log",
         "List what has happened to all keys, oldest first.",
         ("log [OPTION...]",),
-        {
-            "Options": (
-                table.LEDGER,
-                operator_table.MATCH,
-                operator_table.SINCE,
-                table.JSON.meaning("Print one JSON object for each event."),
-            )
-        },
+        {"Options": operator_table.LOG},
         ("idemrun log --match 'deploy-*' --since 7d",),
     ),
     Command(
@@ -209,15 +152,7 @@ _OPERATOR_COMMANDS = (
             "resolve [--ledger PLACE]",
         ),
         {
-            "Options": (
-                table.KEY,
-                table.LEDGER,
-                operator_table.DONE,
-                operator_table.ID,
-                operator_table.NOT_DONE,
-                operator_table.FORCE,
-                table.NOTE,
-            ),
+            "Options": operator_table.RESOLVE,
             "Check": (*table.CHECKING, table.ID_REGEX, table.ID_JSON),
         },
         (
@@ -229,27 +164,20 @@ _OPERATOR_COMMANDS = (
         "prune",
         "List or remove old settled records, and what crashes left behind.",
         ("prune --older-than DURATION [OPTION...]",),
-        {
-            "Options": (
-                table.LEDGER,
-                operator_table.OLDER_THAN,
-                operator_table.MATCH,
-                operator_table.APPLY,
-            )
-        },
+        {"Options": operator_table.PRUNE},
         ("idemrun prune --older-than 90d",),
     ),
     Command(
         "doctor",
         "Show which ledger is in force, and test it.",
         ("doctor [--ledger PLACE]",),
-        {"Options": (table.LEDGER,)},
+        {"Options": operator_table.DOCTOR},
     ),
     Command(
         "copy",
         "Copy a ledger, never overwriting a record that differs.",
         ("copy --from PLACE --to PLACE",),
-        {"Options": (operator_table.FROM, operator_table.TO)},
+        {"Options": operator_table.COPY},
     ),
 )
 
