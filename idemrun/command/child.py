@@ -48,6 +48,7 @@ def locate(job: Job) -> str | Ending:
 
 
 def _not_started(error: OSError) -> Ending:
+    """The ending of a command that could not be started, with the status that a shell gives."""
     if error.errno == errno.ENOENT:
         return Ending(errors.NOT_FOUND, "was not found", started=False)
     how = f"could not be started ({errors.reason(error)})"

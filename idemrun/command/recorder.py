@@ -1,6 +1,6 @@
 """The split into a front process and a recorder.
 
-The pid that the caller started (the front) only reports signals and mirrors the recorder's end.
+The pid that the caller started (the front) only reports signals, and ends as the recorder does.
 The recorder does the work, so `kill -9` of the front cannot come between a command and its record.
 """
 
@@ -13,16 +13,17 @@ from idemrun.command import signals
 from idemrun.core.errors import Refused, reason
 from idemrun.system import signal_names, stdio
 
-_last_words: int | None = None  # the recorder's pipe to the front
+_pipe_to_front: int | None = None  # on it, the recorder names a signal for the front to die of
 
 
 def is_active() -> bool:
-    return _last_words is not None
+    """Whether this process is the recorder."""
+    return _pipe_to_front is not None
 
 
 def take_over() -> None:
-    """Go on as the recorder. The front never returns from this; a second call does nothing."""
-    global _last_words
+    """Fork, and return only in the child, which is the recorder. A second call does nothing."""
+    global _pipe_to_front
     if is_active():
         return
     needed = {signal.SIGCHLD, signals.POKE}
@@ -30,42 +31,44 @@ def take_over() -> None:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*signals.relayed(), *needed})
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it were ignored, wait would find nothing
     try:
-        news_reader, news_writer = os.pipe()
-        words_reader, words_writer = os.pipe()
+        signal_reader, signal_writer = os.pipe()
+        death_reader, death_writer = os.pipe()
         pid = os.fork()
     except OSError as error:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         raise Refused(f"cannot start a process: {reason(error)}") from None
     if pid:
-        os.close(news_reader)
-        os.close(words_writer)
-        _be_front(pid, news_writer, words_reader, set(mask))
-    os.close(news_writer)
-    os.close(words_reader)
-    _last_words = words_writer
-    # Under another name, `pkill idemrun` reaches the front alone and is passed on.
+        os.close(signal_reader)
+        os.close(death_writer)
+        _run_front(pid, signal_writer, death_reader, set(mask))
+    os.close(signal_writer)
+    os.close(death_reader)
+    _pipe_to_front = death_writer
+    # The recorder takes another name, so that `pkill idemrun` reaches only the front.
     with suppress(OSError), open("/proc/self/comm", "wb") as name:
         name.write(b"idem-recorder")
     signals.inbox.caller_mask = set(mask)
-    signals.inbox.listen(news_reader)
+    signals.inbox.listen(signal_reader)
     signal.pthread_sigmask(signal.SIG_SETMASK, set(mask) - needed)
 
 
-def _be_front(recorder: int, news: int, last_words: int, mask: set[int]) -> NoReturn:
+def _run_front(recorder: int, signal_writer: int, death_reader: int, mask: set[int]) -> NoReturn:
+    """Report each signal to the recorder, wait for it to end, and then end in the same way."""
+
     def report(number: int, _frame: object) -> None:
         with suppress(OSError):
-            os.write(news, bytes([number]))
+            os.write(signal_writer, bytes([number]))
             os.kill(recorder, signals.POKE)
 
     relayed = signals.relayed()
     for number in relayed:
         signal.signal(number, report)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    words = os.read(last_words, 1)
+    death = os.read(death_reader, 1)
     signal.pthread_sigmask(signal.SIG_BLOCK, relayed)  # never poke a pid that has been reaped
     status = os.waitstatus_to_exitcode(os.waitpid(recorder, 0)[1])
-    if words and words[0]:
-        _die_of(words[0])
+    if death and death[0]:
+        _die_of(death[0])
     if status < 0:
         text = (
             f"idemrun: the recorder was killed by {signal_names.name(-status)}. The command may "
@@ -78,9 +81,9 @@ def _be_front(recorder: int, news: int, last_words: int, mask: set[int]) -> NoRe
 
 def die_of(number: int) -> NoReturn:
     """Show the caller a death by signal, so that a shell loop stops on Ctrl-C."""
-    if _last_words is None:
+    if _pipe_to_front is None:
         _die_of(number)
-    stdio.try_write(_last_words, bytes([number]))
+    stdio.try_write(_pipe_to_front, bytes([number]))
     os._exit(128 + number)
 
 

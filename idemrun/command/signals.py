@@ -1,11 +1,13 @@
 """Signals, as the process that runs the command sees them.
 
-With no command running, a signal raises Interrupted. From intent to record it is only noted.
+While no command runs, a signal that asks us to stop raises Interrupted. Between an intent and its
+record, signals are deferred: they are noted and passed on to the command, and raise nothing.
 
-The command shares our process group, so that the terminal keeps working. It therefore gets a
-signal for the group (Ctrl-C) by itself, and needs passing on only one that was aimed at a single
-pid. The kernel does not say which kind a signal was, but two witnesses can: one that both the
-front process and the recorder saw went to the group.
+The command shares our process group, so that the terminal keeps working. A signal for the whole
+group, such as Ctrl-C, therefore reaches the command by itself, and we must pass on only a signal
+that was aimed at one pid. The kernel does not say which kind a signal was. But we are two
+processes, the front and the recorder (see recorder.py), and each is a witness: a signal that both
+of them got was sent to the group.
 """
 
 import os
@@ -20,10 +22,10 @@ from idemrun.system.caller import Caller
 from idemrun.system.signal_names import name
 
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
-POKE = signal.SIGURG  # from the front process: there is news in the pipe
+POKE = signal.SIGURG  # the front process sends this after it reports a signal through the pipe
 FRONT, RECORDER = "front", "recorder"
 # How long a signal waits for its second witness. The front's report can be slow under load.
-_PATIENCE = {FRONT: 0.05, RECORDER: 1.0}
+_WAIT_FOR_OTHER_WITNESS = {FRONT: 0.05, RECORDER: 1.0}
 
 
 def relayed() -> list[signal.Signals]:
@@ -33,6 +35,7 @@ def relayed() -> list[signal.Signals]:
 
 
 def forestalled(number: int) -> Ending:
+    """The ending of a command that the signal `number` kept from being started."""
     how = f"was not started, because idemrun got {name(number)}"
     return Ending(128 + number, how, number, started=False)
 
@@ -43,13 +46,14 @@ class Inbox:
     def __init__(self) -> None:
         self.stop = 0  # the last signal that asked us to stop
         self.wakeup = -1  # readable after any signal, SIGCHLD too
-        self.caller_mask: set[int] = set()
+        self.caller_mask: set[int] = set()  # the signals that our caller had blocked
         self._front: int | None = None
         self._deferred = False
+        # For each signal: when it first came, and which witnesses have got it.
         self._recent: dict[int, tuple[float, set[str]]] = {}
 
     def listen(self, front: int | None = None) -> None:
-        """Start handling signals. `front` is the pipe on which the front process reports its."""
+        """Start handling signals. `front` is the pipe on which the front process reports."""
         for number in relayed():
             signal.signal(number, lambda number, _: self._witness(number, RECORDER))
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -59,9 +63,9 @@ class Inbox:
             for descriptor in (self.wakeup, writer, front):
                 os.set_blocking(descriptor, False)
             signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
-            signal.signal(POKE, lambda *_: self._hear_front())
+            signal.signal(POKE, lambda *_: self._read_front_reports())
 
-    def _hear_front(self) -> None:
+    def _read_front_reports(self) -> None:
         with suppress(BlockingIOError):
             while self._front is not None:
                 news = os.read(self._front, 1)
@@ -71,6 +75,7 @@ class Inbox:
                 self._witness(news[0], FRONT)
 
     def _witness(self, number: int, who: str) -> None:
+        """Note that the process `who` got a signal. This runs inside a signal handler."""
         now = time.monotonic()
         if not self._deferred and number in self._recent and now >= self._due_at(number):
             self._recent.pop(number, None)
@@ -83,10 +88,12 @@ class Inbox:
                 raise Interrupted(number)
 
     def _due_at(self, number: int) -> float:
-        first_seen, witnesses = self._recent[number]  # no loop over these: a handler may add one
-        return first_seen + _PATIENCE[FRONT if FRONT in witnesses else RECORDER]
+        # A handler may add a witness at any moment, so do not loop over the set.
+        first_seen, witnesses = self._recent[number]
+        return first_seen + _WAIT_FOR_OTHER_WITNESS[FRONT if FRONT in witnesses else RECORDER]
 
     def next_due(self) -> float:
+        """The monotonic time at which `to_pass_on` next has a signal to decide about."""
         return min(map(self._due_at, list(self._recent)), default=float("inf"))
 
     def to_pass_on(self, pid: int) -> Iterator[int]:
@@ -101,7 +108,7 @@ class Inbox:
 
     def asked_to_stop(self) -> int:
         """The signal that should keep a new command from starting; SIGKILL if the front died."""
-        self._hear_front()
+        self._read_front_reports()
         return self.stop
 
     def stop_if_asked(self) -> None:
@@ -118,7 +125,7 @@ class Inbox:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """A wait that a signal may end, although signals are deferred around it."""
+        """Let a signal raise Interrupted inside this block, even if signals are deferred."""
         before, self._deferred = self._deferred, False
         try:
             yield
@@ -126,7 +133,7 @@ class Inbox:
             self._deferred = before
 
     def sleep(self, seconds: float) -> None:
-        """Also ends when the front process dies, which sends no signal."""
+        """Sleep, but raise Interrupted on a signal, or on the death of the front process."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self.stop_if_asked()
@@ -137,7 +144,7 @@ inbox = Inbox()
 
 
 class Interruptible(Caller):
-    """A caller that a signal stops, up to the moment of its intent."""
+    """A caller of the engine whom a signal can stop until the intent is about to be written."""
 
     def sleep(self, seconds: float) -> None:
         inbox.sleep(seconds)

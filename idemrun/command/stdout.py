@@ -45,8 +45,8 @@ class Stdout:
         if is_tty:
             from idemrun.command import tty
 
-            self._capture: Capture = tty.Uncoloured(keep)
-            self.reader, self.writer = tty.pair()
+            self._capture: Capture = tty.TerminalCapture(keep)
+            self.reader, self.writer = tty.open_pair()
         else:
             self._capture = Capture(keep)
             self.reader, self.writer = os.pipe()

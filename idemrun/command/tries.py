@@ -1,4 +1,7 @@
-"""Deciding about a job again, with back-off. That permits nothing that a second run would not."""
+"""--tries: running a job again, after a pause that grows.
+
+Each try goes through the engine like a new run, so it can do nothing that a second run could not.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,7 +23,7 @@ LONGEST_RETRY_AFTER = 300.0
 
 class Tried(NamedTuple):
     outcome: Outcome
-    ran: bool  # the command was started, on this pass or an earlier one
+    ran: bool  # the command was started, on the last try or an earlier one
 
 
 def with_retries(
@@ -31,31 +34,35 @@ def with_retries(
     least_pause: float = 0.0,
     alone: bool = False,
 ) -> Tried:
-    """For a job that runs `alone`, only the last try's stdout is printed."""
+    """Run the job up to `tries` times, for as long as another try could end differently.
+
+    `alone` means that the job is not part of a batch. Then only the last try's stdout is printed.
+    """
     if tries == 1:
         outcome = run_job(job, ledger, tell)
         return Tried(outcome, _ran(outcome))
-    from idemrun.command.rewind import Inputs
     from idemrun.command.stdout_buffer import StdoutBuffer
+    from idemrun.system.rereading import RereadableInputs
 
-    inputs, warnings = Inputs(job), list[str]()
+    inputs, warnings = RereadableInputs(), list[str]()
+    pipe = inputs.add_inputs_of(job.command, job.stdin)
     started, unprinted, back_off = None, None, FIRST_BACK_OFF
     while True:
         tries -= 1
-        may_try_again = tries and inputs.pipe is None
+        may_try_again = tries and pipe is None
         buffer = StdoutBuffer() if alone and job.stream and may_try_again else None
         outcome = run_job(job._replace(stdout_buffer=buffer), ledger, tell)
         warnings += outcome.warnings
         if _ran(outcome):
             started, unprinted = outcome, buffer
-        if not tries or not _could_change(outcome, job, ledger) or inbox.asked_to_stop():
+        if not tries or not _could_end_differently(outcome, job, ledger) or inbox.asked_to_stop():
             break
         if outcome.record and outcome.record.state == FAILED and not job.question:
             if alone or job.http:
                 break
-            continue  # only to be told that it is in doubt, which no pause would change
-        if started and inputs.pipe is not None:
-            warnings.append(_used_up(inputs.pipe))
+            continue  # the next try only reports the doubt, so it needs no pause
+        if started and pipe is not None:
+            warnings.append(_pipe_warning(pipe))
             break
         if (asked := _retry_after(outcome, job)) > LONGEST_RETRY_AFTER:
             limit = span(LONGEST_RETRY_AFTER)
@@ -82,7 +89,7 @@ def _ran(outcome: Outcome) -> bool:
     return bool(outcome.ending and outcome.ending.started)
 
 
-def _used_up(pipe: int) -> str:
+def _pipe_warning(pipe: int) -> str:
     if pipe:
         return f"no further try: /dev/fd/{pipe} is a pipe, which cannot be read again; use a file"
     return (
@@ -100,24 +107,24 @@ def _retry_after(outcome: Outcome, job: Job) -> float:
 
 
 def _with_earlier_try(outcome: Outcome, started: Outcome | None) -> Outcome:
-    """The last pass alone would say that the command was not run."""
+    """Add that the command ran on an earlier try, if the last try alone would say it had not."""
     if started is None or started is outcome or outcome.done:
         return outcome
-    if outcome.ending and outcome.record is None:  # a signal came before this pass began
+    if outcome.ending and outcome.record is None:  # a signal came before the last try began
         return started
     assert started.ending
     return outcome.warning(f"it did run on an earlier try, and {started.ending.how}")
 
 
-def _could_change(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
-    """Whether another pass through the table could end differently."""
+def _could_end_differently(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
+    """Whether another try could have another outcome."""
     if outcome.status is Status.FAILED:
         if job.http and outcome.record:
             from idemrun.http import retry_after
 
             return _ran(outcome) and not retry_after.is_final(outcome.record)
         return _ran(outcome)
-    if outcome.status is Status.UNRECORDED:  # for want of an id, which leaves it to the check
+    if outcome.status is Status.UNRECORDED:  # if it printed no id, a check can still decide
         lacking = job.output.need_id and outcome.record and outcome.record.state == FAILED
         return bool(lacking and job.question and not job.question.creates and not outcome.error)
     if outcome.status is Status.IN_DOUBT:

@@ -16,7 +16,7 @@ _OUTPUT_FLAGS = 1
 _CODES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?|[ -/]*[0-~])")
 
 
-def pair() -> tuple[int, int]:
+def open_pair() -> tuple[int, int]:
     """The end to read and the end to write. Bytes pass unchanged: no CR is put before a LF."""
     reader, writer = os.openpty()
     settings = termios.tcgetattr(writer)
@@ -27,12 +27,13 @@ def pair() -> tuple[int, int]:
 
 
 def without_pagers(environment: dict[str, str]) -> dict[str, str]:
-    """A pager would wait for a key, and its screen would be taken for the output and the id."""
+    """Turn pagers off. One would wait for a key, and its screen would be taken for the output."""
     named = (name for name in environment if name.endswith("PAGER"))
     return environment | dict.fromkeys(("PAGER", "GIT_PAGER", *named), "cat")
 
 
 def _size() -> tuple[int, int]:
+    """The rows and columns of our own terminal, if we have one."""
     for descriptor in (1, 2, 0):
         with suppress(termios.error):
             if all(size := termios.tcgetwinsize(descriptor)):
@@ -40,8 +41,8 @@ def _size() -> tuple[int, int]:
     return _SIZE
 
 
-class Uncoloured(Capture):
-    """The id is found in the text alone. The output is kept as it was printed."""
+class TerminalCapture(Capture):
+    """Keeps the output as it was printed, but leaves out terminal codes when finding the id."""
 
     def _ends(self) -> list[bytes]:
         return [_CODES.sub(b"", end) for end in super()._ends()]

@@ -9,8 +9,9 @@ from idemrun.core import keys
 from idemrun.core.errors import Refused
 from idemrun.http import curl_arguments, one_request, posts
 from idemrun.http.curl_arguments import DATA, FORM, CurlArguments, CurlOption
-from idemrun.http.posts import Post, Shape, Streams
+from idemrun.http.posts import Post, Shape
 from idemrun.system import files, host
+from idemrun.system.rereading import RereadableInputs
 
 _CONFIG = re.compile(r"(-[A-Za-z]*K|--config=?)(.*)", re.S)
 _START = re.compile(r"^(?:[^/]*://)?(?:[^/]*@)?|:(?:80|443)(?=/)")  # what a glob may leave out
@@ -20,7 +21,7 @@ _ROUTE = ("unix-socket", "abstract-unix-socket", "request-target", "connect-to",
 _FORM_FILE = re.compile(r'(^[^=]*=[@<]|;\s*headers=[@<]|,)\s*(?:"((?:\\.|[^"\\])*)"|([^;,]*))')
 
 
-def keep_configs(command: Sequence[str], streams: Streams) -> list[str]:
+def keep_configs(command: Sequence[str], inputs: RereadableInputs) -> list[str]:
     """A config may come through a pipe, to keep a token off the command line."""
     words = list(command)
     for at, word in enumerate(command):
@@ -28,11 +29,11 @@ def keep_configs(command: Sequence[str], streams: Streams) -> list[str]:
             where, before = (at, found[1]) if found[2] else (at + 1, "")
             path = words[where].removeprefix(before)
             if path == "-" or path.startswith(("/dev/", "/proc/self/")):
-                words[where] = before + streams.keep(path, "--config")
+                words[where] = before + inputs.keep(path, "--config")
     return words
 
 
-def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post | None:
+def read(command: Sequence[str], globs: Sequence[str], inputs: RereadableInputs) -> Post | None:
     try:
         given = curl_arguments.read(command, host.environment())
     except Refused:
@@ -58,9 +59,9 @@ def read(command: Sequence[str], globs: Sequence[str], streams: Streams) -> Post
     scheme = given.last("proto-default")
     url = posts.plain(_with_upload(urls[0].value, given), scheme.value if scheme else "http")
     more = [f"--{option.name} {option.value}" for option in given.all(*_ROUTE)]
-    more += (os.fsdecode(b"".join(_encoded(each, streams))) for each in given.all("url-query"))
+    more += (os.fsdecode(b"".join(_encoded(each, inputs))) for each in given.all("url-query"))
     shape = _shape(given, vetted.write_out.value)
-    return Post(url, _headers(given, streams), _body(given, streams), shape, more)
+    return Post(url, _headers(given, inputs), _body(given, inputs), shape, more)
 
 
 def _may_expand_to(url: str, globs: Sequence[str]) -> bool:
@@ -83,11 +84,11 @@ def _with_upload(url: str, given: CurlArguments) -> str:
     return path + quote(os.fsencode(os.path.basename(upload.value))) + mark + query
 
 
-def _headers(given: CurlArguments, streams: Streams) -> list[tuple[str, str]]:
+def _headers(given: CurlArguments, inputs: RereadableInputs) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
     for option in given.all("header"):
         text = option.value
-        lines = streams.text(text[1:], "--header").splitlines() if text[:1] == "@" else [text]
+        lines = inputs.text(text[1:], "--header").splitlines() if text[:1] == "@" else [text]
         found += (posts.header(line) for line in lines if line.strip())
     implied = {name: last.value for name in ("user-agent", "referer") if (last := given.last(name))}
     if given.all("json"):
@@ -102,37 +103,37 @@ def _headers(given: CurlArguments, streams: Streams) -> list[tuple[str, str]]:
     return [each for each in found if each not in usual]
 
 
-def _body(given: CurlArguments, streams: Streams) -> Iterator[bytes]:
+def _body(given: CurlArguments, inputs: RereadableInputs) -> Iterator[bytes]:
     for at, option in enumerate(given.all(*DATA)):
         if at and option.name != "json":
             yield b"&"
         if option.name == "data-urlencode":
-            yield from _encoded(option, streams)
+            yield from _encoded(option, inputs)
         elif option.name == "data-raw" or not option.value.startswith("@"):
             yield os.fsencode(option.value)
         else:
             dropped = b"\r\n" if option.name in ("data", "data-ascii") else b""
-            chunks = streams.chunks(option.value[1:], f"--{option.name}")
+            chunks = inputs.chunks(option.value[1:], f"--{option.name}")
             yield from (chunk.translate(None, dropped) for chunk in chunks)
     for option in given.all(*FORM):
-        yield _part(option, streams)
+        yield _part(option, inputs)
     for option in given.all("upload-file"):
         path = "-" if option.value == "." else option.value
-        yield from streams.chunks(path, "--upload-file")
+        yield from inputs.chunks(path, "--upload-file")
 
 
-def _encoded(option: CurlOption, streams: Streams) -> Iterator[bytes]:
+def _encoded(option: CurlOption, inputs: RereadableInputs) -> Iterator[bytes]:
     """TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE."""
     name, mark, text = option.value.partition("=" if "=" in option.value else "@")
     if name and mark:
         yield os.fsencode(f"{name}=")
     from_file = mark == "@"
-    chunks = streams.chunks(text, f"--{option.name}") if from_file else None
+    chunks = inputs.chunks(text, f"--{option.name}") if from_file else None
     for chunk in chunks or [os.fsencode(text if mark else name)]:
         yield quote_plus(chunk).encode()
 
 
-def _part(option: CurlOption, streams: Streams) -> bytes:
+def _part(option: CurlOption, inputs: RereadableInputs) -> bytes:
     """Stands for one part of a form, whose real bytes hold a boundary that is never the same."""
     digests = []
     sends_files = bool(re.match(r"[^=]*=@", option.value))
@@ -144,7 +145,7 @@ def _part(option: CurlOption, streams: Streams) -> bytes:
         path = found[3].strip() if found[2] is None else re.sub(r'\\([\\"])', r"\1", found[2])
         if not is_first and not os.path.exists(path):  # a comma within a quoted parameter
             return found[0]
-        digests.append(files.digest_of(streams.chunks(path, "--form")))
+        digests.append(files.digest_of(inputs.chunks(path, "--form")))
         is_sent = sends_files and ";filename=" not in option.value and "/fd/" not in path
         return found[1] + os.path.basename(path) * is_sent
 

@@ -1,16 +1,13 @@
 """One POST: whether it is to be guarded, and the content of its key, which is frozen."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import NamedTuple
 
 from idemrun.core import keys
-from idemrun.core.errors import Refused
 from idemrun.http import graphql
-from idemrun.system import files
 
 _LONGEST_QUERY = 4 << 20
 _URL = re.compile(r"(?:([a-z][a-z0-9+.-]*):/+)?(?:[^/?#]*@)?([^/?#]*)([^?#]*)([^#]*)", re.I)
@@ -86,36 +83,3 @@ def content(post: Post) -> bytes | None:
     headers = sorted(post.headers, key=lambda each: each[0])
     said = (f"{n}: {v}" for n, v in headers if not _INCIDENTAL.search(n.replace("_", "-")))
     return keys.content([post.url, *post.more, *said], [hasher.hexdigest()])
-
-
-class Streams:
-    """A pipe that the call is to read is replaced by a copy, under the same descriptor."""
-
-    def __init__(self) -> None:
-        self._kept: set[int] = set()
-
-    def keep(self, path: str, what: str) -> str:
-        """Where the file can be read without using it up."""
-        named = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", path)
-        if not named and path not in files.STDIN:
-            if os.path.exists(path) and not os.path.isfile(path) and path != os.devnull:
-                raise Refused(f"{what} names {path}, which is no plain file; use a file or stdin")
-            return path
-        number = int(named[1]) if named else 0
-        if number not in self._kept:
-            copy = files.spool(path if number else "-", what)[1]
-            os.dup2(copy, number)
-            os.close(copy)
-            self._kept.add(number)
-        self.rewind()
-        return f"/dev/fd/{number}"
-
-    def chunks(self, path: str, what: str) -> Iterator[bytes]:
-        yield from files.chunks(self.keep(path, what), what)
-
-    def text(self, path: str, what: str) -> str:
-        return os.fsdecode(b"".join(self.chunks(path, what)))
-
-    def rewind(self) -> None:
-        for number in self._kept:
-            os.lseek(number, 0, os.SEEK_SET)

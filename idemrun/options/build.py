@@ -29,10 +29,10 @@ class InputDigests(NamedTuple):
 def inputs(values: Values) -> InputDigests:
     digests, stdin = [], None
     for path in values.get(table.INPUT, ()):
-        from idemrun.system import files
+        from idemrun.system import files, rereading
 
         if path == "-":
-            digest, stdin = files.spool(path, "stdin")
+            digest, stdin = rereading.copy_with_digest(path, "stdin")
         else:
             digest = files.digest(path)
         digests.append(digest)

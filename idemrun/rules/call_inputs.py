@@ -1,11 +1,12 @@
-"""What a call is about to read, read first. Streams are kept, so that the call still gets them."""
+"""Reading the inputs of a guarded call for its key, in a way that leaves them for the call."""
 
 import os
 import re
 from collections.abc import Sequence
 
 from idemrun.rules.command_line import Given
-from idemrun.system import files, locks
+from idemrun.system import files
+from idemrun.system.rereading import RereadableInputs
 
 _LEADS = re.compile(r"(?:[^=@]*=)?[@<]|[\w.-]+@")  # @FILE, name=@FILE, name=<FILE, name@FILE
 _TRAILS = re.compile(r"[#;=]")  # FILE#label, FILE;type=..., FILE=charset
@@ -17,7 +18,7 @@ def is_readable(path: str) -> bool:
 
 
 def file_in(value: str) -> slice | None:
-    """The part of an option's value that names a file, of the longest that do."""
+    """The longest part of an option's value that names a readable file, such as F in name=@F."""
     lead, start = _LEADS.match(value), value[:_LONGEST_PATH]
     for begin in (0, lead.end()) if lead else (0,):
         ends = [found.start() for found in _TRAILS.finditer(start, begin)]
@@ -27,16 +28,19 @@ def file_in(value: str) -> slice | None:
     return None
 
 
-class Inputs:
+class CallInputs:
+    """The files and the stdin of one call, which can be read without using them up."""
+
     def __init__(self, arguments: Sequence[str]) -> None:
         self.arguments = list(arguments)  # with each stream's name replaced by its copy's
-        self.stdin: int | None = None
-        self._copies: list[int] = []
-        self._copied: dict[int, str] = {}  # by the argument that named the stream
+        self.stdin: int | None = None  # the copy of stdin, once it has been read
+        self._copies = RereadableInputs()
+        self._copy_paths: dict[int, str] = {}  # by the position of the argument that named a stream
 
     def stdin_path(self) -> str:
+        """Where stdin can be read without using it up."""
         if self.stdin is None:
-            self.stdin = self._copy("-", "stdin")
+            self.stdin = self._copies.add_copy("-", "stdin")
         self.rewind()
         return f"/dev/fd/{self.stdin}"
 
@@ -47,19 +51,13 @@ class Inputs:
             return self.stdin_path()
         if os.path.isfile(name) and not name.startswith("/dev/fd/"):
             return name
-        if option.at not in self._copied:
-            path = self._copied[option.at] = f"/dev/fd/{self._copy(name, option.name)}"
+        if option.at not in self._copy_paths:
+            path = f"/dev/fd/{self._copies.add_copy(name, option.name)}"
             before = self.arguments[option.at].removesuffix(name + after)
             self.arguments[option.at] = before + path + after
+            self._copy_paths[option.at] = path
         self.rewind()
-        return self._copied[option.at]
+        return self._copy_paths[option.at]
 
     def rewind(self) -> None:
-        """On macOS, whoever opens /dev/fd/N moves the offset of N."""
-        for copy in self._copies:
-            os.lseek(copy, 0, os.SEEK_SET)
-
-    def _copy(self, path: str, what: str) -> int:
-        self._copies.append(locks.raised(files.spool(path, what)[1]))
-        os.set_inheritable(self._copies[-1], True)
-        return self._copies[-1]
+        self._copies.rewind()

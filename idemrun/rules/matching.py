@@ -11,7 +11,7 @@ from idemrun.core import keys
 from idemrun.options import build, relations, table
 from idemrun.options.rule_table import FILTER, IDENTITY, MIME
 from idemrun.rules import call_inputs, rule_keys, scripts
-from idemrun.rules.call_inputs import Inputs
+from idemrun.rules.call_inputs import CallInputs
 from idemrun.rules.command_line import Given, ParsedCall
 from idemrun.rules.definition import Rule
 from idemrun.rules.ruled_call import RuledCall
@@ -21,7 +21,7 @@ from idemrun.system import files
 def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
     if (call := rule.catch(command[0], command[1:])) is None:
         return None
-    read = Inputs(command[1:])
+    read = CallInputs(command[1:])
     reading = _Reading(rule, call, read, command[0])
     values = rule.values.without(table.INPUT)
     if rule.given(call) & rule.no_check_with:
@@ -51,7 +51,7 @@ class _Reading:
         self,
         rule: Rule,
         call: ParsedCall,
-        read: Inputs,
+        read: CallInputs,
         program: str,
         after: "_Reading | None" = None,
     ) -> None:
@@ -105,13 +105,13 @@ class _Reading:
         return keys.digest(b"within:" + keys.content(around, [digest]))
 
 
-def _mail_digest(read: Inputs) -> str | None:
+def _mail_digest(read: CallInputs) -> str | None:
     from idemrun.rules import mail_identity
 
     return mail_identity.digest(b"".join(files.chunks(read.stdin_path(), "stdin")))
 
 
-def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) -> str:
+def _read_input(rule: Rule, path: str, read: CallInputs, variables: dict[str, str]) -> str:
     if path != "-":
         return files.digest(path)
     if FILTER not in rule.values:
@@ -121,7 +121,7 @@ def _read_input(rule: Rule, path: str, read: Inputs, variables: dict[str, str]) 
     return files.digest_of(scripts.output(rule, "filter", text, arguments))
 
 
-def _identity(rule: Rule, read: Inputs, variables: dict[str, str]) -> str:
+def _identity(rule: Rule, read: CallInputs, variables: dict[str, str]) -> str:
     read.rewind()
     text, arguments = scripts.bound(rule.values[IDENTITY], variables, read.arguments)
     return rule_keys.printed_identity(rule, text, arguments)

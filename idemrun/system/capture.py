@@ -13,6 +13,8 @@ _SHORT = 2048  # in an output up to this size, a search heeds its alarm within m
 
 
 class Capture:
+    """The first `keep` bytes of an output, and at least `ids.WINDOW` bytes of each of its ends."""
+
     def __init__(self, keep: int = 0) -> None:
         self.size = 0
         self._limit = max(keep, ids.WINDOW)
@@ -32,6 +34,7 @@ class Capture:
         return bytes(self._head) if self.size <= limit else None
 
     def _ends(self) -> list[bytes]:
+        """The whole output, or its beginning and its end if the middle was dropped."""
         head, tail = bytes(self._head), bytes(self._tail)
         if len(head) + len(tail) == self.size:
             return [head + tail]
@@ -53,8 +56,8 @@ def find_in_time(finder: ids.Finder, texts: list[bytes]) -> str | None:
     with suppress(Exception):
         if sum(map(len, texts)) <= _SHORT:
             with suppress(ValueError):  # only the main thread can have a signal handler
-                return _within_limit(finder, texts, _give_up)
-        return _apart(finder, texts)
+                return _find_under_alarm(finder, texts, _give_up)
+        return _find_in_child_process(finder, texts)
     return None
 
 
@@ -62,17 +65,17 @@ def _give_up(*_: object) -> None:
     raise TimeoutError
 
 
-def _within_limit(
-    finder: ids.Finder, ends: list[bytes], alarm: Callable[..., None] | signal.Handlers
+def _find_under_alarm(
+    finder: ids.Finder, texts: list[bytes], alarm: Callable[..., None] | signal.Handlers
 ) -> str | None:
-    """The limit is on processor time, so that a busy machine loses no id."""
+    """Search until `alarm` stops us. The limit is on processor time, so a busy host loses no id."""
     previous = signal.signal(signal.SIGPROF, alarm)
     mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGPROF})
     found = None
     with suppress(Exception):
         signal.setitimer(signal.ITIMER_PROF, ID_SECONDS)
         try:
-            found = next(filter(None, map(finder, ends)), None)
+            found = next(filter(None, map(finder, texts)), None)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -80,15 +83,15 @@ def _within_limit(
     return found
 
 
-def _apart(finder: ids.Finder, ends: list[bytes]) -> str | None:
-    """In a process that the kernel ends: on a long line, `re` heeds no signal for seconds."""
+def _find_in_child_process(finder: ids.Finder, texts: list[bytes]) -> str | None:
+    """Search in a process that the kernel can end: on a long line, `re` runs no signal handler."""
     reader, writer = os.pipe()
     with open(reader, "rb") as answer:
         try:
             if (pid := os.fork()) == 0:
                 try:
                     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-                    found = _within_limit(finder, ends, signal.SIG_DFL)
+                    found = _find_under_alarm(finder, texts, signal.SIG_DFL)
                     write_all(writer, (found or "").encode())
                 finally:
                     os._exit(0)

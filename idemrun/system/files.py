@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from io import BufferedReader
 
 from idemrun.core.errors import Refused, reason
@@ -78,19 +78,3 @@ def digest_of(data: Iterable[bytes]) -> str:
     for chunk in data:
         hasher.update(chunk)
     return hasher.hexdigest()
-
-
-def spool(path: str, what: str) -> tuple[str, int]:
-    """Use up a stream. Returns its SHA-256, and a descriptor that reads the same bytes again."""
-    import tempfile
-
-    try:
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(chunks(path, what))
-            copy.seek(0)
-            found = file_digest(copy, "sha256").hexdigest()
-            descriptor = os.dup(copy.fileno())
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        return found, descriptor
-    except OSError as error:
-        raise Refused(f"cannot keep a copy of {what}: {reason(error)}") from None

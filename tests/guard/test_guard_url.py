@@ -3,6 +3,7 @@
 import pytest
 
 from idemrun.http import curl_posts, graphql, posts
+from idemrun.system.rereading import RereadableInputs
 
 from support.github import REPO, make_clone
 from support.guarded import Guard
@@ -190,7 +191,7 @@ REQUESTS = [
 def test_which_lines_of_curl_are_one_request(tmp_path, monkeypatch):
     def content(line):
         command = ["curl", "-q", *line.split(), URL]
-        return posts.content(curl_posts.read(command, [URL], posts.Streams()))
+        return posts.content(curl_posts.read(command, [URL], RereadableInputs()))
 
     monkeypatch.chdir(tmp_path)
     for name, text in {

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from idemrun.http import posts
-from idemrun.http.posts import Post, Shape, Streams
+from idemrun.http.posts import Post, Shape
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
 from idemrun.system import yamltext
+from idemrun.system.rereading import RereadableInputs
 
 _VALUED = "-X --method,-F --field,-f --raw-field,-H --header,-p --preview,-q --jq,-t --template"
 _VALUED += ",--input,--hostname,--cache"
@@ -37,7 +38,7 @@ def given(call: ParsedCall) -> dict[str, str]:
     return {option.name: option.value for option in call.options}
 
 
-def read(call: ParsedCall, globs: Sequence[str], streams: Streams, ask: Ask) -> Post | None:
+def read(call: ParsedCall, globs: Sequence[str], inputs: RereadableInputs, ask: Ask) -> Post | None:
     last = given(call)
     fields = [option for option in call.options if option.name in ("--field", "--raw-field")]
     method = last.get("--method", "POST" if fields or "--input" in last else "GET")
@@ -49,13 +50,13 @@ def read(call: ParsedCall, globs: Sequence[str], streams: Streams, ask: Ask) -> 
     named: list[tuple[str, object]] = []
     for option in fields:
         name, _, text = option.value.partition("=")
-        named.append((name, _typed(text, streams, ask) if option.name == "--field" else text))
+        named.append((name, _typed(text, inputs, ask) if option.name == "--field" else text))
     named.sort(key=lambda field: field[0].partition("[")[0])  # the order within an array counts
     headers = [posts.header(o.value) for o in call.options if o.name == "--header"]
     form = tuple(f"{name} {last[name]}" for name in _FORM if last.get(name))
     shape = Shape(os.devnull if last.get("--silent") and not form else "-", form)
     if "--input" in last:  # the fields then go into the URL
-        body = streams.chunks(last["--input"], "--input")
+        body = inputs.chunks(last["--input"], "--input")
         return Post(url, headers, body, shape, [json.dumps(named)])
     sent: object = named
     if call.operands[0] == "graphql":
@@ -66,9 +67,9 @@ def read(call: ParsedCall, globs: Sequence[str], streams: Streams, ask: Ask) -> 
     return Post(url, headers, [json.dumps(sent).encode()], shape)
 
 
-def _typed(text: str, streams: Streams, ask: Ask) -> object:
+def _typed(text: str, inputs: RereadableInputs, ask: Ask) -> object:
     if text.startswith("@"):
-        return streams.text(text[1:], "--field")
+        return inputs.text(text[1:], "--field")
     if re.fullmatch(r"[+-]?[0-9]{1,18}", text):
         return int(text)
     return json.loads(text) if text in ("true", "false", "null") else _filled(text, ask)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from idemrun.guard.posts import gh_api, gh_api_status, replay
 from idemrun.http import curl_posts, posts
-from idemrun.http.posts import Shape, Streams
+from idemrun.http.posts import Shape
 from idemrun.options import build
 from idemrun.rules import rule_keys, scripts
 from idemrun.rules.rulebook import URL
 from idemrun.rules.ruled_call import RuledCall
+from idemrun.system.rereading import RereadableInputs
 
 
 class Caught(NamedTuple):
@@ -21,14 +22,14 @@ class Caught(NamedTuple):
 
 
 def catch(task: str, globs: Sequence[str], command: Sequence[str], real: str) -> Caught:
-    streams, found, api = Streams(), None, None
+    inputs, found, api = RereadableInputs(), None, None
     if command[0] == "curl":
-        command = curl_posts.keep_configs(command, streams)
-        found = curl_posts.read(command, globs, streams)
+        command = curl_posts.keep_configs(command, inputs)
+        found = curl_posts.read(command, globs, inputs)
     elif command[0] == "gh" and (api := gh_api.parse(command[1:])):
-        found = gh_api.read(api, globs, streams, _ask)
+        found = gh_api.read(api, globs, inputs, _ask)
     content = posts.content(found) if found else None
-    streams.rewind()
+    inputs.rewind()
     if not found or content is None:
         return Caught(command)
     job = build.job(rule_keys.keyed(URL.values, task, URL.name, content), (*command,))
