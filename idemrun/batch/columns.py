@@ -18,9 +18,10 @@ _GAPS = re.compile(r"[^a-z0-9]+")
 
 
 def name_of(heading: str) -> str:
-    """What is compared, so that `Prénom (2)` is `{prenom_2}` and `$IDEMRUN_ROW_PRENOM_2`.
+    """The name by which a heading is matched: `Prénom (2)` is `prenom_2`.
 
-    A shell reads only ASCII names, so any other letter is spelt by its code: `ø` is `u00f8`.
+    It is then written as `{prenom_2}` or `$IDEMRUN_ROW_PRENOM_2`. A shell reads only ASCII names,
+    so any other letter is spelt by its code: `ø` is `u00f8`.
     """
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", heading.casefold()))
     spelt = re.sub(r"[^\0-\x7f]", lambda found: f"u{ord(found[0]):04x}", plain.lower())
@@ -28,7 +29,10 @@ def name_of(heading: str) -> str:
 
 
 class Columns:
-    """A header. A column with no name, such as `#`, reaches no command."""
+    """The headings of a table, and their names.
+
+    A heading such as `#` gives no name, so no command gets that column.
+    """
 
     def __init__(self, headings: Sequence[str], used: Collection[str], prefix: str = ROW) -> None:
         self.headings, self.prefix, self.is_table = tuple(headings), prefix, prefix == ROW
@@ -56,7 +60,7 @@ def _letters(heading: str) -> str:
 
 class Row(NamedTuple):
     columns: Columns
-    packed: str  # one string takes a fifth of the memory of ten
+    packed: str  # The cells, joined by NUL: one string takes a fifth of the memory of ten.
 
     @property
     def cells(self) -> list[str]:
@@ -75,7 +79,10 @@ class Row(NamedTuple):
         return [(heading, cell) for name, heading, cell in parts if name not in REPORTED]
 
     def meaning(self) -> list[str]:
-        """What a command can read of it, in a form that no way of saving the file changes."""
+        """The cells that a command can read, as NAME=VALUE, for the fingerprint.
+
+        The order of the columns, blank cells and the kind of line end make no difference.
+        """
         return [
             f"{self.columns.prefix}{name.upper()}={cell}".replace("\r\n", "\n").replace("\r", "\n")
             for name, cell in sorted(self.named().items())

@@ -15,7 +15,7 @@ from idemrun.core.quoting import excerpt
 MAX_ABOVE, MAX_HEAD = 100, 256 * 1024  # the lines and characters in which to look for the header
 _SEPARATORS = ",;\t"
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totaa?l[es]?|sum|summ[ae]|gesamt)( ?\(.*\)| \S+)? ?:?")
-_FOOTER = 3  # how many of the last rows may be one
+_FOOTER = 3  # how many of the last rows are tested for being a total
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -74,7 +74,11 @@ def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
 
 
 def _is_header(names: tuple[str, ...], columns: Columns, template: Template) -> bool:
-    """One cell that happens to be another column's name, as `email` under `channel`, is not."""
+    """Whether a row repeats the header.
+
+    It is not enough that one cell happens to be another column's name, such as `email` in the
+    column `channel`.
+    """
     found = columns.at.keys() & set(names)
     in_place = any(names[columns.at[name] :][:1] == (name,) for name in found)
     return template.needed.keys() <= found and (len(found) > 1 or in_place)
@@ -83,7 +87,7 @@ def _is_header(names: tuple[str, ...], columns: Columns, template: Template) -> 
 def _refuse_rows_above(
     text: str, file: str, above: int, separator: str, columns: Columns, template: Template
 ) -> None:
-    """Sorting a file moves its header down, and rows above it would be lost without a word."""
+    """Refuse a file with rows above its header, as after sorting, since they would be left out."""
     lines = list(islice(_lines(text), above))
     for at, line in enumerate(lines):
         cells = [cell.strip() for cell in _first_record(lines, at, separator)]
@@ -107,7 +111,7 @@ def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            if above + reader.line_num > line and _swallows(cells, separator):
+            if above + reader.line_num > line and _has_swallowed_rows(cells, separator):
                 raise Refused(
                     f"{file}:{line}: a quoted cell runs on to line {above + reader.line_num}, and "
                     "each of its lines looks like a row",
@@ -124,7 +128,7 @@ def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple
         ) from None
 
 
-def _swallows(cells: list[str], separator: str) -> bool:
+def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
     """Whether two stray quotes, as for inches or ditto, have made one cell of several rows."""
     lines = [line for line in separator.join(cells).split("\n") if line]
     return (
@@ -166,7 +170,10 @@ def _find_header(text: str, file: str, template: Template) -> tuple[int, str]:
 
 
 def _first_record(lines: list[str], above: int, separator: str) -> list[str]:
-    """From each line afresh, so that a stray quote in a title does not swallow the header."""
+    """Parse one record, from line `above` on.
+
+    Starting afresh at each line keeps a stray quote in a title from swallowing the header.
+    """
     try:
         return next(csv.reader(lines[above:], delimiter=separator, skipinitialspace=True))
     except csv.Error:

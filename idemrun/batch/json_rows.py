@@ -9,7 +9,7 @@ from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 
-_UNFIT = re.compile("[\0\ud800-\udfff]")  # for an argument
+_UNFIT = re.compile("[\0\ud800-\udfff]")  # characters that no argument can hold
 
 
 class _Number(str):
@@ -17,7 +17,7 @@ class _Number(str):
 
 
 class _Object(tuple[tuple[str, object], ...]):
-    """Its pairs, among which a name may be doubled."""
+    """A JSON object as its pairs, so that a name that occurs twice is not lost."""
 
 
 _DECODER = json.JSONDecoder(
@@ -65,7 +65,7 @@ def _parse(source: str) -> tuple[tuple[str, ...], list[str]]:
 
 
 def _json(value: object) -> str:
-    """json.dumps would need the numbers as floats."""
+    """A nested value as compact JSON. json.dumps cannot write numbers as they were spelt."""
     if isinstance(value, _Object):
         return "{" + ",".join(f"{_json(name)}:{_json(each)}" for name, each in value) + "}"
     if isinstance(value, list):

@@ -17,9 +17,10 @@ def has_placeholder(texts: Iterable[str]) -> bool:
 
 
 def scripts_in(command: Sequence[str]) -> list[int]:
-    """Which arguments are code: what follows `-c` for a shell, or for any program if it has spaces.
+    """The positions of the arguments that are scripts.
 
-    So `sudo bash -o pipefail -ec TEXT` and `flock FILE -c 'A B'`, but not `grep -c WORD`.
+    A script follows `-c`, if the program is a shell or the text has spaces. So this finds one in
+    `sudo bash -o pipefail -ec TEXT` and `flock FILE -c 'A B'`, but not in `grep -c WORD`.
     """
     found, in_shell, wanted = [], False, False
     for at, word in enumerate(command):
@@ -36,7 +37,7 @@ def scripts_in(command: Sequence[str]) -> list[int]:
 
 
 def unexpanded_in_key(values: Values) -> BadOption | None:
-    """No shell reads a key, so `$NAME` in it stays the same whatever NAME is."""
+    """An error for `$NAME` in a key. No shell expands it, so the key would never change."""
     for option in NAMING:
         if found := re.search(r"\$(\{\w+\}?|[A-Za-z_]\w*|\()", values.get(option, "")):
             problem = f" holds {found[0]}, which no shell expands, so it is the same on every run"

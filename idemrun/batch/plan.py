@@ -31,12 +31,16 @@ _FOR_ALWAYS = (
     *(table.TIMEOUT, table.KILL_AFTER, table.ID_REGEX, table.ID_JSON, table.KEEP_OUTPUT),
     *(batch_table.DELAY, *table.OUTPUT),
 )
-# Not `${NAME:-other}`, whose author has thought of a missing id.
+# A use of an earlier step's id. `${NAME:-other}` does not match, since it allows for a missing id.
 _ID_READ = re.compile(r"\$(?:(IDEMRUN_ID_\w+)|\{(IDEMRUN_ID_\w+)\})")
 
 
 def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Step]:
-    """A step's own fields win over `given`, the command line, which wins over the defaults."""
+    """The steps of a plan.
+
+    A step's own fields win over `given`, which holds the command line's options, and those win over
+    the plan's defaults.
+    """
     with document.reading(path, "the plan") as node:
         plan = document.fields(node, "the plan", ("vars", "defaults", "steps"))
         defaults = Values()
@@ -45,7 +49,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
             defaults = document.values(mapping, OPTIONS)
             _refuse_bad_shell(mapping, "check")
         inherited = defaults | given
-        declared = variables.settled(plan["vars"], given) if "vars" in plan else None
+        declared = variables.values_of(plan["vars"], given) if "vars" in plan else None
         if declared is None and batch_table.VAR in given:
             raise Malformed(plan.line, "--var is given, but the plan declares no `vars:`")
         if "steps" not in plan:
@@ -54,17 +58,20 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
         if len(listed) > MAX_STEPS:
             raise Malformed(listed[MAX_STEPS].line, f"more than the limit of {MAX_STEPS} steps")
         ids: set[str] = set()
-        behind: dict[str, set[str]] = {}
+        variables_by_id: dict[str, set[str]] = {}
         for entry in listed:
             mapping = document.fields(entry, "a step", ("name", "run", "always", *_NAMES))
             step = _step(f"{path}:{mapping.line}", mapping, inherited, ids)
-            if not step.always and (slip := unexpanded_in_key(step.values)):
-                line = mapping.get(slip.option.name, mapping).line
-                problem = f"{slip.without_dashes()}; declare it under `vars:` and write {{name}}"
+            if not step.always and (mistake := unexpanded_in_key(step.values)):
+                line = mapping.get(mistake.option.name, mapping).line
+                advice = "declare it under `vars:` and write {name}"
+                problem = f"{mistake.without_dashes()}; {advice}"
                 if declared is not None:
                     raise Malformed(line, problem)
                 warn(f"{path}:{line}: {problem}")
-            yield step if declared is None else _with_variables(step, declared, behind, warn)
+            yield (
+                step if declared is None else _with_variables(step, declared, variables_by_id, warn)
+            )
 
 
 def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step:
@@ -86,7 +93,7 @@ def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step
 
 
 def _unrecorded(values: Values, mapping: Fields) -> Values:
-    """For a step that always runs: without what is about a key, a check or a record."""
+    """The options of a step with `always: true`, less those about a key, a check or a record."""
     unfit = [option for option in OPTIONS if option not in _FOR_ALWAYS]
     for name in (option.name for option in unfit if option.name in mapping):
         problem = f"a step with `always: true` has no key, check or record, so it takes no {name}"
@@ -95,20 +102,27 @@ def _unrecorded(values: Values, mapping: Fields) -> Values:
 
 
 def _with_variables(
-    step: Step, declared: dict[str, str], behind: dict[str, set[str]], warn: Callable[[str], None]
+    step: Step,
+    declared: dict[str, str],
+    variables_by_id: dict[str, set[str]],
+    warn: Callable[[str], None],
 ) -> Step:
-    """`behind` has the variables of which each id so far is made."""
+    """Give a step the plan's variables.
+
+    `variables_by_id` holds the variables that went into each earlier step's id, and this step's are
+    added to it.
+    """
     read = re.findall(r"IDEMRUN_ID_\w+", "\n".join(step.command))
-    passed = {name for variable in read for name in behind.get(variable, ())}
+    passed = {name for variable in read for name in variables_by_id.get(variable, ())}
     try:
         template = Template(step.values, step.command, VAR)
         step = variables.given_to(step, template, declared, passed)
-        for slip in template.slips(Columns(list(declared), (), VAR)):
-            warn(f"{step.where}: {slip}")
+        for mistake in template.brace_warnings(Columns(list(declared), (), VAR)):
+            warn(f"{step.where}: {mistake}")
     except Refused as error:
         raise Refused(f"{step.where}: {error}", *error.advice) from None
     if step.name:
-        behind[id_variable(step.name)] = template.in_effect | passed
+        variables_by_id[id_variable(step.name)] = template.in_effect | passed
     return step
 
 

@@ -31,19 +31,19 @@ class ReportedItem(NamedTuple):
 
 
 class Report:
-    """`begin` and `note` are called for each step that is no repeat, in order."""
+    """The report's file. Call `begin` and then `note` for each step in order, except repeats."""
 
     def __init__(self, values: Values, steps: list[Step]) -> None:
         self._given, self._steps = values[batch_table.REPORT], steps
         self._path = os.path.realpath(self._given)
         self._results: list[ReportedItem] = []
         self._refuse_unfit(values)
-        # This proves that it can be written. It is also what a power cut leaves, where an older
-        # report, or `not_run`, would say that rows had not run which had.
+        # Writing now proves that the file can be written. And after a power cut the file says
+        # `unknown`, where an older report or `not_run` would deny that some rows had run.
         self.write(UNKNOWN)
 
     def _refuse_unfit(self, values: Values) -> None:
-        given, there = self._given, _status(self._given)
+        given, there = self._given, _stat(self._given)
         if given == "-" or given.endswith("/") or (there and not stat.S_ISREG(there.st_mode)):
             raise Refused(f"--report {given} must be a regular file; --json prints the results")
         if given.lower().endswith((".json", ".xlsx", ".xls", ".ods")):
@@ -51,7 +51,7 @@ class Report:
         if there is None:
             return
         for path in self._inputs(values):
-            if (other := _status(path)) and os.path.samestat(there, other):
+            if (other := _stat(path)) and os.path.samestat(there, other):
                 raise Refused(f"--report {given} would replace a file that the batch uses")
         if there.st_size and not _is_report(given):
             raise Refused(f"--report {given} would replace a file that is no report")
@@ -68,7 +68,7 @@ class Report:
                 yield from (*filled.get(table.INPUT, ()), *filter(None, map(filled.get, named)))
 
     def begin(self, step: Step) -> None:
-        """If no `note` follows, a signal came between the step's end and our hearing of it."""
+        """List the step as `unknown`. That stays if a signal ends the batch before `note`."""
         self._results.append(ReportedItem(step.key, UNKNOWN))
 
     def note(self, step: Step, outcome: Outcome) -> None:
@@ -77,7 +77,7 @@ class Report:
             self._results[-1] = ReportedItem(key, NOT_RUN)
             return
         if outcome.status is Status.FAILED and record and not record.settled and not step.always:
-            status = Status.IN_DOUBT.value  # or someone would do it again by hand
+            status = Status.IN_DOUBT.value  # `failed` would invite someone to do it again by hand.
         made = outcome.done or outcome.status is Status.UNRECORDED
         self._results[-1] = ReportedItem(
             key, status, outcome.remote_id if made else None, outcome.exit
@@ -118,19 +118,19 @@ class Report:
         for step, result in lines:
             cells = [""] * len(headings)
             at = places[step.row.columns] if step.row and step.is_row else [0]
-            for place, (_, cell) in zip(at, _own(step), strict=True):
+            for place, (_, cell) in zip(at, _input_cells(step), strict=True):
                 cells[place] = cell
             cells += (result.key, result.status, result.id or "")
             writer.writerow((*map(defused, cells), result.exit))
-        # Without the mark, Excel or an --encoding would misread a cell and its key alike, and
-        # the report, fed back, would run that row as a new one.
+        # Without a byte order mark, Excel or an --encoding would misread a cell and its key alike.
+        # If the report were then used as input, that row would run as a new one.
         data = raw.getvalue()
         return data if data.isascii() else "\ufeff".encode() + data
 
     def _layout(self) -> tuple[dict[Columns, list[int]], list[str]]:
         """Where the cells of each kind of row go: in JSON Lines, each may have other fields."""
         if not (self._steps and self._steps[0].is_row):
-            return {}, [heading for step in self._steps[:1] for heading, _ in _own(step)]
+            return {}, [heading for step in self._steps[:1] for heading, _ in _input_cells(step)]
         places: dict[Columns, list[int]] = {}
         known: dict[Column, int] = {}
         headings: list[str] = []
@@ -144,7 +144,7 @@ class Report:
         return places, headings
 
 
-def _own(step: Step) -> list[tuple[str, str]]:
+def _input_cells(step: Step) -> list[tuple[str, str]]:
     if step.row and step.is_row:
         return step.row.own()
     return [("step", step.name or step.where)] if step.item is None else [("item", step.item)]
@@ -152,7 +152,7 @@ def _own(step: Step) -> list[tuple[str, str]]:
 
 def _json_line(step: Step, result: ReportedItem) -> bytes:
     added = zip(REPORTED, (result.key or None, *result[1:]), strict=True)
-    return json.dumps({**dict(_own(step)), **dict(added)}).encode() + b"\n"
+    return json.dumps({**dict(_input_cells(step)), **dict(added)}).encode() + b"\n"
 
 
 def _is_report(path: str) -> bool:
@@ -161,7 +161,7 @@ def _is_report(path: str) -> bool:
     return False
 
 
-def _status(path: str | int) -> os.stat_result | None:
+def _stat(path: str | int) -> os.stat_result | None:
     with suppress(OSError):
         return os.stat(path)
     return None

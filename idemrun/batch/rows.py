@@ -18,15 +18,19 @@ MAX_LINES = 1_100_000  # a full sheet fits
 
 def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None]) -> Iterator[Step]:
     template = _template(values, command)
-    if slip := unexpanded_in_key(values):
-        warn(str(slip))
+    if mistake := unexpanded_in_key(values):
+        warn(str(mistake))
     path = values[batch_table.ROWS]
     file = "stdin" if path == "-" else path
-    usual = "jsonl" if path.lower().endswith(JSON_LINES) else "csv"
-    read = json_rows.rows if values.get(batch_table.FORMAT, usual) == "jsonl" else csv_rows.rows
+    default_format = "jsonl" if path.lower().endswith(JSON_LINES) else "csv"
+    read = (
+        json_rows.rows
+        if values.get(batch_table.FORMAT, default_format) == "jsonl"
+        else csv_rows.rows
+    )
     text = _text(path, file, values.get(batch_table.ENCODING, "utf-8"))
     for number, (line, row) in enumerate(read(text, file, template)):
-        for warning in template.slips(row.columns) if number == 0 else ():
+        for warning in template.brace_warnings(row.columns) if number == 0 else ():
             warn(warning)
         yield Step(f"{file}:{line}", values, command, template=template, row=row)
 
@@ -48,7 +52,7 @@ def _template(values: Values, command: tuple[str, ...]) -> Template:
 
 
 def _text(path: str, file: str, encoding: str) -> str:
-    """With one kind of line end, inside quoted cells too."""
+    """The file's text, with every line end as a line feed, inside quoted cells too."""
     text = files.read_list(path, "--rows", MAX_MIB, encoding)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -11,7 +11,7 @@ from idemrun.core.quoting import printable
 from idemrun.options import build, table
 from idemrun.options.values import Values
 
-if TYPE_CHECKING:  # a list of items does without them
+if TYPE_CHECKING:  # a batch of plain items need not import these
     from idemrun.batch.columns import Row
     from idemrun.batch.template import Template
 
@@ -28,12 +28,13 @@ class Step(NamedTuple):
     needs: frozenset[str] = frozenset()  # the id variables that its shell text reads
     template: "Template | None" = None  # `values` and `command`, ready to be filled
     row: "Row | None" = None  # what they are filled with: its cells, or its variables
-    # Variables as NAME=VALUE: those that its effect is made of, and all that it depends on.
+    # Variables as NAME=VALUE. `deciding` holds those that shape the effect, which join a derived
+    # key. `bearing` adds those that the check reads, and joins the fingerprint.
     deciding: tuple[str, ...] = ()
     bearing: tuple[str, ...] = ()
     always: bool = False  # it has no record, and its job's key is only what messages call it
     # Set once it is validated.
-    now: float | None = None  # names its period; unless given, one for the whole batch
+    now: float | None = None  # the time that names its period: unless given, the batch's start
     key: str = ""
     repeats: str | None = None  # where the same step was listed before
 
@@ -61,13 +62,14 @@ class Step(NamedTuple):
         return self.values, self.command
 
     def outline(self) -> Job:
-        """Its job, as far as it takes to know the key and that nothing will be refused."""
+        """The step's job without its environment: enough to find its key and to validate it."""
         values, command = self.filled()
         if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
             raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
         if self.always:
             values = values.having(table.KEY, self.name or printable(self.where[-200:]))
-        # What reaches the command only through its environment is not in its arguments.
+        # An item or a variable that the command reads from its environment is not among its
+        # arguments, so it is added to what identifies the action.
         more: Sequence[str] = ()
         if self.item is not None and not has_placeholder(self.command):
             more = (self.item,)

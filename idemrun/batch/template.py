@@ -28,7 +28,7 @@ _ENCODERS: dict[str | None, Callable[[str], str]] = {
 
 
 class _Text:
-    """One text, cut up once. What is put in is never looked at again."""
+    """One text, split at its placeholders once. A cell's own braces are never filled in."""
 
     def __init__(self, text: str) -> None:
         self.written: dict[str, str] = {}  # how each name is spelt here
@@ -56,7 +56,10 @@ def _written(texts: Iterable[_Text]) -> dict[str, str]:
 
 
 class Template:
-    """`prefix` begins the environment variables through which shell text reads the same names."""
+    """The texts of a step that can hold `{name}`, and which names each part of the step uses.
+
+    Shell text reads the same names from the environment variables that begin with `prefix`.
+    """
 
     def __init__(self, values: Values, command: tuple[str, ...], prefix: str) -> None:
         self._values, self._command, self._prefix = values, command, prefix
@@ -77,7 +80,8 @@ class Template:
         self.in_command = {*_written(self._words), *self._mentioned("\n".join(command))}
         made = [self._options[table.CREATES]] if table.CREATES in values else []
         self.in_effect = {*self.in_command, *self.in_key, *_written((*self._inputs, *made))}
-        # Whether a row can be unsound in more than its key, when another row is sound.
+        # Whether a row's cells can make its job invalid in more than its key. If not, validation
+        # builds the job of the first row only.
         steers_curl = table.HTTP in values and any(word.is_open for word in self._words)
         reads = any(option in values for option in (*telling, table.INPUT))
         self.varies = bool(self._words[0].written) or steers_curl or reads
@@ -86,7 +90,10 @@ class Template:
         return set(map(name_of, re.findall(rf"{self._prefix}([A-Z0-9_]+)", text)))
 
     def _read(self, text: str) -> Iterator[tuple[str, str]]:
-        """Not `${NAME:-other}`, whose author has thought of its absence."""
+        """Each name that shell text reads from the environment, and how it is written there.
+
+        `${NAME:-other}` is left out, since it allows for a missing variable.
+        """
         for found in re.finditer(rf"\$(\{{)?{self._prefix}(\w++)(\}}?)", text):
             name = name_of(found[2])
             if self._prefix + found[2] in os.environ:  # from a batch that runs this one
@@ -119,8 +126,8 @@ class Template:
                 return Refused(f"{spelt} names no {self._noun}{hint}", *literal)
         return None
 
-    def slips(self, columns: Columns) -> Iterator[str]:
-        """Warnings of braces that stay as they are, although they seem to mean a column."""
+    def brace_warnings(self, columns: Columns) -> Iterator[str]:
+        """Warn of braces that look like a column but are not filled in; refuse clear mistakes."""
         place = self._values.get(table.LEDGER, "")
         for spelt in (s for name, s in _Text(place).written.items() if name in columns.at):
             raise BadOption(table.LEDGER, f" is not filled in; put {spelt} in the key")

@@ -15,8 +15,9 @@ from idemrun.options import build, table
 
 def validated(steps: Iterable[Step]) -> list[Step]:
     """All the steps with their keys, once every one of them is known to be sound."""
-    seen: dict[str | None, dict[str, Step]] = defaultdict(dict)  # by ledger and key
-    signs: dict[str, str] = {}  # the key for which each file or text would show the effect
+    # The first step with each key, by ledger and key.
+    seen: dict[str | None, dict[str, Step]] = defaultdict(dict)
+    check_targets: dict[str, str] = {}  # the key for which each file or text would show the effect
     found: list[Step] = []
     now, is_utf8 = time.time(), sys.getfilesystemencoding() == "utf-8"
     for step in steps:
@@ -26,10 +27,10 @@ def validated(steps: Iterable[Step]) -> list[Step]:
                 _refuse_unspellable(step)
             if not step.always:
                 first = seen[step.values.get(table.LEDGER)].setdefault(step.key, step)
-                step = _compared(step, first)
-                _refuse_other_key(step)
+                step = _marked_if_repeat(step, first)
+                _refuse_changed_report_key(step)
             if job and job.question:
-                _refuse_shared_sign(step, job, signs)
+                _refuse_shared_check_target(step, job, check_targets)
         except Refused as error:
             raise Refused(f"{step.where}: {error}", *error.advice) from None
         found.append(step)
@@ -37,7 +38,10 @@ def validated(steps: Iterable[Step]) -> list[Step]:
 
 
 def _keyed(step: Step, now: float, is_first: bool) -> tuple[Step, Job | None]:
-    """A job is made only where it might be refused: it costs more than all the rest."""
+    """The step with its key, and its job if that might be refused.
+
+    Building a job costs more than all the rest of validation, so most rows go without.
+    """
     if step.template and step.row and step.is_row and not (is_first or step.template.varies):
         key = build.key(step.template.filled_options(step.row.named()), (), (), now)
         return step._replace(now=now, key=key), None
@@ -57,7 +61,7 @@ def _refuse_unspellable(step: Step) -> None:
             ) from None
 
 
-def _work(step: Step) -> object:
+def _what_it_does(step: Step) -> object:
     if step.row and step.is_row:  # by every cell, also one that no command gets
         return sorted(cell for _, cell in step.row.own() if cell), step.row.meaning()
     values, command = step.filled()
@@ -65,10 +69,10 @@ def _work(step: Step) -> object:
     return command, step.item, inputs, step.meaning()
 
 
-def _compared(step: Step, first: Step) -> Step:
+def _marked_if_repeat(step: Step, first: Step) -> Step:
     if first is step:
         return step
-    if _work(first) == _work(step):
+    if _what_it_does(first) == _what_it_does(step):
         # Later steps will want the id under this name too.
         return step if step.name else step._replace(repeats=first.where)
     same = f"the key {step.key!r} is also that of {first.where}"
@@ -78,7 +82,7 @@ def _compared(step: Step, first: Step) -> Step:
     raise Refused(f"{same}, which has a different command")
 
 
-def _refuse_other_key(step: Step) -> None:
+def _refuse_changed_report_key(step: Step) -> None:
     if not (step.row and step.row.columns.is_report and step.is_row):
         return
     if (reported := step.row.named().get("idemrun_key")) and reported != step.key.strip():
@@ -89,20 +93,23 @@ def _refuse_other_key(step: Step) -> None:
         )
 
 
-def _refuse_shared_sign(step: Step, job: Job, signs: dict[str, str]) -> None:
-    """What shows one key's effect must not show another's."""
+def _refuse_shared_check_target(step: Step, job: Job, check_targets: dict[str, str]) -> None:
+    """Refuse two keys whose checks look for the same file or text.
+
+    The effect of one would pass for the effect of the other.
+    """
     assert job.question
     path, text = job.question.creates, job.question.contains
-    if path and signs.setdefault(path, job.key) != job.key:
+    if path and check_targets.setdefault(path, job.key) != job.key:
         raise Refused(
-            f"--creates {path} is also the file of the key {signs[path]!r}, "
+            f"--creates {path} is also the file of the key {check_targets[path]!r}, "
             "so this one would be taken for done"
         )
     by_text = step.is_row and step.template and step.template.in_check
     alike = by_text and "IDEMRUN_" not in job.question.shell
-    if alike and text and signs.setdefault(text, job.key) != job.key:
+    if alike and text and check_targets.setdefault(text, job.key) != job.key:
         raise Refused(
-            f"the check would look for {excerpt(text, 60)!r}, as for the key {signs[text]!r}, "
-            "so this row would be taken for done",
+            f"the check would look for {excerpt(text, 60)!r}, "
+            f"as for the key {check_targets[text]!r}, so this row would be taken for done",
             "Look for the columns of the key, or have the check read $IDEMRUN_KEY.",
         )

@@ -14,8 +14,8 @@ from idemrun.system.yamltext import Fields, Malformed, Node, Text
 _NULLS = ("~", "null", "Null", "NULL")
 
 
-def settled(node: Node, given: Values) -> dict[str, str]:
-    """The value of each variable, by its name."""
+def values_of(node: Node, given: Values) -> dict[str, str]:
+    """The value of each variable by its name: from --var, or else its default."""
     if not isinstance(node, Fields):
         raise Malformed(node.line, "vars must be a mapping of `name: default` fields")
     found: dict[str, str] = {}
@@ -47,9 +47,10 @@ def _assigned(given: Values, declared: dict[str, str]) -> dict[str, str]:
 
 
 def given_to(step: Step, template: Template, variables: dict[str, str], passed: set[str]) -> Step:
-    """With only the variables that it names, and those `passed` to it inside an earlier step's id.
+    """The step with the variables that it names, and those `passed` inside an earlier step's id.
 
-    One that only its check names makes no new action, and one in its note changes nothing at all.
+    A variable that only the check names does not change the key. One that only the note names
+    changes neither the key nor the fingerprint.
     """
     if error := template.missing(variables, variables):
         raise error

@@ -1,1 +1,4 @@
-"""Where records are kept. `places` opens a ledger, and `door` is all that the engine sees of it."""
+"""Where records are kept.
+
+`places` opens a ledger by name, and `ledger` holds the engine's interface to it.
+"""

@@ -95,7 +95,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Node], object]]] = {
     _DETAILS: ("details", _details),
     "history": ("history", _list(_event)),
 }
-# In a file that a person wrote, other fields are that person's own, whatever their names.
+# In a file that a person wrote, only these fields are read. The others are kept as that person's
+# own, even if idemrun uses the same names.
 _BY_HAND = ("slug", "key", "remoteId", "createdAt")
 
 
@@ -132,9 +133,14 @@ def _seal(state: str, body: bytes | memoryview) -> bytes:
 
 
 def encode(record: Record) -> bytes:
-    """Raises TooLarge for what `decode` would refuse, and for an intent with no room to grow."""
+    """The bytes of a record's file.
+
+    Raises TooLarge if `decode` would refuse them, or if the record is an intent that leaves no room
+    for its result.
+    """
     found, share = fields(record), 2 if record.state == ATTEMPTING else 1
-    # Each is far less when idemrun wrote it all. Aliases in a person's fields are spelt out here.
+    # A record that only idemrun wrote stays far below this limit. A person's own fields can pass
+    # it, because their YAML aliases are written out in full.
     if _nodes(record.extra) + 2 * sum(map(len, record.history)) > yamltext.MAX_NODES // 4 // share:
         raise TooLarge(record.slug)
     # One emoji would make a reader hold every character of a long record in four bytes.
@@ -152,9 +158,9 @@ def _nodes(value: object) -> int:
 
 
 def sealed_state(data: bytes) -> str | None:
-    """`done` or `cleared` if the file is exactly as we wrote it in that state.
+    """`done` or `cleared` if the last line's checksum shows that the file is unedited, else None.
 
-    This spares a survey the parsing of settled records. `skip.py` goes by the same line.
+    A survey can then count the record without parsing it. `skip.py` reads the same line.
     """
     cut = data.rfind(b"\n", 0, -1) + 1
     state = DONE if b" done " in data[cut:] else CLEARED
@@ -179,7 +185,7 @@ def _record(document: Node | None, slug: str) -> Record:
         raise ValueError("it is empty")
     if not isinstance(document, Fields):
         raise ValueError("it is not a list of `name: value` fields")
-    # Any other is a person's own field, such as the version that was released.
+    # Otherwise `version` is a person's own field, such as the version that was released.
     is_ours = "state" in document or str(document.get("version")).isdigit()
     version = document.pop("version", None) if is_ours else None
     if version not in (None, str(VERSION)):
@@ -203,7 +209,8 @@ def _record(document: Node | None, slug: str) -> Record:
     if values["slug"] != slug:  # so that the owner check sees a case-folded or copied file
         values.setdefault("key", values["slug"])
     if isinstance(details := values.get("details"), dict):
-        # An older idemrun carries the field on into attempts that it says nothing about.
+        # An older idemrun copies this field into later attempts, so details that name another
+        # attempt are dropped.
         values["details"] = (
             details if details.pop("attemptId", None) == values.get("attempt_id", "") else {}
         )

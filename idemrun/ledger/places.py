@@ -1,4 +1,4 @@
-"""From the name of a ledger to the ledger."""
+"""Opening the ledger that --ledger or IDEMRUN_LEDGER names: a directory, or a URL."""
 
 import os
 import re
@@ -15,8 +15,7 @@ from idemrun.system import host
 from idemrun.system.home import Home
 
 VARIABLE = "IDEMRUN_LEDGER"
-# How a shared ledger's name begins, and the module in `shared` whose `backend` opens it.
-# For each kind of place, the module whose `backend` function opens it.
+# How a shared ledger's URL begins, and the module whose `backend` function opens it.
 _SCHEMES = {
     "git+": "git.git_backend",
     "s3://": "s3.open_s3",
@@ -26,7 +25,7 @@ _SCHEMES = {
 
 
 def named(given: str | None) -> str | None:
-    """The place in force. None stands for the default one."""
+    """The ledger's place as given, or else from IDEMRUN_LEDGER. None means the default ledger."""
     return os.environ.get(VARIABLE) if given is None else given
 
 
@@ -35,7 +34,10 @@ def is_shared(given: str | None) -> bool:
 
 
 def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
-    """`source` is what gave the place, for messages. Nothing is made until a key is held."""
+    """Open a ledger, which is not created until a key is held.
+
+    Error messages name `source` as the option or variable that gave the place.
+    """
     home, place = homes.find(), named(given)
     if place is None:
         return Ledger(LocalStore(home.default_ledger()), home)
@@ -43,7 +45,7 @@ def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
 
 
 def pinned(given: str | None, ledger: Ledger) -> str:
-    """The place with any credentials, spelled so that every descendant finds the same ledger."""
+    """The place with any credentials, spelled so that every child process finds the same ledger."""
     if not is_shared(given):
         return ledger.store.place
     from idemrun.ledger.shared.shared_store import SharedStore
@@ -72,14 +74,18 @@ def _store(place: str, source: str, home: Home) -> Store:
     if not place.startswith("/"):
         raise Refused(
             f"{source} is the relative path {place}, which would be an empty ledger from another "
-            f"directory; {_absolute(place)}"
+            f"directory; {_absolute_path_advice(place)}"
         )
     # Not normpath: it would take `link/..` for a different directory than the kernel does.
     return LocalStore("/" + "/".join(part for part in place.split("/") if part not in ("", ".")))
 
 
-def _absolute(place: str) -> str:
-    """Advice to follow. An empty ledger below the one that was meant would run everything again."""
+def _absolute_path_advice(place: str) -> str:
+    """Advice on which absolute path to use for a relative one.
+
+    It prefers a ledger that has records, here or in a parent directory, because a new, empty one
+    would run everything again.
+    """
     directories = [host.working_directory()]
     while (parent := os.path.dirname(directories[-1])) != directories[-1]:
         directories.append(parent)

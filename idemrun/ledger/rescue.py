@@ -1,7 +1,7 @@
 """Rescue copies: results that their ledger could not take, kept in a second per-user place.
 
-The copies for one ledger lie on a shelf, a directory that is named after it. `core.reconcile` says
-what a copy means.
+The copies for one ledger lie in a folder that is named by a hash of the ledger's name.
+`core.record.reconcile` decides what a copy means for its key.
 """
 
 import os
@@ -28,41 +28,49 @@ _SAVED_FOR = "savedFor"
 class Rescue:
     def __init__(self, store: Store, home: Home) -> None:
         self._store, self._home = store, home
-        self._shelves = [keys.digest(os.fsencode(name))[:16] for name in store.names]
+        self._folders = [keys.digest(os.fsencode(name))[:16] for name in store.names]
 
     def save(self, record: Record) -> bool:
-        """Also under the name of a link that led to the ledger, which may be gone with it."""
+        """Write a rescue copy, and return whether that worked.
+
+        If a symbolic link led to the ledger, a second copy goes under the link's name, because the
+        link may not resolve once the ledger is gone.
+        """
         label = f"# A rescue copy for the ledger {printable(self._store.address)}\n".encode()
         for root in self._home.made("rescue"):
             with suppress(OSError, Refused):
-                for at, shelf in enumerate(self._shelves):
-                    copy = record.detailed({_SAVED_FOR: self._shelves[0]} if at else {})
-                    durable.make_directory(f"{root}/{shelf}")
-                    _put(f"{root}/{shelf}", copy, label + codec.encode(copy))
+                for at, folder in enumerate(self._folders):
+                    copy = record.detailed({_SAVED_FOR: self._folders[0]} if at else {})
+                    durable.make_directory(f"{root}/{folder}")
+                    _put(f"{root}/{folder}", copy, label + codec.encode(copy))
                 return True
         return False
 
-    def _files(self, shelves: Iterable[str]) -> Iterator[tuple[str, str]]:
+    def _files(self, folders: Iterable[str]) -> Iterator[tuple[str, str]]:
         """The slug and the path of each copy."""
-        for shelf in (
-            f"{root}/{name}" for root in self._home.existing("rescue") for name in shelves
+        for folder in (
+            f"{root}/{name}" for root in self._home.existing("rescue") for name in folders
         ):
             try:
-                names = os.listdir(shelf)
+                names = os.listdir(folder)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                raise DamagedCopy(f"cannot read {shelf}: {error.strerror}") from None
+                raise DamagedCopy(f"cannot read {folder}: {error.strerror}") from None
             for match in filter(None, map(_NAME.fullmatch, sorted(names))):
-                yield match[1], f"{shelf}/{match[0]}"
+                yield match[1], f"{folder}/{match[0]}"
 
     def slugs(self) -> set[str]:
-        return {slug for slug, _ in self._files(self._shelves[:1])}
+        return {slug for slug, _ in self._files(self._folders[:1])}
 
     def find(self, slug: str) -> list[RescueCopy]:
-        """Only under the ledger's own name: a link may have led to another ledger at the time."""
+        """The rescue copies of one key.
+
+        Only the ledger's real name is searched, because a link may have led to another ledger when
+        a copy was saved under the link's name.
+        """
         found = []
-        for path in (path for name, path in self._files(self._shelves[:1]) if name == slug):
+        for path in (path for name, path in self._files(self._folders[:1]) if name == slug):
             if record := _read(slug, path):
                 details = dict(record.details)
                 foreign = bool(details.pop(_SAVED_FOR, None)) and not self._store.is_missing()
@@ -70,10 +78,10 @@ class Rescue:
         return found
 
     def discard(self, copy: RescueCopy) -> None:
-        """With its twin under a link's name."""
+        """Delete a rescue copy, and any copy of the same attempt under the name of a link."""
         paths = [copy.path]
         with suppress(DamagedCopy):
-            for slug, path in self._files(self._shelves[1:]):
+            for slug, path in self._files(self._folders[1:]):
                 twin = slug == copy.record.slug and _read(slug, path)
                 paths += [path] if twin and twin.is_attempt_of(copy.record) else []
         for path in paths:
@@ -90,8 +98,8 @@ def _read(slug: str, path: str) -> Record | None:
         raise DamagedCopy(str(error)) from None
 
 
-def _put(shelf: str, copy: Record, data: bytes) -> None:
-    first = f"{shelf}/{copy.slug}{codec.SUFFIX}"
+def _put(folder: str, copy: Record, data: bytes) -> None:
+    first = f"{folder}/{copy.slug}{codec.SUFFIX}"
     with suppress(DamagedCopy):
         if (there := _read(copy.slug, first)) and there.is_attempt_of(copy):
             return durable.replace(first, data)
@@ -99,5 +107,5 @@ def _put(shelf: str, copy: Record, data: bytes) -> None:
     durable.replace(own, data)
     with suppress(OSError):  # unlike a rename, this fails if the name is taken
         os.link(own, first)
-        durable.sync_directory(shelf)
+        durable.sync_directory(folder)
         os.unlink(own)

@@ -38,7 +38,7 @@ def entry(data: bytes, slug: str, location: str, parse_settled: bool) -> Entry:
 
 
 class Selection(Protocol):
-    """Which records a listing is about. See `Sieve`."""
+    """Which records a listing is about. `selection.KeySelection` implements this."""
 
     def admits(self, slug: str, key: str | None = None) -> bool: ...
 
@@ -46,11 +46,12 @@ class Selection(Protocol):
 
 
 class Change(NamedTuple):
-    """One of many writes that no command depends on."""
+    """One write of a bulk operation, such as pruning or copying, that no command waits for."""
 
     slug: str
     record: Record | None  # None removes it
-    applies: Callable[[Record | None], bool]  # asked of the very version that would be replaced
+    # Is given the record that would be replaced, and says whether to go on.
+    applies: Callable[[Record | None], bool]
 
 
 class Hold(ABC):
@@ -75,20 +76,22 @@ class Hold(ABC):
     def begin(self, intent: Record, lease: float) -> int | None:
         """Write `intent`, and keep its attempt alive. Returns a descriptor for the command.
 
-        When this returns, the attempt is still the key's own, however long the write took.
+        When this returns, the attempt still owns the key, however long the write took.
         """
 
     @abstractmethod
     def finish(self, result: Record) -> Record:
-        """Write the result of `begin`'s attempt, with no import and no message on the way.
+        """Write the result of the attempt that `begin` started, and return what was written.
 
-        Returns what was written: without the output if there was no room for it, and as `completed`
-        has it if the record has changed. Where that allows nothing it raises Taken, never Conflict.
+        Nothing is imported or printed first, so that the result follows the effect at once. The
+        output is left out if there is no room for it. If the record has changed since `begin`,
+        `core.record.completed` merges the two; if they cannot be merged, this raises Taken, never
+        Conflict.
         """
 
     @abstractmethod
     def set_aside(self) -> str:
-        """Copy the bytes that were read to a place that is no record, and say where."""
+        """Copy the bytes of a damaged record to a name that is not a record's, and return where."""
 
     @abstractmethod
     def remove(self) -> None:
@@ -107,7 +110,7 @@ class Store(ABC):
 
     @property
     def address(self) -> str:
-        """The spelling for a line to paste, which must lead to this ledger later on too."""
+        """The ledger's name for a command that a person will paste, and perhaps run much later."""
         return self.place
 
     @abstractmethod
@@ -119,7 +122,11 @@ class Store(ABC):
         """One read and no write. None only when the store says that there is no record."""
 
     def read_ahead(self, slugs: Iterable[str]) -> None:  # noqa: B027
-        """`read_cached` will be asked for these, in this order. Earlier ones are dropped."""
+        """Announce the slugs that `read_cached` will be asked for, in order, so that a store can
+        fetch many at once.
+
+        What was read ahead before this call is read again.
+        """
 
     def read_cached(self, slug: str) -> Record | None:
         """As `read`, but a `done` record may be one that was read ahead."""
@@ -133,8 +140,8 @@ class Store(ABC):
     def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
         """Whether each unsettled record's attempt is alive. Changes nothing.
 
-        A store that must watch to know tells `caller` first, and watches them all at once.
-        With no `caller` it must not wait, and calls what it cannot know ALIVE.
+        A store that must watch leases to find out tells `caller` first, and watches them all at
+        once. With no `caller` it must not wait, and answers ALIVE where it cannot know.
         """
 
     @abstractmethod
@@ -142,7 +149,10 @@ class Store(ABC):
         """Every record, in any order. One that cannot be read is an entry, not an error."""
 
     def slugs(self, start: str) -> set[str]:
-        """Those that begin so, if possible without reading records. Some may have no record."""
+        """The slugs that begin with `start`, if possible without reading records.
+
+        Some of them may have no record.
+        """
         return {each.slug for each in self.scan(False) if each.slug.startswith(start)}
 
     def select(self, wanted: Selection) -> Iterator[Entry]:
@@ -168,7 +178,7 @@ class Store(ABC):
 
     @abstractmethod
     def has_marker(self) -> bool:
-        """Whether `prove` has been here."""
+        """Whether the ledger has the marker that `prove` leaves."""
 
     def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
         """Yields each change once it is made. A busy key or an unreadable record is left alone."""
@@ -189,10 +199,10 @@ class Store(ABC):
         return False
 
     def refuse_if_unwritable(self) -> None:  # noqa: B027
-        """Raise what `hold` would, as far as that can be seen without writing."""
+        """Raise the error that `hold` would raise, as far as that can be seen without writing."""
 
     def sweep(self, apply: bool) -> list[str]:
-        """Name, and with `apply` remove, the debris of crashed runs."""
+        """List the files that crashed runs left behind, and with `apply` remove them."""
         return []
 
     def close(self) -> None:  # noqa: B027

@@ -17,11 +17,11 @@ from idemrun.ledger.git import local_repository, program, push_leases
 from idemrun.ledger.git import remote as git_remote
 from idemrun.ledger.git.push_leases import Move
 from idemrun.ledger.git.remote import ALIAS
-from idemrun.ledger.shared.backend import MANY, TIMEOUT, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.backend import MANY, TIMEOUT, Backend, Blob, Fault, with_retries
 
 FILE = "record.yaml"
 _BULK_TIMEOUT = 300.0
-# The user's own preferences are for their own work.
+# These override the user's git settings, such as hooks and signing, which must not affect records.
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsync=none", "gc.auto=0", "maintenance.auto=false"),
     *("fetch.unpackLimit=1", "fetch.writeCommitGraph=false", "fetch.recurseSubmodules=no"),
@@ -60,7 +60,7 @@ class GitBackend(Backend):
         return f"git+{self._local.identity if self._local else url}{self._ending}"
 
     def _ref(self, name: str) -> str:
-        """Two dots in a row are all that a record's name can hold and a ref cannot."""
+        """The ref for a record's name. A ref cannot hold two dots in a row, so they are escaped."""
         return self._remote.prefix + "/" + re.sub(r"\.(?=\.)", "%2E", name)
 
     def locate(self, name: str) -> str:
@@ -85,18 +85,26 @@ class GitBackend(Backend):
             raise Fault(text, fault.lasting) from None
 
     def _fetch(self, env: Env, refspecs: Iterable[str], depth: str, timeout: float) -> None:
-        """With no word on `depth`, git passes over the refs of a shallow mirror and exits 0."""
+        """Fetch into the scratch repository.
+
+        `depth` is required, because without such an option git passes over the refs of a shallow
+        mirror and exits 0.
+        """
         fetch = ("fetch", "--no-tags", "--no-write-fetch-head", "--quiet", "--stdin", depth)
         lines = "".join(f"{refspec}\n" for refspec in refspecs).encode()
         program.run([*_GIT, *fetch, *self._fetching, ALIAS], env, lines, timeout)
 
     def _fetch_matching(self, env: Env, pattern: str, depth: str, timeout: float) -> dict[str, str]:
-        """To git, a pattern that matches nothing is no error, but a missing ref is."""
+        """Fetch the refs that match, and return the commit of each.
+
+        A pattern is used because git treats a missing ref as an error, but not a pattern that
+        matches nothing.
+        """
         self._fetch(env, [f"+{pattern}:{pattern}"], depth, timeout)
         return _commits(program.run(["for-each-ref", "--format=%(objectname) %(refname)"], env))
 
     def _list(self, env: Env, timeout: float) -> dict[str, str]:
-        """Without the refs of a ledger that has a longer prefix."""
+        """The commit of each of this ledger's refs, leaving out any ledger with a longer prefix."""
         ask = [*_GIT, "ls-remote", "--refs", *self._fetching, ALIAS, self._ref("*")]
         listed = _commits(program.run(ask, env, b"", timeout)).items()
         return {ref: it for ref, it in listed if ref.rpartition("/")[0] == self._remote.prefix}
@@ -107,10 +115,11 @@ class GitBackend(Backend):
             return self._blobs(env, commits, TIMEOUT)
 
     def _read_many(self, is_wanted: Callable[[str], bool], timeout: float) -> dict[str, Blob]:
-        """The server's own listing says what there is, and all of that must arrive.
+        """Read every wanted ref that the server lists. Raises Fault if one of them does not arrive.
 
-        Fetching by id makes no refs here, where a disk may take two names for one. Asking for a
-        depth turns away a plain web server, whose listing is a file that may be out of date.
+        Commits are fetched by id, which makes no local refs: a disk that ignores letter case could
+        take two names for one. Asking for a depth makes the fetch fail on a plain web server, whose
+        listing is a file that may be out of date.
         """
         with self._scratch() as env:
             commits = {ref: it for ref, it in self._list(env, timeout).items() if is_wanted(ref)}
@@ -140,12 +149,14 @@ class GitBackend(Backend):
         return {name: found.get(ref, Blob()) for ref, name in refs.items()}
 
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
-        found = patiently(lambda: self._read_many(lambda ref: ref.endswith(suffix), _BULK_TIMEOUT))
+        found = with_retries(
+            lambda: self._read_many(lambda ref: ref.endswith(suffix), _BULK_TIMEOUT)
+        )
         return ((_name(ref), blob) for ref, blob in found.items())
 
     def names(self, start: str) -> Iterable[str]:
         with self._scratch() as env:
-            refs = patiently(lambda: self._list(env, _BULK_TIMEOUT))
+            refs = with_retries(lambda: self._list(env, _BULK_TIMEOUT))
         return (name for name in map(_name, refs) if name.startswith(start))
 
     def put(self, blobs: Mapping[str, Blob]) -> dict[str, Blob]:
@@ -168,8 +179,8 @@ class GitBackend(Backend):
                 push = push_leases.one(*next(iter(moves.items())))
             else:
                 push = push_leases.many(env["GIT_DIR"], moves)
-                # Or the server may write its file of packed refs again for each. A second try
-                # goes without, as not every server has it, and one lost race fails them all.
+                # Without --atomic the server may rewrite its packed refs once for each ref. A
+                # second try goes without it, as some servers lack it and one lost race fails all.
                 push += [] if self._just_failed else ["--atomic"]
             push += [
                 "--quiet",
@@ -186,7 +197,10 @@ class GitBackend(Backend):
         return {name: Blob(commits.get(name), files.get(name)) for name in blobs}
 
     def _read_back(self, name: str, replaced: Blob) -> None:
-        """A server may take a push and then hide the ref, drop it, or keep it somewhere else."""
+        """Make sure that a push can be fetched.
+
+        A server may take a push and then hide the ref, drop it, or keep it somewhere else.
+        """
         if self.get([name])[name].version == replaced.version:
             raise Fault("the server took a push, but a fetch does not show it (hideRefs? a hook?)")
         self._writes_show = True
@@ -197,7 +211,7 @@ def _name(ref: str) -> str:
 
 
 def _commits(listing: bytes) -> dict[str, str]:
-    """By ref."""
+    """Parse lines of `COMMIT REF` into the commit of each ref."""
     return {
         ref: commit
         for commit, ref in (map(os.fsdecode, line.split()) for line in listing.splitlines())
@@ -209,7 +223,10 @@ def _timeout(names: Collection[str]) -> float:
 
 
 def _commit(data: bytes) -> bytes:
-    """For git-fast-import(1), which needs no identity. It answers with the three objects' ids."""
+    """Input for git-fast-import(1) that commits `data` and prints the three new objects' ids.
+
+    Unlike `git commit`, fast-import needs no configured user.
+    """
     return (
         b"reset refs/made\ncommit refs/made\nmark :1\n"
         + b"committer idemrun <idemrun@idemrun.invalid> %d +0000\n" % time.time()
@@ -220,6 +237,10 @@ def _commit(data: bytes) -> bytes:
 
 
 def _next_file(batch: io.BytesIO) -> bytes:
-    """A ref that holds no such file reads as an empty record, never as none."""
+    """The next file in the output of `git cat-file --batch`.
+
+    A commit that lacks the file reads as an empty record, which is an error, and never as a key
+    with no record.
+    """
     header = batch.readline().split()
     return b"" if header[-1] == b"missing" else batch.read(int(header[-1]) + 1)[:-1]

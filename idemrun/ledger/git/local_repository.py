@@ -1,4 +1,4 @@
-"""A git ledger on this machine's disk, where no server answers for what git leaves undone."""
+"""A git ledger on this machine's disk, where idemrun must check access and sync files itself."""
 
 import os
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ UPLOAD_PACK = "--upload-pack=git -c 'uploadpack.hideRefs=!refs' upload-pack"
 RECEIVE_PACK = "--receive-pack=git -c core.fsync=all -c core.fsyncMethod=fsync receive-pack"
 
 
-def _entrance(*paths: str) -> str | None:
+def _first_repository(*paths: str) -> str | None:
     """The first repository among these: a bare one, a checkout's, or a file that points to one."""
     found = (each for path in paths for each in (f"{path}/.git", path))
     return next((it for it in found if os.path.isfile(it) or os.path.exists(f"{it}/HEAD")), None)
@@ -29,17 +29,19 @@ class Repository:
 
     @property
     def identity(self) -> str:
-        """git takes L for L.git, so they have one name, unless each is a repository."""
+        """The path that names this repository, however it was spelled. git takes `L` for `L.git`,
+        so the two share a name unless each is a repository of its own.
+        """
         real = os.path.realpath(self._path)
         stem = real.removesuffix(".git")
-        one, other = _entrance(stem), _entrance(f"{stem}.git")
+        one, other = _first_repository(stem), _first_repository(f"{stem}.git")
         if one and other and os.path.realpath(one) != os.path.realpath(other):
-            return f"{real}/."  # which is no path's stem
+            return f"{real}/."  # no other path gives this name
         return stem
 
     @cached_property
     def _directory(self) -> str:
-        found = _entrance(self._path, f"{self._path}.git")
+        found = _first_repository(self._path, f"{self._path}.git")
         if found is None:
             raise Fault(f"{self._path} does not appear to be a git repository")
         if not os.path.isdir(f"{found}/objects"):  # a linked work tree, or a submodule
@@ -48,22 +50,24 @@ class Repository:
                 found = os.fsdecode(program.run(asked, env)).removesuffix("\n")
         return found
 
-    def _lineage(self, name: str) -> list[str]:
+    def _path_and_parents(self, name: str) -> list[str]:
         """A file's path, then that of each directory above it in the repository."""
         parts = [self._directory, *name.split("/")]
         return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
 
     def check_readable(self, prefix: str) -> None:
-        """git lists a directory of refs that it may not read as an empty one, and says nothing."""
-        for path in self._lineage(prefix)[:-1]:
+        """Raise Fault if the refs' directory cannot be read, which git would list as empty."""
+        for path in self._path_and_parents(prefix)[:-1]:
             if os.path.lexists(path) and not os.access(path, os.R_OK | os.X_OK):
                 raise Fault(f"this user may not read {path}", lasting=True)
 
     def sync(self, objects: Iterable[str], refs: Iterable[str]) -> None:
-        """No git syncs the directories that it renames into, nor before 2.36 the files."""
+        """Flush a push to disk. git never syncs the directories that it renames files into, and
+        before version 2.36 it does not sync the files either.
+        """
         names = [f"objects/{name[:2]}/{name[2:]}" for name in objects]
         names += ("objects/pack", *refs, "packed-refs", "reftable")
-        for path in dict.fromkeys(path for name in names for path in self._lineage(name)):
+        for path in dict.fromkeys(path for name in names for path in self._path_and_parents(name)):
             try:
                 # Whatever is not there is in a pack, or was removed.
                 with suppress(FileNotFoundError, NotADirectoryError):

@@ -14,7 +14,7 @@ from idemrun.core.units import span
 from idemrun.ledger.shared.backend import TIMEOUT, Fault
 from idemrun.system import host
 
-# A hook or an alias gets these from git. They would point ours back at the user's repository.
+# git sets these for a hook or an alias. They would point our git at the user's repository.
 _OF_THE_CHECKOUT = (
     *("GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_CONFIG"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
@@ -24,7 +24,7 @@ _OF_THE_CHECKOUT = (
 _UNWANTED = ("GIT_TRACE", "GIT_CURL_VERBOSE", "GIT_REF_PARANOIA", "GIT_SMART_HTTP")
 _NOISE = ("hint:", "To ", "From ", "Done", "error: failed to push", "Please make sure", "and the")
 # In a program that ignores SIGCHLD or reaps its own children, subprocess gives every status as 0.
-# The trap makes the shell outlast a git that is clearing up.
+# So a shell prints git's status. The trap makes that shell outlast a git that is clearing up.
 _TELLING_ITS_STATUS = 'trap : TERM; git "$@"; printf %s "$0$?"'
 
 # While git is being started we hold its ends of the pipes. A fork then would keep them open, and
@@ -65,7 +65,7 @@ def scratch() -> Iterator[dict[str, str]]:
 def run(
     arguments: Sequence[str], env: Mapping[str, str], data: bytes = b"", timeout: float = TIMEOUT
 ) -> bytes:
-    """git's stdout. The Fault holds git's own words, which the caller must redact."""
+    """Run git and return its stdout. A Fault holds git's message, which the caller must redact."""
     mark = host.token()
     with _start([mark, *arguments], env, data) as process:
         try:
@@ -82,7 +82,10 @@ def run(
 
 
 def _start(words: list[str], env: Mapping[str, str], data: bytes) -> "subprocess.Popen[bytes]":
-    """git gets a file to read, as a fork of ours would keep a pipe from ever ending."""
+    """Start git.
+
+    Its stdin is a file, since a fork of this process would keep a pipe from ending.
+    """
     if shutil.which("git", path=env["PATH"]) is None:
         raise Fault("cannot start git: it is not on PATH", lasting=True)
     try:
@@ -105,7 +108,7 @@ def _start(words: list[str], env: Mapping[str, str], data: bytes) -> "subprocess
 
 
 def _has_directory() -> bool:
-    """The command may have removed it, and git does not start without one."""
+    """Whether the working directory exists. The command may have removed it, and git needs one."""
     with suppress(OSError):
         return os.path.isdir(os.getcwd())
     return False

@@ -22,11 +22,12 @@ def one(ref: str, move: Move) -> list[str]:
 
 
 def many(scratch: str, moves: Mapping[str, Move]) -> list[str]:
-    """For moves that all write, or all remove.
+    """The arguments for a push of many refs, which must all be written or all be removed.
 
     git compares each named ref and lease with every ref of the remote, at a microsecond a pair.
     Patterns and remote-tracking refs say the same, and cost next to nothing. A ref that has no
-    tracking ref must not exist, so a pattern that matches too much can change nothing.
+    tracking ref is pushed only if it does not exist, so a pattern that matches too much is
+    harmless.
     """
     try:
         made = (f"{new} refs/new/{ref}\n" for ref, (_, new) in moves.items() if new)

@@ -13,7 +13,8 @@ from idemrun.ledger.git import program
 from idemrun.ledger.shared.backend import Fault
 
 PREFIX = "refs/idemrun"
-# What git is given for a URL. Only our own settings say where it leads, so the user's cannot.
+# The name that git gets in place of the URL. Only idemrun's settings expand it, so the user's
+# `insteadOf` settings cannot redirect a request.
 ALIAS = "idemrun-ledger:"
 _PREFIX_PART = r"/[A-Za-z0-9_][A-Za-z0-9_-]*"
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.:-]*://)(?:([^/]*)@)?([^/]*)(.*)", re.DOTALL)
@@ -33,7 +34,10 @@ class Remote(NamedTuple):
 
 
 def resolve(place: str) -> Remote:
-    """Raises Refused, and repeats nothing of a URL that it could not take apart."""
+    """The remote that `git+REMOTE` names.
+
+    A refusal never repeats a URL that could not be parsed, because the URL may hold a password.
+    """
     given, mark, prefix = place.removeprefix("git+").partition("#")
     prefix = prefix.rstrip("/") if mark else PREFIX
     if not re.fullmatch(f"refs(?:{_PREFIX_PART})+", prefix):
@@ -53,7 +57,7 @@ def _resolve(given: str, prefix: str) -> Remote:
     settings = _settings(program.environment())
     remotes = [(name, url) for name, url in settings if re.fullmatch(r"remote\..+\.url", name)]
     if _is_relative(given):
-        url = _named(given, remotes)
+        url = _url_of_remote(given, remotes)
     else:
         # A pasted line has lost its credentials, which the checkout or the variable may still have.
         variable = os.environ.get("IDEMRUN_LEDGER", "").removeprefix("git+").partition("#")[0]
@@ -77,7 +81,7 @@ def _resolve(given: str, prefix: str) -> Remote:
         )
     pins = [(f"url.{expanded}.insteadOf", ALIAS), (f"url.{pushed}.pushInsteadOf", ALIAS)]
     secrets = [*_secrets((url, expanded, pushed), settings)]
-    return Remote(shown, prefix, _lacking(settings) + pins, secrets)
+    return Remote(shown, prefix, _checkout_only_settings(settings) + pins, secrets)
 
 
 def _expanded(url: str) -> str:
@@ -85,7 +89,10 @@ def _expanded(url: str) -> str:
 
 
 def _for_pushing(url: str, settings: list[Setting]) -> str | None:
-    """The longest match wins, as git-config(1) has it."""
+    """The URL as `pushInsteadOf` rewrites it, or None.
+
+    The longest match wins, as in git-config(1).
+    """
     matches = [
         (start, found[1])
         for name, start in settings
@@ -98,7 +105,11 @@ def _for_pushing(url: str, settings: list[Setting]) -> str | None:
 
 
 def _is_one_repository(read: str, written: str) -> bool:
-    """Many people fetch by HTTPS and push by ssh. Reading back the first write makes sure."""
+    """Whether two URLs seem to name one repository.
+
+    Many people fetch by HTTPS and push by ssh. The backend confirms the guess by reading back its
+    first write.
+    """
 
     def address(url: str) -> tuple[str, str, str]:
         if parts := _URL.fullmatch(url):
@@ -126,8 +137,11 @@ def _is_relative(url: str) -> bool:
     return not url.startswith("/") and ":" not in url.partition("/")[0]
 
 
-def _named(name: str, remotes: list[Setting]) -> str:
-    """The URL that it fetches from. A ledger must be read where it is written."""
+def _url_of_remote(name: str, remotes: list[Setting]) -> str:
+    """The URL that the named remote fetches from.
+
+    Its `pushurl` is ignored, because a ledger must be read where it is written.
+    """
     for setting, url in remotes:
         if setting == f"remote.{name}.url":
             return url
@@ -167,10 +181,11 @@ def _settings(env: Mapping[str, str]) -> list[Setting]:
     return [(name, value if has_value else "true") for name, has_value, value in entries]
 
 
-def _lacking(settings: list[Setting]) -> list[Setting]:
-    """What holds only in the checkout: its own file, and whatever `includeIf.gitdir` adds.
+def _checkout_only_settings(settings: list[Setting]) -> list[Setting]:
+    """The transport settings that the checkout has and a scratch repository lacks.
 
-    The rest must not be given again. A header that is set twice is sent twice, and refused.
+    They come from the checkout's own file, or from `includeIf.gitdir`. Other settings must not be
+    given again: a header that is set twice is sent twice, and the server refuses it.
     """
     with program.scratch() as env:
         everywhere = Counter(_settings(env))

@@ -1,8 +1,9 @@
-"""Changing a record in a directory. `directory` explains the files.
+"""Changing a record in a directory. `directory.py` explains the files.
 
-A forced ruling takes the key from a holder whose write may be on its way, for as long as a slow
-disk likes. Every write is the rename of a file that was made beforehand, so the new holder removes
-those files, and only then trusts what it reads. The old one looks at its lock after making each.
+A forced ruling takes the key from a holder whose write may still be under way, for any length of
+time on a slow disk. Every write is the rename of a file that was made beforehand. So the new holder
+removes those files, and only then trusts what it reads. The old holder checks that it still has the
+lock after it makes each file.
 """
 
 import errno
@@ -39,34 +40,36 @@ def holding(files: Directory, slug: str, force: bool = False) -> Iterator[Hold]:
 class LocalHold(Hold):
     def __init__(self, files: Directory, slug: str) -> None:
         self._files, self._slug, self._path = files, slug, files.record(slug)
-        self._key = locks.LockFile(files.lock(slug))
-        self._life: int | None = None
+        self._key_lock = locks.LockFile(files.lock(slug))
+        self._live_descriptor: int | None = None
         self._current: Record | None = None
 
     def take(self, force: bool) -> bool:
         prefix = f".{self._slug}{codec.SUFFIX}."
-        if not self._key.take():
+        if not self._key_lock.take():
             if not force:
                 return False
-            self._key.seize(f"{self._files.real}/{prefix}{host.token()}.tmp")
-        for name in self._files.names() if self._key.inherited else ():
+            self._key_lock.seize(f"{self._files.real}/{prefix}{host.token()}.tmp")
+        for name in self._files.names() if self._key_lock.inherited else ():
             if name.startswith(prefix) and name.endswith(".tmp") and len(name) == len(prefix) + 36:
                 with suppress(FileNotFoundError):
                     os.unlink(f"{self._files.real}/{name}")
         return True
 
-    def _drop_life(self) -> None:
-        if self._life is not None:
+    def _close_live_descriptor(self) -> None:
+        if self._live_descriptor is not None:
             with suppress(OSError):
-                os.close(self._life)  # not an unlock: the command's leftovers may share it
-            self._life = None
+                os.close(
+                    self._live_descriptor
+                )  # not an unlock: the command's leftovers may share it
+            self._live_descriptor = None
 
     def release(self) -> None:
-        self._drop_life()
-        self._key.release()
+        self._close_live_descriptor()
+        self._key_lock.release()
 
-    def _keep_key(self) -> None:
-        if not self._key.is_ours():
+    def _require_key(self) -> None:
+        if not self._key_lock.is_ours():
             raise Conflict
 
     @contextmanager
@@ -78,13 +81,16 @@ class LocalHold(Hold):
                 if self._files.is_missing():
                     raise
                 raise Conflict from None  # a new holder has removed our file
-            self._keep_key()
+            self._require_key()
         except OSError as error:
             raise WriteFailed(self._path, reason(error)) from None
 
     def _confirm(self) -> None:
-        """Just before a rename: no other write can land any more, and none has."""
-        self._keep_key()
+        """Make sure, just before a rename, that no other write has landed or can still land.
+
+        Raises Conflict if the key was taken or the record has changed.
+        """
+        self._require_key()
         if self._current and not self._current.settled:
             with suppress(FileNotFoundError):
                 os.unlink(self._files.live(self._current))
@@ -106,13 +112,13 @@ class LocalHold(Hold):
         try:
             with self._changing():
                 os.close(durable.create(live, bytes(len(data) + _RESULT_ROOM)))
-                self._life = locks.take_inheritable(live)
+                self._live_descriptor = locks.take_inheritable(live)
                 durable.replace(self._path, data, self._confirm)
         except (WriteFailed, Conflict):
             durable.remove(live)
             raise
         self._current = intent
-        return self._life
+        return self._live_descriptor
 
     def finish(self, result: Record) -> Record:
         try:
@@ -130,8 +136,9 @@ class LocalHold(Hold):
     def _finish(self, result: Record) -> Record:
         live = self._files.live(result)
         if result.state == FAILED:
-            self._drop_life()
-            if locks.is_held(live):  # leftovers: the time to settle counts from their end
+            self._close_live_descriptor()
+            # Processes of the command still run, and the time to settle counts from their end.
+            if locks.is_held(live):
                 result = result._replace(ended_at=None)
         try:
             durable.replace_through(live, self._path, codec.encode(result))

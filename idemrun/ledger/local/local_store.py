@@ -32,7 +32,7 @@ class LocalStore(Store):
         return self._files.read(slug)
 
     def hold(self, slug: str, force: bool = False) -> AbstractContextManager[Hold]:
-        from idemrun.ledger.local.local_hold import holding  # a skip needs none of it
+        from idemrun.ledger.local.local_hold import holding  # not needed for a skip
 
         return holding(self._files, slug, force)
 
@@ -40,7 +40,8 @@ class LocalStore(Store):
         from idemrun.system.locks import is_held
 
         def life(record: Record) -> Life:
-            # In the order of the rename, or the lock could slip between the two looks.
+            # The result renames the live file to the record, and the lock moves with it. Look in
+            # that order, or the lock could be missed in both places.
             if is_held(self._files.live(record)) or is_held(self._files.record(record.slug)):
                 return Life.ALIVE
             if self.read(record.slug) != record:

@@ -21,7 +21,8 @@ def prove(files: Directory) -> list[str]:
         with suppress(Busy), holding(files, slug):
             raise OSError("its file system does not enforce locks")
         durable.replace(marker, data)
-        if not (read_bytes(marker) or b"").startswith(data[:30]):  # another doctor's will do
+        # Only the start is compared, because another `doctor` may have written it since.
+        if not (read_bytes(marker) or b"").startswith(data[:30]):
             raise OSError("it does not give back what was written")
     return [
         "a file can be written, synced, renamed and read back",

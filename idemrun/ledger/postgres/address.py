@@ -22,7 +22,7 @@ _ESCAPES = "inside a part, write @ as %40, / as %2F, ? as %3F, # as %23 and % as
 _WHERE = ("user", "host", "port", "dbname")
 _FILES = ("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir")
 _LONGEST_NAME = 200
-# Each of libpq's options, and whether it keeps the value out of sight.
+# Each of libpq's options, and whether its value is a secret.
 _IS_SECRET = {it.keyword.decode(): bool(it.dispchar) for it in pq.Conninfo.parse(b"")}
 _DEFAULTS = {
     "connect_timeout": "5",
@@ -37,7 +37,7 @@ class Address(NamedTuple):
     defaults: Mapping[str, str]  # ours, for what the user has not set anywhere
 
     def url(self, with_secrets: bool = False) -> str:
-        """Leads to the same ledger whatever PGHOST, PGPORT and PGDATABASE then say."""
+        """A URL that leads to this ledger whatever PGHOST, PGPORT and PGDATABASE say later."""
         user, host, port, database = (self.options[name] for name in _WHERE)
         hosts = (
             f"[{it}]" if ":" in it and "/" not in it else _quoted(it) for it in host.split(",")
@@ -58,7 +58,10 @@ class Address(NamedTuple):
 
     @property
     def identity(self) -> str:
-        """Not the role, nor how the connection is made. Known even in an outage."""
+        """The servers, database and ledger name, without the role or the connection's options.
+
+        It needs no connection, so it is known even in an outage.
+        """
         hosts, ports = self.options["host"].split(","), self.options["port"].split(",")
         numbers = self.options["hostaddr"].split(",") + [""] * len(hosts)
         servers = {
@@ -114,9 +117,11 @@ def _address(place: str) -> Address:
 
 
 def _completed(given: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-    """Only libpq knows its variables, service files and defaults, and it tells only a connection.
+    """The options as libpq completes them, and the defaults for a connection.
 
-    This one is given up at its invalid option, once all is filled in and before any socket is made.
+    Only libpq knows its variables, service files and defaults, and it shows them only on a
+    connection. So this starts one with an invalid option, which fails after all is filled in and
+    before any socket is made.
     """
     doomed = make_conninfo("", **{**given, "password": "-", "target_session_attrs": "-"})
     attempt = pq.PGconn.connect_start(doomed.encode())

@@ -39,13 +39,14 @@ class Rejected(Fault):
 
 
 class Link:
-    """Each thread borrows a connection, so that no request waits behind one that hangs."""
+    """A pool of connections. Each thread borrows one, so no request waits behind one that hangs."""
 
     def __init__(self, address: Address) -> None:
         ours = {"target_session_attrs": "primary", "client_encoding": "UTF8"}
         self._options = {**address.defaults, **address.options, **ours}
         secrets = (*address.secrets.values(), os.environ.get("PGPASSWORD", ""))
-        self._secrets = [it for it in secrets if it not in address.url()]  # or *** would tell
+        # A password that equals part of the URL is not masked, as the mask would give it away.
+        self._secrets = [it for it in secrets if it not in address.url()]
         self._idle: Idle = defaultdict(deque)  # by process: a fork must not use its parent's
         weakref.finalize(self, _close_all, self._idle)
 
@@ -55,10 +56,10 @@ class Link:
     def ask(
         self, sql: str, values: Sequence[bytes | None] = (), silence: float | None = None
     ) -> list[Row]:
-        """Values and cells are in binary form, which for text and bytea is just their bytes.
+        """Run one statement and return its rows. It must be a statement that does no harm twice.
 
-        An idle connection may have died, and then the statement is sent again on a new one. So it
-        must be one that does no harm twice.
+        An idle connection may have died, and then the statement is sent again on a new one. Values
+        and cells are in binary form, which for text and bytea is just their bytes.
         """
         idle = self._idle[os.getpid()]
         while True:
@@ -75,19 +76,20 @@ class Link:
                     raise
                 self.close()  # the others have most likely gone the same way
                 if is_new:
-                    raise Fault(self._told(error)) from None
+                    raise Fault(self._redacted_message(error)) from None
         if len(idle) < _MOST_IDLE and not warnings:
             idle.append(connection)
         else:
             connection.close()
-        # A commit fails after its statement's result, and one that no standby has only warns.
+        # A failed commit is reported after the statement's own result. A commit that did not reach
+        # the synchronous standby gives only a warning.
         for result in results:
             if code := result.error_field(pq.DiagnosticField.SQLSTATE):
                 if not code.decode().startswith(_LASTING[-1]):
                     self.close()  # after a failover, a new connection finds the new primary
-                raise Rejected(self._told(_message(result)), code.decode())
+                raise Rejected(self._redacted_message(_message(result)), code.decode())
         if warnings:
-            raise Fault(self._told(warnings[0]))
+            raise Fault(self._redacted_message(warnings[0]))
         columns, cell = range(results[0].nfields), results[0].get_value
         return [[cell(row, column) for column in columns] for row in range(results[0].ntuples)]
 
@@ -101,9 +103,9 @@ class Link:
                 "the database behind it may be missing or down"
             ) from None
         except (psycopg.Error, UnicodeError) as error:
-            raise Fault(self._told(error)) from None
+            raise Fault(self._redacted_message(error)) from None
 
-    def _told(self, problem: object) -> str:
+    def _redacted_message(self, problem: object) -> str:
         lines = (line.strip() for line in str(problem).splitlines() if not line.startswith("\t"))
         text = " ".join("; ".join(dict.fromkeys(lines)).split())
         return excerpt(redacted(text.removeprefix("connection failed: "), self._secrets), 500)
@@ -123,7 +125,7 @@ def _message(result: PGresult) -> str:
 def _exchange(
     wire: PGconn, sql: str, values: Sequence[bytes | None], silence: float
 ) -> tuple[list[PGresult], list[str]]:
-    """Returns only when the server is ready for more, which is after the commit."""
+    """Send a statement, and return its results and warnings once the server has committed it."""
     results: list[PGresult] = []
     warnings: list[str] = []
 

@@ -1,4 +1,4 @@
-"""From `postgresql://` to its backend. Imports without psycopg, to say that it is missing."""
+"""Opens `postgresql://`. This module imports without psycopg, so it can say that is missing."""
 
 from idemrun.core.errors import Refused
 from idemrun.ledger.shared.backend import Backend, need_extra

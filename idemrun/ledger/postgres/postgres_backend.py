@@ -15,7 +15,7 @@ from typing import NamedTuple
 from idemrun.ledger import codec
 from idemrun.ledger.postgres.address import resolve
 from idemrun.ledger.postgres.connection import Link, Rejected, Row
-from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.backend import MANY, Backend, Blob, Fault, with_retries
 
 # `settled` lets a survey count records without fetching them. An edit by hand empties it.
 TABLE = """\
@@ -51,7 +51,8 @@ _STANDBY = "WHEN pg_is_in_recovery() THEN 'its server is a standby, which may be
 _FLAW = f"""CASE {_STANDBY}
   WHEN row_security_active('idemrun.records') THEN 'row-level security may hide its records' END"""
 
-# Not across a restart, during which nobody could renew, nor a failover, which brings another clock.
+# A row's age is unknown across a restart, during which nobody could renew a lease, and across a
+# failover, which brings another clock.
 _AGE = """CASE WHEN server_start = pg_postmaster_start_time() THEN
   least(extract(epoch FROM now() - written_at), $2::text::float8 - sent_at)::text END"""
 
@@ -178,17 +179,17 @@ class PostgresBackend(Backend):
         query = f"""SELECT name, data, NULL FROM idemrun.records
           WHERE ledger = $1 AND name > $2 ORDER BY name LIMIT {MANY}"""
         after = ""
-        while page := patiently(partial(self._select, query, after)):
+        while page := with_retries(partial(self._select, query, after)):
             yield from _ending(suffix, page)
             after = max(row.name for row in page)
 
     def names(self, start: str) -> Iterable[str]:
         query = """SELECT name, NULL, NULL FROM idemrun.records
           WHERE ledger = $1 AND name >= $2 AND name < $2 || chr(127)"""  # slugs are ASCII
-        return (row.name for row in patiently(partial(self._select, query, start)))
+        return (row.name for row in with_retries(partial(self._select, query, start)))
 
     def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
-        rows = patiently(partial(self._select, _TALLY, silence=_COUNTING_SILENCE))
+        rows = with_retries(partial(self._select, _TALLY, silence=_COUNTING_SILENCE))
         counts = {state: int(count) for state, data, count in rows if data is None}
         return Counter(counts), _ending(suffix, rows)
 

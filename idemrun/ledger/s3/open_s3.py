@@ -1,4 +1,7 @@
-"""From `s3://BUCKET/PREFIX` to its backend. Imports without botocore, to say that it is missing."""
+"""Opens `s3://BUCKET/PREFIX`.
+
+This module imports without botocore, so it can say that is missing.
+"""
 
 import re
 

@@ -20,7 +20,7 @@ from urllib3.exceptions import HTTPError
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.core.redact import redacted
-from idemrun.ledger.shared.backend import TIMEOUT, Backend, Blob, Fault, patiently
+from idemrun.ledger.shared.backend import TIMEOUT, Backend, Blob, Fault, with_retries
 
 T = TypeVar("T")
 
@@ -39,7 +39,8 @@ class S3Backend(Backend):
         self.place = f"s3://{bucket}/{prefix}".rstrip("/")
         self._session = botocore.session.get_session()
         config = Config(
-            # Its retry of a write whose reply was lost would lose to that very write.
+            # botocore must not retry: if a reply was lost, the retry would conflict with our own
+            # first write.
             retries={"total_max_attempts": 1},
             connect_timeout=TIMEOUT / 2,
             read_timeout=TIMEOUT,
@@ -50,11 +51,14 @@ class S3Backend(Backend):
         try:
             self._client: Any = self._session.create_client("s3", config=config)
         except (BotoCoreError, ClientError, OSError, ValueError) as error:
-            raise Refused(f"cannot use {self.place}: {self._told(error)}") from None
+            raise Refused(f"cannot use {self.place}: {self._redacted_message(error)}") from None
 
     @property
     def identity(self) -> str:
-        """A bucket's name is unique only within AWS, whose endpoints differ by region."""
+        """The place, and outside AWS its endpoint too.
+
+        Within AWS a bucket's name is unique, and the endpoint differs by region.
+        """
         endpoint = urlsplit(self._client.meta.endpoint_url).netloc.rpartition("@")[2]
         return self.place if endpoint.endswith(".amazonaws.com") else f"{self.place} at {endpoint}"
 
@@ -64,7 +68,7 @@ class S3Backend(Backend):
     def close(self) -> None:
         self._client.close()
 
-    def _told(self, text: object) -> str:
+    def _redacted_message(self, text: object) -> str:
         secrets: Iterable[str | None] = ()
         with suppress(BotoCoreError, ClientError, OSError, ValueError):
             if credentials := self._session.get_credentials():
@@ -72,7 +76,7 @@ class S3Backend(Backend):
         return excerpt(redacted(str(text), filter(None, secrets)), 500)
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _errors_as_faults(self) -> Iterator[None]:
         try:
             yield
         except ClientError as error:
@@ -80,16 +84,16 @@ class S3Backend(Backend):
             text = f"{details.get('Message') or 'the request failed'} ({_code(error) or status})"
             if _code(error) == "AccessDenied":
                 text += "; a ledger needs s3:GetObject, s3:PutObject and s3:ListBucket"
-            raise Fault(self._told(text), status in (401, 403, 404, 501)) from None
+            raise Fault(self._redacted_message(text), status in (401, 403, 404, 501)) from None
         except NoCredentialsError:
             raise Fault("no AWS credentials; set AWS_PROFILE or AWS_ACCESS_KEY_ID", True) from None
         # botocore lets through the errors of its sockets, its parsers and credential programs.
         except (BotoCoreError, HTTPError, OSError, ValueError, ResponseParserError) as error:
-            raise Fault(self._told(error)) from None
+            raise Fault(self._redacted_message(error)) from None
 
     def _get(self, name: str) -> Blob:
         asked = time.time()
-        with self._asking():
+        with self._errors_as_faults():
             try:
                 found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
             except ClientError as error:
@@ -108,7 +112,7 @@ class S3Backend(Backend):
         return _etag(self._client.put_object(**where, **condition, **body))
 
     def _put(self, name: str, blob: Blob) -> Blob:
-        with self._asking():
+        with self._errors_as_faults():
             data = TOMBSTONE if blob.data is None else blob.data
             return Blob(self._send(name, data, blob.version), blob.data)
 
@@ -119,7 +123,7 @@ class S3Backend(Backend):
         return _for_each(blobs, lambda name: self._put(name, blobs[name]))
 
     def _page(self, start: str, after: Mapping[str, str]) -> Any:
-        with self._asking():
+        with self._errors_as_faults():
             where = {"Bucket": self._bucket, "Prefix": self._prefix + start, "Delimiter": "/"}
             page = self._client.list_objects_v2(**where, **after)
         if "IsTruncated" not in page:  # botocore reads any XML as a listing of nothing
@@ -129,7 +133,7 @@ class S3Backend(Backend):
     def _pages(self, start: str) -> Iterator[list[str]]:
         after: dict[str, str] = {}
         while True:
-            page = patiently(partial(self._page, start, after))
+            page = with_retries(partial(self._page, start, after))
             in_use = (it for it in page.get("Contents", ()) if it.get("ETag") != _TOMBSTONE_ETAG)
             yield [listed["Key"].removeprefix(self._prefix) for listed in in_use]
             if not page["IsTruncated"]:
@@ -142,10 +146,10 @@ class S3Backend(Backend):
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
         for page in self._pages(""):
             names = [name for name in page if name.endswith(suffix)]
-            yield from _for_each(names, lambda name: patiently(partial(self._get, name))).items()
+            yield from _for_each(names, lambda name: with_retries(partial(self._get, name))).items()
 
     def _takes_probe(self, version: str | None) -> bool:
-        with self._asking():
+        with self._errors_as_faults():
             try:
                 self._send(PROBE, _PROBE_TEXT, version)
             except ClientError as error:
@@ -155,7 +159,7 @@ class S3Backend(Backend):
         return True
 
     def vet(self) -> None:
-        """Some servers take a conditional write whatever its condition, so every racer wins."""
+        """Raise Fault if the server ignores a write's condition, which lets every racer win."""
         creates_twice = self._takes_probe(None) and self._takes_probe(None)
         if creates_twice or self._takes_probe(_NO_SUCH_ETAG):
             header = "If-None-Match" if creates_twice else "If-Match"
@@ -181,7 +185,11 @@ def _etag(reply: Mapping[str, Any]) -> str:
 
 
 def _age(reply: Mapping[str, Any], asked: float) -> float:
-    """The server tells its times in whole seconds, and may round one up and the other down."""
+    """The least age of an object, by both the server's clock and ours.
+
+    Two seconds are taken off, because the server gives whole seconds and may round one time up and
+    the other down.
+    """
     with suppress(KeyError, TypeError, ValueError):
         now = parsedate_to_datetime(reply["ResponseMetadata"]["HTTPHeaders"]["date"])
         by_server: float = (now - reply["LastModified"]).total_seconds() - 2

@@ -19,8 +19,8 @@ MANY = 500  # names in one call
 class Blob(NamedTuple):
     version: str | None = None  # None: the name is not in use
     data: bytes | None = None  # None: no record, although a tombstone has a version
-    # The least time since it was written, if the store has a clock. As that can be stepped, the
-    # writer's clock and ours must bear it out.
+    # The least time since the blob was written, if the store has a clock. That clock can be reset,
+    # so the writer's clock and ours must agree that this much time has passed.
     age: float = 0
 
 
@@ -38,7 +38,7 @@ class Backend(ABC):
     place: str
     keep_output = KEEP_OUTPUT
     many = MANY
-    era = ""  # as of the last read; it changes when the server restarts, if that can be told
+    era = ""  # Changes when the server restarts, if the store can tell. Each read updates it.
 
     @property
     def identity(self) -> str:
@@ -46,12 +46,12 @@ class Backend(ABC):
         return self.place
 
     def pinned(self, given: str) -> str:
-        """What was given, with its credentials, spelled to lead here from any descendant."""
+        """The place as given, with its credentials, spelled so that a child process finds it."""
         return given if "://" in given else self.place
 
     @abstractmethod
     def locate(self, name: str) -> str:
-        """For people. No I/O."""
+        """Where the name is kept, for messages. No I/O."""
 
     @abstractmethod
     def get(self, names: Collection[str]) -> dict[str, Blob]:
@@ -67,10 +67,13 @@ class Backend(ABC):
 
     @abstractmethod
     def scan(self, suffix: str) -> Iterator[tuple[str, Blob]]:
-        """Every name that ends so. Does its own retrying."""
+        """Every name that ends with `suffix`, and its blob. Retries failed requests itself."""
 
     def names(self, start: str) -> Iterable[str]:
-        """Those that begin so, if possible with no record fetched. Does its own retrying."""
+        """The names that begin with `start`, if possible without fetching any record.
+
+        Retries failed requests itself.
+        """
         return (name for name, _ in self.scan("") if name.startswith(start))
 
     def tally(self, suffix: str) -> tuple[Counter[str], Iterable[tuple[str, Blob]]]:
@@ -78,14 +81,14 @@ class Backend(ABC):
         return Counter(), self.scan(suffix)
 
     def vet(self) -> None:  # noqa: B027
-        """Make sure that conditions are honoured, where the protocol does not see to it."""
+        """Test that the server honours conditional writes, if its protocol does not ensure that."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of connections. Never raises, and a later request opens new ones."""
 
 
 def need_extra(extra: str, module: str) -> None:
-    """For a backend's module to call before it imports a library that may not be installed."""
+    """Refuse with advice if `module`, which the optional extra installs, is missing."""
     if find_spec(module) is None:
         raise Refused(
             f"this kind of ledger needs {module}, which comes with the extra idemrun[{extra}]",
@@ -94,7 +97,7 @@ def need_extra(extra: str, module: str) -> None:
 
 
 def tries(seconds: float, at_most: int | None = None) -> Iterator[None]:
-    """One turn at once, and more after growing pauses until either limit is reached."""
+    """Yield once at once, then after growing pauses, until `seconds` or `at_most` is reached."""
     deadline, pause, turns = time.monotonic() + seconds, 0.1, 1
     yield
     while turns != at_most and (left := deadline - time.monotonic()) > 0:
@@ -103,8 +106,8 @@ def tries(seconds: float, at_most: int | None = None) -> Iterator[None]:
         yield
 
 
-def patiently(read: Callable[[], T]) -> T:
-    """Get past a blip, but report an outage promptly."""
+def with_retries(read: Callable[[], T]) -> T:
+    """Call `read` up to three times in five seconds: enough for a blip, short for an outage."""
     for _ in tries(5, at_most=3):
         try:
             return read()

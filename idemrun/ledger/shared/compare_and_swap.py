@@ -18,12 +18,12 @@ from idemrun.ledger.shared.backend import Backend, Blob, Fault, tries
 from idemrun.system import host
 
 
-def signed(record: Record) -> Record:
+def with_nonce(record: Record) -> Record:
     return record._replace(nonce=host.token())
 
 
 def few_tries() -> Iterable[None]:
-    """Enough for a blip, and for a rival whose write turned ours away to become visible."""
+    """Enough tries to outlast a blip, and for the write of a rival who won to become visible."""
     return tries(10, at_most=4)
 
 
@@ -45,9 +45,11 @@ class CompareAndSwap:
         rebase: Callable[[Record | None], Record | None] = lambda _: None,
         built_on: Callable[[Record], bool] = lambda _: False,
     ) -> Record | None:
-        """Write a signed record, or remove with None. Raises Conflict or WriteFailed.
+        """Write a record that has a nonce, or remove the record if given None.
 
-        `rebase` gives what to write over a record that has changed. Returns what was written.
+        Returns what was written, and raises Conflict or WriteFailed. If the stored record has
+        changed, `built_on` says whether it was made from ours, which means that our write landed.
+        Otherwise `rebase` gives what to write over it, or None to give up.
         """
         data, cause = None if record is None else codec.encode(record), "it was given up"
         for _ in turns:

@@ -1,6 +1,7 @@
-"""Leases: the owner of an attempt rewrites its record, and a rival watches for that.
+"""Leases: the owner of an attempt keeps rewriting its record, and a rival watches for that.
 
-Only lengths of time are compared, and no one clock that can be set. Nothing here frees a key.
+Only lengths of time are compared, and no clock that can be reset is trusted alone. Nothing here
+frees a key.
 """
 
 import threading
@@ -12,19 +13,23 @@ from typing import NamedTuple
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Unreadable, WriteFailed
 from idemrun.core.record import ATTEMPTING, Record, is_open
-from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, signed
+from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, with_nonce
 
 _LONGEST_PAUSE = 5.0
-# Details of an attempt, about what its owner knew of its processes.
+# Names of attempt details: the owner could not track the attempt's processes, and some of those
+# processes outlived the command.
 UNTRACKED, LEFTOVERS = "untracked", "leftovers"
 
 
 class Renewer(threading.Thread):
-    """Has a slot of its own, so that the result never waits for a renewal that hangs."""
+    """Rewrites an intent three times per lease, to show that its attempt is alive.
 
-    def __init__(self, slot: CompareAndSwap, intent: Record, lease: float, sent: float) -> None:
+    It has its own CompareAndSwap, so that the result never waits for a renewal that hangs.
+    """
+
+    def __init__(self, writer: CompareAndSwap, intent: Record, lease: float, sent: float) -> None:
         super().__init__(daemon=True)
-        self.slot, self._intent, self._sent = slot, intent, sent
+        self.writer, self._intent, self._sent = writer, intent, sent
         self._period = min(lease / 3, threading.TIMEOUT_MAX)
         self.over = threading.Event()
 
@@ -34,7 +39,7 @@ class Renewer(threading.Thread):
             due = time.monotonic() + self._period
             try:
                 with suppress(WriteFailed):  # the store may be back by the next time
-                    self.slot.swap(signed(self._intent), self._turns(), self._rebase)
+                    self.writer.swap(with_nonce(self._intent), self._turns(), self._rebase)
             except Conflict:
                 return
 
@@ -46,17 +51,20 @@ class Renewer(threading.Thread):
 
     def _rebase(self, current: Record | None) -> Record | None:
         still = is_open(self._intent, current) and not self.over.is_set()
-        return signed(self._intent) if still else None
+        return with_nonce(self._intent) if still else None
 
 
-def at_a_glance(record: Record, here: Life | None) -> Life | None:
-    """By the record, and the attempt's file if that is on this host. None: it must be watched."""
+def life_without_watching(record: Record, here: Life | None) -> Life | None:
+    """Whether an attempt is alive, or None if only watching its lease can tell.
+
+    `here` is what the attempt's live file shows, if that file is on this host.
+    """
     if here is Life.ALIVE:
         return here
     if record.state != ATTEMPTING:
         return (here or gone_quiet(record)) if LEFTOVERS in record.details else Life.DEAD
-    # An end time is the mark of an earlier watch, which any renewal since would have wiped out.
-    # With no lease it came from a local ledger, so nobody is going to renew it.
+    # An end time means that an earlier watch saw the lease run out; a renewal would have removed
+    # it. A record with no lease came from a local ledger, so nobody will renew it.
     return gone_quiet(record) if record.ended_at or not record.lease else None
 
 
@@ -66,7 +74,7 @@ def gone_quiet(record: Record) -> Life:
 
 class Look(NamedTuple):
     record: Record | Unreadable | None
-    age: float  # the least time for which it has stood still
+    age: float  # the least time for which the record has been unchanged
 
 
 def watch(
@@ -74,15 +82,16 @@ def watch(
     look: Callable[[list[str]], dict[str, Look]],
     sleep: Callable[[list[Record], float], None] | None,
 ) -> dict[str, Life]:
-    """By slug. Returns when each record has changed or has stood still for its whole lease.
+    """Watch records until each has changed or stayed unchanged for its whole lease.
 
-    With no `sleep` it looks once, and leaves out those of which it cannot tell yet.
+    Returns the life of each attempt, by slug. With no `sleep` it reads once, and leaves out the
+    records about which it cannot tell yet.
     """
     watched, pause = {record.slug: record for record in records}, 0.25
     found: dict[str, Life] = {}
     due: dict[str, float] = {}
     while True:
-        # Before the read: an answer that was slow in coming says nothing about the time it took.
+        # Taken before the read, because a slow answer may show the record as it was long ago.
         asked = time.monotonic()
         for slug, (current, age) in look(list(watched)).items():
             left = (watched[slug].lease or 0) - age

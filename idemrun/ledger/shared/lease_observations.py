@@ -1,6 +1,6 @@
-"""Since when this host has known a record's version, so that it watches no lease twice.
+"""Notes of when this host first saw each version of a record, so that it watches no lease twice.
 
-A sighting only ever saves waiting. One that cannot be kept, read or trusted counts as none.
+An observation only saves waiting. If it cannot be written, read or trusted, it is ignored.
 """
 
 import os
@@ -27,7 +27,7 @@ class Moment(NamedTuple):
         return cls(host.uptime(), time.time())
 
 
-def is_one(path: str) -> bool:
+def is_observation(path: str) -> bool:
     return _read(path) is not None
 
 
@@ -45,10 +45,11 @@ class LeaseObservations:
         return f"{lineage.key_mark(self._identity, slug)}.seen"
 
     def age(self, slug: str, version: str, asked: Moment) -> float:
-        """The least time for which a version had stood, when the read that gave it was `asked`.
+        """How long this host had known `version` at the moment `asked`. A new version is noted as
+        0.
 
-        Both clocks must say so: the wall clock can be stepped, and an uptime can be another boot's
-        or another container's.
+        The smaller of two clocks counts, because the wall clock can be reset and an uptime can be
+        that of another boot or another container.
         """
         mark = keys.digest(os.fsencode(f"{host.stamp().host} {version}"))[:16]
         for directory in self._home.existing("live"):

@@ -27,14 +27,14 @@ def _live_name(identity: str, record: Record) -> str:
 
 
 def _is_held(path: str) -> bool:
-    """What cannot be told counts as held."""
+    """Whether the file is locked. If that cannot be told, a file that exists counts as locked."""
     with suppress(OSError):
         return locks.is_held(path)
     return os.path.exists(path)
 
 
 def life(home: Home, identity: str, record: Record) -> Life | None:
-    """Of the attempt's processes. None if it left no file here."""
+    """Whether the attempt's processes are alive, or None if it left no live file on this host."""
     for directory in home.existing("live"):
         if os.path.exists(path := f"{directory}/{_live_name(identity, record)}"):
             return Life.ALIVE if _is_held(path) else Life.DEAD
@@ -42,15 +42,15 @@ def life(home: Home, identity: str, record: Record) -> Life | None:
 
 
 def _is_idle(path: str) -> bool:
-    """And ours by what it holds, as well as by its name."""
+    """Whether the file is an observation, or is empty and unlocked, and so is safe to remove."""
     with suppress(OSError):
         if stat.S_ISREG((found := os.lstat(path)).st_mode):
-            return lease_observations.is_one(path) if found.st_size else not _is_held(path)
+            return lease_observations.is_observation(path) if found.st_size else not _is_held(path)
     return False
 
 
 def sweep(home: Home, apply: bool) -> list[str]:
-    """Files that nobody has locked, whichever ledger they were for."""
+    """List, and with `apply` remove, the files that nobody has locked, of every shared ledger."""
     idle: list[str] = []
     for directory in home.existing("live"):
         with suppress(OSError):
@@ -66,17 +66,18 @@ class Presence:
 
     def __init__(self, home: Home, identity: str, slug: str, force: bool) -> None:
         self._home, self._identity = home, identity
-        self._key: locks.LockFile | None = None
+        self._key_lock: locks.LockFile | None = None
         self._directory: str | None = None
         self._file: str | None = None
-        self._life: int | None = None
-        self._echo: int | None = None  # with no file, a pipe shows who outlives the command
+        self._live_descriptor: int | None = None
+        # With no live file, the read end of a pipe shows if a process outlives the command.
+        self._pipe_reader: int | None = None
         for directory in home.made("live"):
             with suppress(OSError):
                 key = locks.LockFile(f"{directory}/{lineage.key_mark(identity, slug)}.lock")
                 if not key.take() and not force:
                     raise Busy
-                self._key, self._directory = key, directory
+                self._key_lock, self._directory = key, directory
                 break
 
     @property
@@ -88,41 +89,44 @@ class Presence:
             try:
                 self._file = f"{self._directory}/{_live_name(self._identity, intent)}"
                 os.close(durable.create(self._file))
-                self._life = locks.take_inheritable(self._file)
+                self._live_descriptor = locks.take_inheritable(self._file)
             except OSError:
                 self._directory = self._file = None
         if not self.tracks:
             with suppress(OSError):
-                self._echo, writer = os.pipe()
-                self._life = locks.raised(writer)
-        if self._key:
-            self._key.release()
-        return self._life
+                self._pipe_reader, writer = os.pipe()
+                self._live_descriptor = locks.raised(writer)
+        if self._key_lock:
+            self._key_lock.release()
+        return self._live_descriptor
 
     def has_leftovers(self) -> bool:
-        """Whether anything but us still holds the attempt's descriptor, which we give up."""
-        if self._life is not None:
-            os.close(self._life)
-            self._life = None
+        """Close our copy of the attempt's descriptor, and say whether a process still has one."""
+        if self._live_descriptor is not None:
+            os.close(self._live_descriptor)
+            self._live_descriptor = None
         if self._file:
             return _is_held(self._file)
-        if self._echo is None:
+        if self._pipe_reader is None:
             return True
         poller = select.poll()
-        poller.register(self._echo, select.POLLIN)
+        poller.register(self._pipe_reader, select.POLLIN)
         return not any(events & select.POLLHUP for _, events in poller.poll(0))
 
     def forget(self, record: Record | None) -> None:
-        """That attempt is settled or replaced, so whatever is left of it holds nothing."""
+        """Remove the local files of an attempt that is settled or replaced.
+
+        Any processes that remain of it then stop keeping the key busy.
+        """
         if record and record.attempt_id:
             lease_observations.LeaseObservations(self._home, self._identity).forget(record.slug)
             for directory in self._home.existing("live"):
                 durable.remove(f"{directory}/{_live_name(self._identity, record)}")
 
     def release(self, keep_file: bool) -> None:
-        if self._key:
-            self._key.release()
+        if self._key_lock:
+            self._key_lock.release()
         if not self.has_leftovers() and self._file and not keep_file:
             durable.remove(self._file)
-        if self._echo is not None:
-            os.close(self._echo)
+        if self._pipe_reader is not None:
+            os.close(self._pipe_reader)

@@ -10,7 +10,10 @@ _LONGEST_GAP = 1.0
 
 
 class ReadAhead:
-    """For one thread. Its answers may be old, so they can decide a skip and nothing else."""
+    """Fetches records in growing batches, for one thread.
+
+    Its answers may be old, so they may decide a skip and nothing else.
+    """
 
     def __init__(self, fetch: Callable[[list[str]], dict[str, Blob]], most: int) -> None:
         self._fetch, self._most, self._size = fetch, most, _FIRST
@@ -26,11 +29,18 @@ class ReadAhead:
             self._slugs.append(slug)
 
     def outdate(self) -> None:
-        """A command may take hours, in which a person may clear a key that was read as done."""
+        """Have the records fetched so far read again before use.
+
+        A command may take hours, in which a person may clear a key that was read as done.
+        """
         self._current = set()
 
     def take(self, slug: str) -> Blob | None:
-        """Only once for each key: whoever asks again is waiting for news."""
+        """The blob for an expected slug, or None if the caller must read it.
+
+        Each slug is answered only once, because a caller that asks again is waiting for the record
+        to change.
+        """
         if (at := self._untaken.pop(slug, None)) is None:
             return None
         if abs(time.time() - self._last_taken) > _LONGEST_GAP:  # a slow reader, or a suspend

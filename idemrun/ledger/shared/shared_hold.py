@@ -8,7 +8,7 @@ from idemrun.core.errors import Conflict, Refused, Taken, TooLarge, WriteFailed
 from idemrun.core.record import FAILED, Record, completed, is_open
 from idemrun.ledger import codec
 from idemrun.ledger.shared.backend import Backend, Blob, Fault, tries
-from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, signed
+from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, with_nonce
 from idemrun.ledger.shared.lease import LEFTOVERS, UNTRACKED, Renewer
 from idemrun.ledger.shared.presence import Presence
 from idemrun.ledger.store import Hold
@@ -23,20 +23,21 @@ class SharedHold(Hold):
         self, backend: Backend, slug: str, fetch: Callable[[], Blob], presence: Presence
     ) -> None:
         self._backend, self._slug, self._fetch, self._presence = backend, slug, fetch, presence
-        self._slot = CompareAndSwap(backend, slug, Blob())
+        self._writer = CompareAndSwap(backend, slug, Blob())
         self._current: Record | None = None
         self._renewer: Renewer | None = None
         self.tracks = presence.tracks
 
     def read(self) -> Record | None:
-        self._slot.seen = self._fetch()
-        self._current = self._slot.decode(self._slot.seen)
+        self._writer.seen = self._fetch()
+        self._current = self._writer.decode(self._writer.seen)
         return self._current
 
     def _built_on(self, record: Record) -> Callable[[Record], bool]:
-        """Tells, by its history, a record that someone made out of ours before we read back.
+        """A test of whether a stored record was made from `record`, judging by its history.
 
-        To take that for a lost race would repeat a "not done" over the attempt that it allowed.
+        Someone may build on our write before we have read it back. If we took that for a lost race,
+        we would write a "not done" again, over the attempt that the first one allowed.
         """
         events, count = record.history, len(record.history)
         is_new = bool(events) and events != (self._current.history if self._current else ())
@@ -49,7 +50,7 @@ class SharedHold(Hold):
 
     def write(self, record: Record) -> None:
         self._stop_renewing()
-        self._slot.swap(signed(record), few_tries(), built_on=self._built_on(record))
+        self._writer.swap(with_nonce(record), few_tries(), built_on=self._built_on(record))
         self._wrote(record)
 
     def begin(self, intent: Record, lease: float) -> int | None:
@@ -61,38 +62,47 @@ class SharedHold(Hold):
         self._presence.forget(self._current)
         self._current = intent
         renewer = Renewer(
-            CompareAndSwap(self._backend, self._slug, self._slot.seen), intent, lease, sent
+            CompareAndSwap(self._backend, self._slug, self._writer.seen), intent, lease, sent
         )
         try:
             renewer.start()
         except RuntimeError as error:
-            raise WriteFailed(self._slot.location, f"its lease cannot be kept: {error}") from None
+            raise WriteFailed(self._writer.location, f"its lease cannot be kept: {error}") from None
         self._renewer = renewer
         return descriptor
 
     def _claim(self, intent: Record, lease: float) -> float:
-        """Write the intent until its lease is sure to be running. Returns when that began."""
+        """Write the intent, and again if the write took longer than the lease.
+
+        Returns the monotonic time at which the last write was sent, from which the lease counts.
+        """
         for _ in range(3):
             sent, wall = time.monotonic(), time.time()
-            self._slot.swap(
-                signed(intent),
+            self._writer.swap(
+                with_nonce(intent),
                 few_tries(),
-                lambda found: signed(intent) if is_open(intent, found) else None,
+                lambda found: with_nonce(intent) if is_open(intent, found) else None,
             )
             if time.monotonic() - sent > _SLOW:
                 with suppress(Refused):
-                    if not is_open(intent, self._slot.decode(self._fetch())):
+                    if not is_open(intent, self._writer.decode(self._fetch())):
                         raise Conflict
             # The wall clock too, which alone goes on while a machine is suspended.
             if max(time.monotonic() - sent, time.time() - wall) < lease:
                 return sent
-        raise WriteFailed(self._slot.location, "each write took longer than its lease; raise that")
+        raise WriteFailed(
+            self._writer.location, "each write took longer than its lease; raise that"
+        )
 
     def _stop_renewing(self) -> None:
-        """A renewal on its way either lands before our next write, or finds its version gone."""
+        """Stop the renewer.
+
+        A renewal that is under way either lands before our next write, or fails because the version
+        has changed.
+        """
         if self._renewer and not self._renewer.over.is_set():
             self._renewer.over.set()
-            self._slot.seen = self._renewer.slot.seen
+            self._writer.seen = self._renewer.writer.seen
 
     def finish(self, result: Record) -> Record:
         self._stop_renewing()
@@ -102,14 +112,14 @@ class SharedHold(Hold):
         if result.state == FAILED and self._presence.has_leftovers():
             result = result._replace(ended_at=None).detailed({LEFTOVERS: "true"})
         try:
-            written = self._slot.swap(
-                signed(result),
+            written = self._writer.swap(
+                with_nonce(result),
                 tries(_RESULT_PATIENCE),
-                lambda found: (merged := completed(result, found)) and signed(merged),
+                lambda found: (merged := completed(result, found)) and with_nonce(merged),
                 self._built_on(result),
             )
         except Conflict:
-            raise Taken(self._slot.location) from None
+            raise Taken(self._writer.location) from None
         except TooLarge:
             if result.output is None:
                 raise
@@ -120,14 +130,14 @@ class SharedHold(Hold):
     def set_aside(self) -> str:
         backend, aside = self._backend, f"{self._slug}{codec.SUFFIX}.damaged-{host.token()[:8]}"
         try:
-            backend.put({aside: Blob(None, self._slot.seen.data)})
+            backend.put({aside: Blob(None, self._writer.seen.data)})
         except Fault as fault:
             raise WriteFailed(backend.locate(aside), str(fault)) from None
         return backend.locate(aside)
 
     def remove(self) -> None:
         self._stop_renewing()
-        self._slot.swap(None, few_tries())
+        self._writer.swap(None, few_tries())
         self._wrote(None)
 
     def release(self) -> None:

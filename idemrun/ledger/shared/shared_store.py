@@ -12,8 +12,8 @@ from idemrun.core.notices import Watching
 from idemrun.core.record import ATTEMPTING, CLEARED, DONE, Record
 from idemrun.ledger import codec
 from idemrun.ledger.shared import lease, presence
-from idemrun.ledger.shared.backend import Backend, Blob, Fault, patiently
-from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, signed
+from idemrun.ledger.shared.backend import Backend, Blob, Fault, with_retries
+from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, with_nonce
 from idemrun.ledger.shared.lease_observations import LeaseObservations, Moment
 from idemrun.ledger.shared.read_ahead import ReadAhead
 from idemrun.ledger.shared.shared_hold import SharedHold
@@ -54,7 +54,7 @@ class SharedStore(Store):
         found: dict[str, Blob] = {}
         with self._using():
             for at in range(0, len(names), many):
-                found |= patiently(partial(self.backend.get, names[at : at + many]))
+                found |= with_retries(partial(self.backend.get, names[at : at + many]))
         return {slug: found[slug + codec.SUFFIX] for slug in slugs}
 
     def _decode(self, slug: str, blob: Blob) -> Record | None:
@@ -75,7 +75,7 @@ class SharedStore(Store):
     def _vet(self) -> None:
         if not self._vetted:
             with self._using("use"):
-                patiently(self.backend.vet)
+                with_retries(self.backend.vet)
             self._vetted = True
 
     @contextmanager
@@ -93,7 +93,9 @@ class SharedStore(Store):
 
     def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
         found = {
-            record.slug: lease.at_a_glance(record, presence.life(self._home, self.names[0], record))
+            record.slug: lease.life_without_watching(
+                record, presence.life(self._home, self.names[0], record)
+            )
             for record in records
         }
         if unknown := [record for record in records if found[record.slug] is None]:
@@ -122,8 +124,8 @@ class SharedStore(Store):
             else:
                 if age < (whole := record.lease or 0):
                     age = max(age, seen.age(slug, f"{self.backend.era} {blob.version}", asked))
-                # The store may have been away for all that time. So a holder, who can act on
-                # silence, leaves the owner more than one turn to renew.
+                # The store may have been unreachable for all that time, so that the owner could not
+                # renew. A holder may act on silence, so it watches for at least half a lease.
                 age = min(age, whole / 2) if slug in self._held else age
             found[slug] = lease.Look(record, age)
         return found
@@ -166,9 +168,9 @@ class SharedStore(Store):
             yield from self._change_together(some)
 
     def _change_together(self, changes: dict[str, Change]) -> Iterator[Change]:
-        """As Slot.swap does, with one request for them all where the backend has such a thing."""
+        """Do as `CompareAndSwap.swap` does, for many records, in one request if the backend can."""
         wanted = {
-            slug: change.record and codec.encode(signed(change.record))
+            slug: change.record and codec.encode(with_nonce(change.record))
             for slug, change in changes.items()
         }
         found, cause = self.fetch(changes), ""
@@ -199,19 +201,19 @@ class SharedStore(Store):
     def prove(self) -> list[str]:
         self._vet()
         slug = f"doctor@{host.token()[:8]}"  # too short a hash to be any key's slug
-        record, slot = Record(slug, CLEARED), CompareAndSwap(self.backend, slug, Blob())
+        record, writer = Record(slug, CLEARED), CompareAndSwap(self.backend, slug, Blob())
         try:
-            slot.swap(signed(record), few_tries())
-            written = slot.seen.data
+            writer.swap(with_nonce(record), few_tries())
+            written = writer.seen.data
             if self.fetch([slug])[slug].data != written:
-                slot.swap(None, few_tries())
+                writer.swap(None, few_tries())
                 raise Conflict
-            stale = CompareAndSwap(self.backend, slug, slot.seen)
-            slot.swap(signed(record), few_tries())
+            stale = CompareAndSwap(self.backend, slug, writer.seen)
+            writer.swap(with_nonce(record), few_tries())
             with suppress(Conflict):
-                stale.swap(signed(record), few_tries())
+                stale.swap(with_nonce(record), few_tries())
                 raise Refused(f"the ledger {self.place} took a write that had lost a race")
-            slot.swap(None, few_tries())
+            writer.swap(None, few_tries())
         except Conflict:
             raise Refused(f"the ledger {self.place} does not give back what was written") from None
         with self._using("use"):
@@ -219,7 +221,7 @@ class SharedStore(Store):
                 if not self.has_marker():
                     self.backend.put({MARKER: Blob(None, b"This is a ledger of idemrun.\n")})
             except Fault:
-                if not self.has_marker():  # another doctor's will do
+                if not self.has_marker():  # another `doctor` may have written it first
                     raise
         return [
             "a record can be written, read back, replaced and removed",
@@ -228,7 +230,7 @@ class SharedStore(Store):
 
     def has_marker(self) -> bool:
         with self._using():
-            return patiently(partial(self.backend.get, [MARKER]))[MARKER].data is not None
+            return with_retries(partial(self.backend.get, [MARKER]))[MARKER].data is not None
 
     def sweep(self, apply: bool) -> list[str]:
         return presence.sweep(self._home, apply)
