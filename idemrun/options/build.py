@@ -1,4 +1,4 @@
-"""From option values to a key, a Question and a Job."""
+"""Build an action's key, its check and its Job from the values of its options."""
 
 import os
 import re
@@ -23,10 +23,11 @@ _CENTURY = 100 * 365 * 86400
 
 class InputDigests(NamedTuple):
     digests: tuple[str, ...]
-    stdin: int | None  # the descriptor that replaces stdin, if that was used up
+    stdin: int | None  # if hashing used up stdin, a descriptor that holds a copy of it
 
 
 def inputs(values: Values) -> InputDigests:
+    """Hash each file that --input names."""
     digests, stdin = [], None
     for path in values.get(table.INPUT, ()):
         from idemrun.system import files, rereading
@@ -40,7 +41,8 @@ def inputs(values: Values) -> InputDigests:
 
 
 def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now: float) -> str:
-    text = values[table.KEY] if table.KEY in values else _derived(values, command, digests)
+    """The named or derived key, with the period appended if --per is given."""
+    text = values[table.KEY] if table.KEY in values else _derived_key(values, command, digests)
     if table.PER in values:
         when = datetime.fromtimestamp(moment(values, now), values.get(table.TZ))
         text = keys.with_period(keys.checked(text), values[table.PER], when)
@@ -48,6 +50,7 @@ def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now:
 
 
 def period(values: Values, now: float) -> str | None:
+    """The label of the period that --per and --at select, such as 2026-12-29."""
     if table.PER not in values:
         return None
     from idemrun.core import periods
@@ -55,14 +58,19 @@ def period(values: Values, now: float) -> str | None:
     return periods.label(values[table.PER], moment(values, now), values.get(table.TZ))
 
 
-def _control(values: Values, now: float) -> str | None:
+def _far_future_period(values: Values, now: float) -> str | None:
+    """If --at selects a period other than the current one, a period a century from now.
+
+    The check is asked about that period too. If it finds an effect there, it cannot tell periods
+    apart, and its answer is not trusted.
+    """
     if table.AT not in values or period(values, now) == period(values.without(table.AT), now):
         return None
     return period(values.without(table.AT), now + _CENTURY)
 
 
 def moment(values: Values, now: float) -> float:
-    """A moment in the period that is meant."""
+    """A time that lies in the period that --at selects, or `now` without --at."""
     if (at := values.get(table.AT)) is None:
         return now
     from idemrun.core import periods
@@ -73,7 +81,7 @@ def moment(values: Values, now: float) -> float:
         raise BadOption(table.AT, f" {at.text}: {error}") from None
 
 
-def _derived(values: Values, command: tuple[str, ...], digests: tuple[str, ...]) -> str:
+def _derived_key(values: Values, command: tuple[str, ...], digests: tuple[str, ...]) -> str:
     task, step = values.get(table.TASK, os.environ.get("IDEMRUN_TASK")), values.get(table.STEP)
     if step is None:
         if table.TASK in values:
@@ -89,6 +97,7 @@ def _derived(values: Values, command: tuple[str, ...], digests: tuple[str, ...])
 
 
 def text_to_find(given: str | None, path: str | None, option: str) -> str | None:
+    """The text `given`, or that in the file `path`. `option` names the file in an error."""
     if path is not None:
         from idemrun.system import files
 
@@ -104,6 +113,7 @@ def text_to_find(given: str | None, path: str | None, option: str) -> str | None
 
 
 def question(values: Values) -> Question | None:
+    """The check that --check or --creates describes, or None if neither is given."""
     if path := values.get(table.CREATES):
         if not path.startswith("/"):
             meant = os.path.join(host.working_directory(), path)
@@ -181,7 +191,11 @@ def job(
     now: float | None = None,
     identity: tuple[str, ...] | None = None,
 ) -> Job:
-    """`now` names the period. A derived key is made of `identity`, or else of the command."""
+    """Validate the options, and build the Job that runs `command`.
+
+    `now` selects the period for --per. A derived key is made from the words of `identity` if they
+    are given, and otherwise from the command.
+    """
     relations.enforce(values, relations.ACTION)
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
@@ -207,5 +221,5 @@ def job(
         evidence=table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0,
         tty=table.TTY in values,
         period=period(values, now),
-        control=_control(values, now),
+        control=_far_future_period(values, now),
     )
