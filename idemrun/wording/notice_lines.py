@@ -1,4 +1,4 @@
-"""A notice in words."""
+"""What idemrun says while it waits or tries again, before there is an outcome."""
 
 from idemrun.core import notices
 from idemrun.core.units import span
@@ -9,7 +9,7 @@ UNTRACKED = (
 )
 
 
-def words(notice: notices.Notice) -> str:
+def describe(notice: notices.Notice) -> str:
     match notice:
         case notices.WaitingForKey(seconds):
             return f"the key is busy; waiting up to {span(seconds)}"

@@ -12,6 +12,7 @@ from idemrun.system import yamltext
 
 @cache
 def program() -> str:
+    """How to start idemrun from the user's shell, where it may not be on PATH."""
     import shutil
 
     if shutil.which("idemrun"):
@@ -26,20 +27,28 @@ def _directory(place: str) -> str:
 
 
 def idemrun(command: str, place: str, key: str | None = None, rest: str = "") -> Paste:
+    """A command of idemrun on the ledger at `place`. `rest` must be quoted already."""
     words = [program(), command, shell_option("ledger", _directory(place))]
     return Paste(" ".join(filter(None, [*words, key and shell_option("key", key), rest])))
 
 
-def done(store: Store, key: str, remote_id: str | None = None, force: bool = False) -> Paste:
+def resolve_done(
+    store: Store, key: str, remote_id: str | None = None, force: bool = False
+) -> Paste:
     rest = ["--done", force and "--force", remote_id and shell_option("id", remote_id)]
     return idemrun("resolve", store.address, key, " ".join(word for word in rest if word))
 
 
-def not_done(store: Store, key: str, force: bool = False) -> Paste:
+def resolve_not_done(store: Store, key: str, force: bool = False) -> Paste:
     return idemrun("resolve", store.address, key, "--not-done --force" if force else "--not-done")
 
 
-def by_hand(store: Store, slug: str, remote_id: str | None) -> Paste:
+def resolve_with_id(place: str, key: str) -> Paste:
+    """An unfinished line, to which the user adds the id."""
+    return idemrun("resolve", place, key, "--done --id")
+
+
+def write_record_by_hand(store: Store, slug: str, remote_id: str | None) -> Paste:
     line = yamltext.dump({"remoteId": remote_id or ""}).decode().rstrip("\n")
     path = f"{store.address}/{slug}{codec.SUFFIX}"
     return Paste(f"(umask 077; printf '%s\\n' {shell_word(line)} > {shell_word(path)})")

@@ -1,35 +1,65 @@
-"""Ways on that several messages offer, with their lines to paste."""
+"""What to do next: the advice that several messages give, with its lines to paste."""
+
+import os
 
 from idemrun.core import keys
 from idemrun.core.quoting import Paste
 from idemrun.ledger.store import Store
-from idemrun.system import guards
 from idemrun.wording import paste
+
+GUARDED = "IDEMRUN_GUARD"  # set for a call that `guard` intercepted
 
 
 def is_guarded() -> bool:
     """If so, the caller typed no idemrun options and is not the one to decide on a retry."""
-    return guards.task() is not None
+    return bool(os.environ.get(GUARDED))
 
 
-def choice(store: Store, key: str, remote_id: str | None = None, force: bool = False) -> list[str]:
-    """Both ways to settle a key. An agent pastes what it is shown, so it is not shown a retry."""
-    happened = ["If it happened:", paste.done(store, key, remote_id, force)]
+FIX_THEN_PASTE = "Fix the cause, then paste:"
+NO_RESCUE_COPY = "No rescue copy could be saved either"
+
+
+def ways_to_settle(store: Store, key: str, force: bool = False) -> list[str]:
+    """How to say that an attempt happened, and how to say that it did not.
+
+    An agent under `guard` pastes whatever it is shown, so it is not shown the line for a retry.
+    """
+    lines = ways_for_operator(store, key, "the command run again", force)
     if is_guarded():
-        return [*happened, "If it did not, or you cannot tell, stop and ask the operator."]
-    retry = paste.not_done(store, key, force)
-    return [*happened, "If it did not, this lets the command run again:", retry]
-
-
-def repair(store: Store, key: str, remote_id: str | None) -> list[str]:
-    """How to write a success that the ledger lacks."""
-    lines: list[str] = [paste.done(store, key, remote_id, force=True)]
-    if not store.shared:
-        lines += ["or, without idemrun:", paste.by_hand(store, keys.slug(key), remote_id)]
+        return [*lines[:2], "If it did not, or you cannot tell, stop and ask the operator."]
     return lines
 
 
-def vanished(place: str) -> list[str]:
+def ways_for_operator(store: Store, key: str, retry: str, force: bool = False) -> list[str]:
+    """Both ways to settle a key. `retry` completes "this lets ..."."""
+    return [
+        "If it happened:",
+        paste.resolve_done(store, key, force=force),
+        f"If it did not, this lets {retry}:",
+        paste.resolve_not_done(store, key, force),
+    ]
+
+
+def ways_to_settle_briefly(store: Store, key: str, force: bool = False) -> list[str]:
+    """Both ways after one sentence, for an exception, which lists its lines to paste last."""
+    return [
+        "Paste the first line if it happened, and the second if it did not:",
+        paste.resolve_done(store, key, force=force),
+        paste.resolve_not_done(store, key, force),
+    ]
+
+
+def record_success(store: Store, key: str, remote_id: str | None) -> list[str]:
+    """How to write a success that the ledger lacks."""
+    lines: list[str] = [paste.resolve_done(store, key, remote_id, force=True)]
+    if not store.shared:
+        by_hand = paste.write_record_by_hand(store, keys.slug(key), remote_id)
+        lines += ["or, without idemrun:", by_hand]
+    return lines
+
+
+def restore_ledger(place: str) -> list[str]:
+    """For a ledger directory that has vanished."""
     return [
         "The directory held every other record too: restore it. Only if it is lost for good,",
         "start an empty one, in which every other key can run again:",
@@ -37,11 +67,11 @@ def vanished(place: str) -> list[str]:
     ]
 
 
-def if_vanished(store: Store) -> list[str]:
-    return vanished(store.address) if store.is_missing() else []
+def restore_if_vanished(store: Store) -> list[str]:
+    return restore_ledger(store.address) if store.is_missing() else []
 
 
-def split(lines: list[str]) -> tuple[str, list[str]]:
-    """A message as JSON has it: the prose, and the lines to paste."""
-    prose = "\n".join(line for line in lines if not isinstance(line, Paste))
+def prose_and_pastes(lines: list[str], separator: str = "\n") -> tuple[str, list[str]]:
+    """Split a message, as JSON and exceptions do, into its prose and its lines to paste."""
+    prose = separator.join(line for line in lines if not isinstance(line, Paste))
     return prose, [line for line in lines if isinstance(line, Paste)]

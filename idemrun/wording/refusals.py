@@ -1,4 +1,4 @@
-"""A refusal in words: its cause, and then the way on."""
+"""A refusal in words: its cause, and then what to do about it."""
 
 from idemrun.core import errors
 from idemrun.ledger.store import Store
@@ -10,7 +10,7 @@ DAMAGED_COPY = "That is a rescue copy, so its command ran. Remove the file, then
 def refusal(error: errors.Refused, store: Store | None = None, key: str | None = None) -> list[str]:
     match error:
         case errors.Vanished():
-            return [str(error), *recovery.vanished(error.place)]
+            return [str(error), *recovery.restore_ledger(error.place)]
         case errors.NoLedger():
             return [
                 f"{error} (--need-ledger): it has no record, and no mark from doctor",
@@ -22,11 +22,12 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
                 str(error),
                 f"If a blank will do, write ${{{error.variable}:-}}. Else, once that step is done,",
                 "complete this line with its id:",
-                paste.idemrun("resolve", error.place, error.key, "--done --id"),
+                paste.resolve_with_id(error.place, error.key),
             ]
         case errors.Unreadable() if store and key:
             way_out = "Mend it, or find out what happened and replace it; its bytes are kept."
-            return [str(error), *error.advice, way_out, *recovery.choice(store, key, force=True)]
+            ways = recovery.ways_to_settle(store, key, force=True)
+            return [str(error), *error.advice, way_out, *ways]
         case errors.DamagedCopy():
             return [str(error), DAMAGED_COPY]
         case errors.OtherArguments():

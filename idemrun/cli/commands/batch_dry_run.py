@@ -40,7 +40,7 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
         decision = waiting if early else single.decision(outcome)
         _show(step, job, found, decision, early or outcome.status is Status.WOULD_RUN)
         if lines and not status:
-            streams.say(f"{job.key}: {lines[0]}", *lines[1:])
+            streams.say_about(job.key, lines)
             status = outcome.exit
         outcomes.warn(outcome, ledger)
     return status

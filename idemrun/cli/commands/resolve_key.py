@@ -1,6 +1,6 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
-from idemrun.cli.render import key_conditions, streams, trouble
+from idemrun.cli.render import key_conditions, streams
 from idemrun.command.job import Job
 from idemrun.core import errors
 from idemrun.core import record as states
@@ -10,7 +10,7 @@ from idemrun.engine.rulings import Resolution, Ruling, by_check, declare
 from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
-from idemrun.wording import attempt_lines, paste
+from idemrun.wording import attempt_lines, command_stops, headlines, paste
 
 
 def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
@@ -33,7 +33,9 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
     except Refused as error:
         result = Outcome(Status.REFUSED, job.key, error=error)
     if isinstance(result, Outcome):
-        headline, *rest = trouble.explain(result, job, ledger)
+        headline, *rest = command_stops.explain(
+            result, job.action, job.question, ledger, headlines.RESOLVE
+        )
         streams.say(f"{job.key}: {headline}", *rest)
         return errors.IN_DOUBT if result.status is Status.CANNOT_TELL else result.exit
     record, verb = result.record, "recorded" if result.changed else "already recorded"
@@ -51,9 +53,9 @@ def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
         more.append("The check was not asked. To undo a `done`, give --not-done --force.")
     if undone := result.undone:
         more += [
-            f"warning: IT WAS RECORDED AS DONE, {attempt_lines.when(undone.created_at)}.",
+            f"warning: IT WAS RECORDED AS DONE, {attempt_lines.time_and_age(undone.created_at)}.",
             "If that was true, running the command would repeat its effect. To take this back:",
-            paste.done(ledger.store, job.key, undone.remote_id),
+            paste.resolve_done(ledger.store, job.key, undone.remote_id),
         ]
     streams.say(f"{job.key}: {text}", *more)
     return 0

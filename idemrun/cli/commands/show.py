@@ -21,7 +21,7 @@ def main(request: Request) -> int:
             raise Refused(*refusals.refusal(error, ledger.store, key)) from None
         if known.record and JSON in request.values:
             return streams.show_json(
-                codec.fields(known.record) | evidence_lines.fields(ledger, known.record)
+                codec.fields(known.record) | evidence_lines.json_fields(ledger, known.record)
             )
         for item in judge(ledger, [known], operator_arguments.watcher(request, key)):
             if item.problem:

@@ -64,7 +64,7 @@ def _print(found: Survey, store: Store, scope: Scope) -> int:
     if found.items:
         tables.table(_HEADINGS, [_row(item) for item in found.items])
     lines = (
-        ["", "The ledger has vanished.", *recovery.vanished(store.address)]
+        ["", "The ledger has vanished.", *recovery.restore_ledger(store.address)]
         if found.vanished
         else []
     )
@@ -84,8 +84,8 @@ def _print_json(found: Survey, store: Store) -> int:
         fields |= codec.fields(item.record) if item.record else {}
         fields |= {"status": item.condition, "record": store.locate(item.slug)}
         if item.condition.needs_attention:
-            way = [*way_on(item, store), *recovery.if_vanished(store)]
-            fields |= {"message": result(item), "recovery": recovery.split(way)[1]}
+            way = [*way_on(item, store), *recovery.restore_if_vanished(store)]
+            fields |= {"message": result(item), "recovery": recovery.prose_and_pastes(way)[1]}
         records.append(fields)
     totals = {condition: found.totals[condition] for condition in Condition}
     return streams.show_json({"totals": totals, "records": records})

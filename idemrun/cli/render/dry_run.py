@@ -70,7 +70,7 @@ def _state(outcome: Outcome) -> str:
         return "not done" if row is Standing.FRESH else "in doubt"
     if record is None or record.settled:
         return record.state if record else "no record" if row else "unknown"
-    return f"attempt {record.attempt} {attempt_lines.ending(record, row is Standing.ALIVE)}"
+    return f"attempt {record.attempt} {attempt_lines.how_it_ended(record, row is Standing.ALIVE)}"
 
 
 def show(
@@ -98,5 +98,5 @@ def show(
         }
         streams.show(*(f"{name + ':':11} {fact}" for name, fact in facts.items() if fact))
     if lines:
-        streams.say(f"{job.key}: {lines[0]}", *lines[1:])
+        streams.say_about(job.key, lines)
     outcomes.warn(outcome, ledger)

@@ -14,7 +14,7 @@ def publish(outcome: Outcome, lines: list[str]) -> None:
     if outcome.status in (Status.UNRECORDED, Status.IN_DOUBT):
         text = "%0A".join(
             printable(line).replace("%", "%25")
-            for line in (f"{outcome.key}: {lines[0]}", *evidence_lines.without(lines[1:]))
+            for line in (f"{outcome.key}: {lines[0]}", *evidence_lines.without_evidence(lines[1:]))
         )
         stdio.try_write(2, f"::error::{text}\n".encode())  # the runner reads both streams
     if not (path := os.environ.get("GITHUB_OUTPUT")):

@@ -25,7 +25,7 @@ def result(item: SurveyedKey) -> str:
     if record is None:
         return str(item.problem or "expected, but it has no record")
     if item.rivals:
-        return attempt_lines.success(item.rivals[0])
+        return attempt_lines.rescued_success(item.rivals[0])
     named = f"id {excerpt(record.remote_id, 200)}" if record.remote_id else ""
     if item.condition is Condition.RESCUED:
         return f"succeeded, but only a rescue copy knows{named and '; '}{named}"
@@ -35,21 +35,21 @@ def result(item: SurveyedKey) -> str:
         return record.ending or "no effect"
     if item.condition is Condition.MISSING:
         return "expected, but its attempt has not succeeded"
-    return attempt_lines.ending(record, alive=item.condition is not Condition.IN_DOUBT)
+    return attempt_lines.how_it_ended(record, alive=item.condition is not Condition.IN_DOUBT)
 
 
 def way_on(item: SurveyedKey, store: Store) -> list[str]:
     """What to paste for a key that needs attention."""
     if item.condition is Condition.IN_DOUBT:
-        return recovery.choice(store, item.name)
+        return recovery.ways_to_settle(store, item.name)
     if item.condition is Condition.RESCUED and item.record:
-        return ["To record it:", *recovery.repair(store, item.name, item.record.remote_id)]
+        return ["To record it:", *recovery.record_success(store, item.name, item.record.remote_id)]
     if item.condition is Condition.UNREADABLE:
         if isinstance(item.problem, DamagedCopy):
             return [refusals.DAMAGED_COPY]
         if "@" in item.slug:  # its key cannot be told from its name
             return ["Mend the record, or run its command again to get the lines that replace it."]
-        return recovery.choice(store, item.name, force=True)
+        return recovery.ways_to_settle(store, item.name, force=True)
     return []
 
 
@@ -58,7 +58,7 @@ def ways_on(items: Iterable[SurveyedKey], store: Store) -> list[str]:
     alike: dict[tuple[Condition, str], list[tuple[SurveyedKey, list[str]]]] = defaultdict(list)
     for item in items:
         if way := way_on(item, store):
-            alike[item.condition, recovery.split(way)[0]].append((item, way))
+            alike[item.condition, recovery.prose_and_pastes(way)[0]].append((item, way))
     lines = []
     for (condition, _), group in alike.items():
         subject = f"{len(group)} keys are" if group[1:] else f"{group[0][0].name} is"
@@ -79,13 +79,13 @@ def resembling(found: Iterable[Record]) -> list[str]:
 def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     record, store = item.record, ledger.store
     assert record
-    ran = record.started_at and f"{attempt_lines.when(record.started_at)} on {record.host}"
+    ran = record.started_at and f"{attempt_lines.time_and_age(record.started_at)} on {record.host}"
     facts = {
         "key": record.name,
         "status": label(item.condition),
         "result": item.condition is not Condition.DONE and result(item),
         "id": record.remote_id,
-        "done": record.created_at and attempt_lines.when(record.created_at),
+        "done": record.created_at and attempt_lines.time_and_age(record.created_at),
         "attempt": ran and f"{record.attempt}, started {ran} by {record.user}",
         "command": shell_line(record.command) if record.command else record.program,
         "note": record.note,
@@ -94,12 +94,14 @@ def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     }
     lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
     left = evidence_lines.in_full(ledger, record)
-    lines += left or [*_output(record), *evidence_lines.lacking(record)]
+    lines += left or [*_output(record), *evidence_lines.where_kept(record)]
     failed = streams.show(*lines, *([""] if record.history else []))
     if record.history:
         history_events.table(list(history.lines(record)), history_events.HISTORY)
     lines = way_on(item, store) if advise else []
-    return failed or (streams.show("", *lines, *recovery.if_vanished(store)) if lines else 0)
+    return failed or (
+        streams.show("", *lines, *recovery.restore_if_vanished(store)) if lines else 0
+    )
 
 
 def _output(record: Record) -> list[str]:

@@ -20,7 +20,7 @@ def report(outcome: Outcome, values: Values, labels: dict[str, object]) -> None:
     elif outcome.ending and not outcome.done:
         lines = [f"the command {outcome.ending.how}; it runs every time, so nothing is in doubt"]
     if lines:
-        streams.say(f"{outcome.key}: {lines[0]}", *lines[1:])
+        streams.say_about(outcome.key, lines)
     for warning in outcome.warnings:
         streams.say(f"{outcome.key}: warning: {warning}")
     if table.JSON in values:

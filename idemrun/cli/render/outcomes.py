@@ -11,6 +11,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
+from idemrun.wording import done_lines
 
 
 def streams_through(values: Values) -> bool:
@@ -33,9 +34,9 @@ def report(
     """Print everything about `outcome`. Returns the lines that explain it, if it is trouble."""
     lines = explain(outcome, job, ledger, values)
     if lines:  # before stdout, whose reader may be slow
-        streams.say(f"{job.key}: {lines[0]}", *lines[1:])
+        streams.say_about(job.key, lines)
     elif outcome.skipped and table.QUIET not in values:
-        streams.say(f"{job.key}: {_skip_notice(outcome)}", *_stdin_remark(job, values))
+        streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *_stdin_remark(job, values))
     warn(outcome, ledger)
     if table.JSON in values:
         found = as_json(outcome, ledger, exit_status(outcome, values), lines)
@@ -50,9 +51,12 @@ def report(
 def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[str]:
     if outcome.done or outcome.status is Status.WOULD_RUN:
         return []
-    from idemrun.cli.render import trouble
+    from idemrun.wording import command_failures, command_stops, headlines
 
-    lines = trouble.explain(outcome, job, ledger)
+    if outcome.status in (Status.FAILED, Status.UNRECORDED):
+        lines = command_failures.explain(outcome, job, ledger)
+    else:
+        lines = command_stops.explain(outcome, job.action, job.question, ledger, headlines.COMMAND)
     if (
         table.PER in values
         and table.AT not in values
@@ -67,7 +71,7 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
 def warn(outcome: Outcome, ledger: Ledger) -> None:
     warnings = [*outcome.verdict.warnings, *outcome.warnings]
     if outcome.differs:
-        warnings.append("this key was done with different arguments; a new action needs a new key")
+        warnings.append(done_lines.OTHER_ARGUMENTS)
     for warning in warnings:
         streams.say(f"{outcome.key}: warning: {warning}")
     if not (outcome.skipped and (outcome.rescued or outcome.rivals)):
@@ -76,24 +80,15 @@ def warn(outcome: Outcome, ledger: Ledger) -> None:
 
     if outcome.status is Status.SKIPPED:
         for rival in outcome.rivals:
-            streams.say(
-                f"{outcome.key}: warning: look for a duplicate: {attempt_lines.success(rival)}"
-            )
+            success = attempt_lines.rescued_success(rival)
+            streams.say(f"{outcome.key}: warning: {done_lines.LOOK_FOR_DUPLICATE}: {success}")
     if outcome.rescued:
         streams.say(
-            f"{outcome.key}: warning: only a rescue copy knows that this was done",
+            f"{outcome.key}: warning: {done_lines.ONLY_IN_RESCUE_COPY}",
             "Make the ledger writable, then run this again, or paste:",
-            *recovery.repair(ledger.store, outcome.key, outcome.remote_id),
-            *recovery.if_vanished(ledger.store),
+            *recovery.record_success(ledger.store, outcome.key, outcome.remote_id),
+            *recovery.restore_if_vanished(ledger.store),
         )
-
-
-def _skip_notice(outcome: Outcome) -> str:
-    named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
-    if outcome.status is Status.ALREADY_EXISTED:
-        return f"the check found the effect{named}; recorded as done, not run"
-    when = outcome.record and outcome.record.created_at
-    return f"already done{f' at {when}' if when else ''}{named}; not run again"
 
 
 def _stdin_remark(job: Job, values: Values) -> list[str]:
@@ -139,7 +134,9 @@ def as_json(
     if lines:
         from idemrun.wording import evidence_lines, recovery
 
-        found["message"], found["recovery"] = recovery.split(evidence_lines.without(lines))
+        found["message"], found["recovery"] = recovery.prose_and_pastes(
+            evidence_lines.without_evidence(lines)
+        )
     return found
 
 

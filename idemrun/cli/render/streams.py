@@ -1,7 +1,7 @@
 """Writing to stdout and stderr. Nothing is buffered, and a failed write is never an exception."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from idemrun.core.errors import REFUSED
 from idemrun.core.notices import Notice, Untracked
@@ -28,12 +28,17 @@ def say(headline: str, *more: str) -> None:
     stdio.try_write(2, block([f"idemrun: {headline}", *more]).encode())
 
 
+def say_about(subject: str, lines: Sequence[str]) -> None:
+    """Print a message from `idemrun.wording`, with its subject, such as a key, in front."""
+    say(f"{subject}: {lines[0]}", *lines[1:])
+
+
 def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notice], None]:
     def tell(notice: Notice) -> None:
-        from idemrun.wording.notice_lines import words
+        from idemrun.wording.notice_lines import describe
 
         if not quiet or isinstance(notice, Untracked):
-            say(f"{subject}: {words(notice)}" if subject else words(notice))
+            say(f"{subject}: {describe(notice)}" if subject else describe(notice))
 
     return tell
 

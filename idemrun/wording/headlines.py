@@ -1,0 +1,45 @@
+"""The first sentence of each stop: what happened, and whether the effect was tried.
+
+Every front end uses these sentences. `Terms` holds the few words in which front ends differ.
+"""
+
+from typing import NamedTuple
+
+
+class Terms(NamedTuple):
+    """The words that one front end uses for its kind of effect."""
+
+    not_tried: str  # says that the effect was not tried this time
+    joint: str = "; "  # stands between the reason for a stop and `not_tried`
+    names_the_stop: bool = True  # False where the class of an exception does that
+
+
+COMMAND = Terms("the command was not run")
+RESOLVE = Terms("nothing was changed")
+FUNCTION = Terms("the function was not called", names_the_stop=False)
+TOOL_CALL = Terms("the call was not made", ", so ")
+# For a sentence that has just named another call, after which "the call" would be unclear.
+LATER_TOOL_CALL = TOOL_CALL._replace(not_tried="this one was not made")
+LATER_COMMAND = COMMAND._replace(not_tried="this one was not run")
+
+MAY_HAVE_ACTED = "may have had its effect"
+
+
+def _stop(terms: Terms, name: str, reason: str) -> str:
+    label = f"{name}: " if terms.names_the_stop else ""
+    return f"{label}{reason}{terms.joint}{terms.not_tried}"
+
+
+def busy(terms: Terms, holder: str) -> str:
+    """`holder` is a clause that says who has the key, such as "an attempt is alive"."""
+    return _stop(terms, "busy", holder)
+
+
+def in_doubt(terms: Terms, earlier: str, ending: str | None = None) -> str:
+    """`earlier` names the attempt that is in doubt. `ending` says how it ended: "exited 1"."""
+    subject = f"{earlier} {ending} and" if ending else earlier
+    return _stop(terms, "IN DOUBT", f"{subject} {MAY_HAVE_ACTED}")
+
+
+def cannot_tell(terms: Terms) -> str:
+    return f"the check can't tell whether the effect exists{terms.joint}{terms.not_tried}"
