@@ -1,10 +1,11 @@
-"""The commonest skip, in little more than the time that Python takes to start.
+"""The fast path: skip a command that is already done, without loading the rest of idemrun.
 
-For a plainly well-formed line and a sealed `done` record in a local ledger, print what the full
-path would. On anything else fall through, having printed nothing: this may only ever skip.
+If the command line is simple and a local ledger has a sealed `done` record (one whose checksum
+shows that nobody edited it), print what the full program would. In any other case print nothing and
+leave the work to the full program. This module never runs a command or writes a record.
 
-Importing `re`, `typing` or the rest of idemrun would cost more than all of this, so the few
-rules that it needs are spelt out again. tests/cli/test_skip.py holds both paths to the same bytes.
+Importing `re`, `typing` or the rest of idemrun would take longer than all of this, so the few rules
+that it needs are repeated here. tests/cli/test_skip.py checks that both print the same bytes.
 """
 
 import os
@@ -26,13 +27,13 @@ _STREAMS = (stat.S_IFIFO, stat.S_IFREG, stat.S_IFSOCK)
 _STDIN_REMARK = "stdin is not part of the key, and was not read; --input - makes it part of it.\n"
 
 
-class _Unusual(Exception):
-    pass
+class _NeedsFullProgram(Exception):
+    """This case is not one for the fast path."""
 
 
-def _need(condition: object) -> None:
+def _require(condition: object) -> None:
     if not condition:
-        raise _Unusual
+        raise _NeedsFullProgram
 
 
 def _is_text(text: str) -> bool:
@@ -51,7 +52,8 @@ def _are_statuses(text: str) -> bool:
     return all(map(_is_number, text.split(",")))
 
 
-# Each test passes only values that the option takes, but need not pass them all.
+# The options that take a value, each with a test. A test must accept no invalid value. It may
+# reject a valid one, which only sends that command line to the full program.
 _VALUED: "dict[str, Callable[[str], bool]]" = {
     **dict.fromkeys(("key", "task", "step", "content", "note"), _is_text),
     **dict.fromkeys(("settle", "wait", "timeout", "check-timeout", "lease"), _is_duration),
@@ -74,34 +76,34 @@ def _options(arguments: list[str]) -> dict[str, str]:
     for argument in pending:
         spelt, equals, text = _SHORT.get(argument, argument).partition("=")
         name = spelt[2:]
-        _need(spelt.startswith("--") and name not in given)
+        _require(spelt.startswith("--") and name not in given)
         if name in _VALUED:
             text = text if equals else next(pending, "")
-            _need(_VALUED[name](text) and not text.startswith("-"))
+            _require(_VALUED[name](text) and not text.startswith("-"))
         else:
-            _need(name in _FLAGS + _WITH_CHECK and not equals)
+            _require(name in _FLAGS + _WITH_CHECK and not equals)
         given[name] = text
-    _need("check" in given or given.keys().isdisjoint(_WITH_CHECK))
-    _need("contains" in given or "exact" not in given)
+    _require("check" in given or given.keys().isdisjoint(_WITH_CHECK))
+    _require("contains" in given or "exact" not in given)
     for one, other in (("contains", "any-output"), ("check", "creates")):
-        _need(one not in given or other not in given)
+        _require(one not in given or other not in given)
     return given
 
 
 def _digest(data: bytes) -> str:
-    """hashlib would load OpenSSL."""
+    """SHA-256 from Python's built-in module, because hashlib is slow to load OpenSSL."""
     module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
     return str(module.sha256(data).hexdigest())
 
 
 def _plain(text: str) -> str:
-    _need(text.strip() and text.isascii() and text.isprintable() and len(text) <= 1024)
+    _require(text.strip() and text.isascii() and text.isprintable() and len(text) <= 1024)
     return text
 
 
 def _key(given: dict[str, str], command: bytes) -> str:
     if "key" in given:
-        _need(given.keys().isdisjoint(("task", "step", "content")))
+        _require(given.keys().isdisjoint(("task", "step", "content")))
         key = given["key"]
     else:
         task = _plain(given.get("task", os.environ.get("IDEMRUN_TASK", "")))
@@ -120,45 +122,45 @@ def _slug(key: str) -> str:
 
 
 def _ledger(given: dict[str, str]) -> str:
-    """Its real path, once it is known to have no rescue copies."""
-    _need(state := environment.state_directory())
+    """The real path of the ledger, provided that it is local and has no rescue copies."""
+    _require(state := environment.state_directory())
     if (place := given.get("ledger", os.environ.get("IDEMRUN_LEDGER"))) is None:
-        _need(not environment.is_ci())  # there would be a warning
+        _require(not environment.is_ci())  # there would be a warning
         place = f"{state}/ledger"
-    _need(place.startswith("/"))
+    _require(place.startswith("/"))
     place = os.path.realpath(place)
     for root in (f"{state}/rescue", environment.spare_directory()):
         try:
             os.lstat(f"{root}/{_digest(os.fsencode(place))[:16]}")
         except FileNotFoundError:
             continue
-        raise _Unusual
+        raise _NeedsFullProgram
     return place
 
 
-def _sealed(path: str) -> bytes:
-    """The record, if it is exactly as idemrun wrote it when it was done."""
+def _read_sealed_done(path: str) -> bytes:
+    """The record's bytes, provided that its checksum shows an unedited `done` record."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         found = os.fstat(descriptor)
-        _need(stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST)
+        _require(stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST)
         data = os.read(descriptor, _LARGEST + 1)
     finally:
         os.close(descriptor)
     body = data[: data.rfind(b"\n", 0, -1) + 1]
-    _need(data[len(body) :] == b"# seal v1 done %08x\n" % crc32(body))
+    _require(data[len(body) :] == b"# seal v1 done %08x\n" % crc32(body))
     return body
 
 
 def _field(record: bytes, name: bytes) -> bytes | None:
-    """We write each string on one line, in double quotes."""
+    """Read a string field without a YAML parser: each is on one line, in double quotes."""
     _, found, rest = record.partition(b"\n%b: " % name)
     if not found:
         return None
     line = rest[: rest.index(b"\n")]
-    _need(len(line) > 1 and line.startswith(b'"') and line.endswith(b'"'))
+    _require(len(line) > 1 and line.startswith(b'"') and line.endswith(b'"'))
     escapes = line[1:-1].replace(b"\\\\", b"").split(b"\\")[1:]
-    _need(all(escape[:1] in (b"n", b"t", b"r", b'"') for escape in escapes))  # as in Python
+    _require(all(escape[:1] in (b"n", b"t", b"r", b'"') for escape in escapes))  # as in Python
     return bytes(escape_decode(line[1:-1])[0])
 
 
@@ -166,24 +168,27 @@ def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
     """What goes to stderr and to stdout, and the exit status."""
     cut = arguments.index("--")
     given, command = _options(arguments[:cut]), arguments[cut + 1 :]
-    _need(command and command[0])
-    _need(
-        not any("$IDEMRUN_" in word or "${IDEMRUN_" in word for word in _unshelled(given, command))
+    _require(command and command[0])
+    _require(
+        not any(
+            "$IDEMRUN_" in word or "${IDEMRUN_" in word
+            for word in _words_no_shell_expands(given, command)
+        )
     )
     words = (word.encode(errors="surrogateescape") for word in command)
     encoded = b"".join(b"a%d:%b," % (len(word), word) for word in words)
     slug = _slug(key := _key(given, encoded))
-    record = _sealed(f"{_ledger(given)}/{slug}.ledger.yaml")
-    _need(record.startswith(b'version: 1\nslug: "%b"\n' % slug.encode()))
-    _need((_field(record, b"key"), _field(record, b"state")) == (key.encode(), b"done"))
-    _need(_field(record, b"fingerprint") in (None, b"sha256:" + _digest(encoded).encode()))
-    _need(b"\noutputDropped: " not in record and b"\noutputBase64: " not in record)
+    record = _read_sealed_done(f"{_ledger(given)}/{slug}.ledger.yaml")
+    _require(record.startswith(b'version: 1\nslug: "%b"\n' % slug.encode()))
+    _require((_field(record, b"key"), _field(record, b"state")) == (key.encode(), b"done"))
+    _require(_field(record, b"fingerprint") in (None, b"sha256:" + _digest(encoded).encode()))
+    _require(b"\noutputDropped: " not in record and b"\noutputBase64: " not in record)
     remote_id, when = (
         (_field(record, name) or b"").decode() for name in (b"remoteId", b"createdAt")
     )
     notice = f"idemrun: {key}: already done{when and f' at {when}'}"
     notice += f"{remote_id and f' (id {remote_id})'}; not run again"
-    _need(notice.isprintable())
+    _require(notice.isprintable())
     notice += "\n"
     if "step" in given and stat.S_IFMT(os.fstat(0).st_mode) in _STREAMS:
         notice += _STDIN_REMARK
@@ -197,8 +202,8 @@ def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
     )
 
 
-def _unshelled(given: dict[str, str], command: list[str]) -> list[str]:
-    """Where one of our variables gets a warning or a refusal, since no shell would expand it."""
+def _words_no_shell_expands(given: dict[str, str], command: list[str]) -> list[str]:
+    """The words in which `$IDEMRUN_...` stays as it is, so the full program warns or refuses."""
     is_shell = command[0].rpartition("/")[2] in ("sh", "bash")
     return [given.get("contains", ""), *([] if is_shell else command)]
 
@@ -208,7 +213,7 @@ def _write(descriptor: int, data: bytes) -> None:
         written = os.write(descriptor, data) if data else 0
     except OSError:
         written = 0
-    if data := data[written:]:  # the full path knows what to do about that
+    if data := data[written:]:  # the full program's code handles a short or failed write
         from idemrun.cli.render import streams
         from idemrun.system import stdio
 
@@ -216,10 +221,10 @@ def _write(descriptor: int, data: bytes) -> None:
 
 
 def skip(arguments: list[str]) -> int | None:
-    """The exit status, or None to fall through."""
+    """Skip the command and return the exit status, or return None if the full program is needed."""
     try:
         notice, output, status = _replay(arguments)
-    except (_Unusual, OSError, ValueError, ImportError):
+    except (_NeedsFullProgram, OSError, ValueError, ImportError):
         return None
     _write(2, notice)
     _write(1, output)

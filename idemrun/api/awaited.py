@@ -1,6 +1,7 @@
-"""A call from asyncio. Whatever could block is done in a thread of its own.
+"""Calling an async function once. Each step that could block runs in a thread of its own.
 
-Not in the loop's pool, where tasks that wait for a key would starve the one that holds it.
+The loop's thread pool is not used, because tasks that wait for a key could fill it and so block the
+task that holds the key.
 """
 
 import asyncio
@@ -11,14 +12,17 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
-from idemrun.api.function_call import Abandoned, FunctionCall
+from idemrun.api.function_call import CallCancelled, FunctionCall
 from idemrun.engine.attempt import NOT_STARTED, Attempt
 
 T = TypeVar("T")
 
 
-class _Aside:
-    """A cancellation is held back until the thread is through, so that none outlives its call."""
+class _ThreadRunner:
+    """Runs blocking steps in threads.
+
+    A cancellation is held back until the thread has finished, so that no thread outlives its call.
+    """
 
     def __init__(self, call: FunctionCall) -> None:
         self._call, self._loop = call, asyncio.get_running_loop()
@@ -26,9 +30,9 @@ class _Aside:
         self.cancelled: asyncio.CancelledError | None = None
 
     async def do(self, work: Callable[[], T], expendable: bool = False) -> Future[T]:
-        """The interpreter waits for `work` before it exits, unless that is `expendable`."""
+        """Run `work` in a thread. Python waits for it before exiting, unless it is `expendable`."""
         outcome: Future[T] = Future()
-        through = asyncio.Event()
+        finished = asyncio.Event()
 
         def serve() -> None:
             try:
@@ -36,7 +40,7 @@ class _Aside:
             except BaseException as error:
                 outcome.set_exception(error)
             if not self._loop.is_closed():
-                self._loop.call_soon_threadsafe(through.set)
+                self._loop.call_soon_threadsafe(finished.set)
 
         try:
             context = contextvars.copy_context()
@@ -44,9 +48,9 @@ class _Aside:
         except RuntimeError:  # no thread is to be had, and a result must not go unrecorded
             self._call.awaiter = None
             serve()
-        while not through.is_set():
+        while not finished.is_set():
             try:
-                await through.wait()
+                await finished.wait()
             except asyncio.CancelledError as cancelled:
                 self.cancelled = cancelled
                 self._call.abandoned.set()
@@ -65,12 +69,12 @@ class _Aside:
             self._asking.cancel()
         while not wait([self._asking], 0.1).done and not self._asking.cancelled():
             if self._loop.is_closed():
-                raise Abandoned
+                raise CallCancelled
         try:
             return self._asking.result()
         except CancelledError:
             if self._call.abandoned.is_set():
-                raise Abandoned from None
+                raise CallCancelled from None
             raise
 
     def pass_on_cancellation(self) -> None:
@@ -84,16 +88,16 @@ def _withdraw(attempt: Attempt) -> None:
 
 
 async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
-    aside = _Aside(call)
-    call.awaiter = aside.awaiter
-    beginning = await aside.do(call.begin, expendable=True)
+    runner = _ThreadRunner(call)
+    call.awaiter = runner.awaiter
+    beginning = await runner.do(call.begin, expendable=True)
     if (
-        aside.cancelled
+        runner.cancelled
         and not beginning.exception()
         and isinstance(unused := beginning.result(), Attempt)
     ):
-        await aside.do(lambda: _withdraw(unused))
-    aside.pass_on_cancellation()
+        await runner.do(lambda: _withdraw(unused))
+    runner.pass_on_cancellation()
     if not isinstance(attempt := beginning.result(), Attempt):
         return call.value(attempt)
     try:
@@ -105,9 +109,9 @@ async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
         raise
     except BaseException as error:
         failure = error
-        (await aside.do(lambda: call.raised(attempt, failure))).result()
-        aside.pass_on_cancellation()
+        (await runner.do(lambda: call.raised(attempt, failure))).result()
+        runner.pass_on_cancellation()
         raise
-    outcome = (await aside.do(lambda: call.returned(attempt, value))).result()
-    aside.pass_on_cancellation()
+    outcome = (await runner.do(lambda: call.returned(attempt, value))).result()
+    runner.pass_on_cancellation()
     return call.value(outcome)

@@ -4,7 +4,11 @@ from collections.abc import Iterable
 
 
 class Error(Exception):
-    """`key` is the action's key, if it came to one. `recovery` holds shell lines to paste."""
+    """The base of idemrun's exceptions.
+
+    `key` is the action's key, or None if the error came before that was known. `recovery` holds
+    shell lines to paste.
+    """
 
     def __init__(self, message: str, key: str | None = None, recovery: Iterable[str] = ()) -> None:
         super().__init__(message)
@@ -29,7 +33,7 @@ class CannotTell(Error):
 
 
 class Unrecorded(Error):
-    """The function succeeded, but the ledger lacks that. Do not call it again."""
+    """The function succeeded, but the ledger could not record that. Do not call it again."""
 
     value: object = None  # what it returned
 

@@ -1,4 +1,4 @@
-"""One call of a function, on the engine's seam."""
+"""One call of a Python function as an attempt: begin it, call the function, record the result."""
 
 import inspect
 import json
@@ -27,12 +27,16 @@ _INSIDE: ContextVar[frozenset[str]] = ContextVar("idemrun_inside", default=froze
 _USERS_FRAME = 4  # above `value`: the driver, the method or wrapper, and whoever called that
 
 
-class Abandoned(BaseException):
-    """Nobody is waiting for this call any more."""
+class CallCancelled(BaseException):
+    """The asyncio task that was waiting for this call has been cancelled."""
 
 
 class FunctionCall(Caller):
-    """`begin`, then with an attempt `returned` or `raised`, then `value`. The first three block."""
+    """The steps of one call, shared by plain and async functions.
+
+    Call `begin`. If it gives an attempt, call the function and then `returned` or `raised`. Last,
+    `value` gives what the user gets. Every step but `value` may block.
+    """
 
     def __init__(
         self, ledger: Ledger, action: Action, policy: Settings, arguments: Arguments, lenient: bool
@@ -53,7 +57,7 @@ class FunctionCall(Caller):
 
     def sleep(self, seconds: float) -> None:
         if self.abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):
-            raise Abandoned
+            raise CallCancelled
 
     @contextmanager
     def intending(self) -> Iterator[None]:
@@ -65,7 +69,9 @@ class FunctionCall(Caller):
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """Around the check and the function, so that a call of theirs never waits for this key."""
+        """Mark the check or the function as running, so that a call from it never waits for this
+        key.
+        """
         token = _INSIDE.set(self._outer | {self._ledger.mark(self._action.key)})
         try:
             yield
@@ -97,7 +103,9 @@ class FunctionCall(Caller):
         )
 
     def raised(self, attempt: Attempt, error: BaseException) -> None:
-        """Its message may hold a secret, so only its class is recorded."""
+        """Record that the function raised. The message may hold a secret, so only the class is
+        kept.
+        """
         if os.getpid() != self._pid:  # a forked child is leaving, and the attempt is not its own
             return
         # A cancellation or Ctrl-C can come at any point, so no class can prove it harmless.

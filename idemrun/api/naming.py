@@ -1,4 +1,7 @@
-"""From the arguments of a call to its key. What goes into a derived key is frozen."""
+"""From the arguments of a call to its key.
+
+What goes into a derived key must never change, or finished actions would run again.
+"""
 
 import functools
 import inspect
@@ -19,15 +22,17 @@ Arguments = tuple[tuple[Any, ...], Mapping[str, Any]]
 class Name(NamedTuple):
     key: str
     fingerprint: str | None = None
-    lenient: bool = False  # the caller has said which calls count as one
+    lenient: bool = False  # the key is derived, so other arguments under it get no warning
 
 
-class _Filler(Formatter):
+class _KeyFormatter(Formatter):
+    """Fills `{name}` in a key, and refuses a value that is blank or has no stable text."""
+
     def get_field(self, field_name: str, args: Any, kwargs: Any) -> Any:
         value, used = super().get_field(field_name, args, kwargs)
         if value is None or (isinstance(value, str) and not value.strip()):
             raise ValueError(f"{{{field_name}}} is blank")
-        # Any other is shown by its repr, which may have an address or a changing order in it.
+        # A value with no __str__ is shown by its repr, which may differ from run to run.
         kind: Any = type(value)
         if not isinstance(value, int | float) and kind.__str__ is object.__str__:
             raise ValueError(f"{{{field_name}}} is a {kind.__name__}, which has no text of its own")
@@ -94,7 +99,7 @@ class Naming:
         return Name(key, fingerprint(text), lenient=True)
 
     def _given(self, bound: inspect.BoundArguments) -> dict[str, object]:
-        """By name, so that it does not matter how an argument was passed."""
+        """The arguments by parameter name, so that it does not matter how each was passed."""
         given, extra = {}, {}
         for name, value in bound.arguments.items():
             parameter = self._signature.parameters[name]
@@ -108,7 +113,7 @@ class Naming:
     def _filled(self, key: str, bound: inspect.BoundArguments) -> str:
         bound.apply_defaults()
         try:
-            return _Filler().vformat(key, (), {**bound.kwargs, **bound.arguments})
+            return _KeyFormatter().vformat(key, (), {**bound.kwargs, **bound.arguments})
         except (LookupError, AttributeError, TypeError, ValueError) as error:
             raise Refused(f"the key {key!r} cannot be filled: {error}") from None
 
@@ -116,7 +121,10 @@ class Naming:
 def canonical_arguments(
     given: Mapping[str, object], defaults: Mapping[str, str], whole: bool
 ) -> str:
-    """A JSON object of those that differ from their defaults. Unless `whole`, of the JSON ones."""
+    """The arguments that differ from their defaults, as a canonical JSON object.
+
+    An argument that is not JSON is refused if `whole` is true, and is otherwise left out.
+    """
     members = []
     for name in sorted(given):
         try:

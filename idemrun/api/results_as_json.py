@@ -1,4 +1,4 @@
-"""What a function or a check returns, as a record holds it."""
+"""Turning what a function or a check returns into the JSON that a record holds."""
 
 import inspect
 import json
@@ -12,7 +12,7 @@ from idemrun.core import ids
 from idemrun.core.record import DONE, RETURNED, Result
 from idemrun.core.units import MAX_KEPT_OUTPUT
 
-_LOOKED_AT = 2000  # parts of a value, since this comes between the effect and its record
+_LOOKED_AT = 2000  # the most parts of a value to inspect, since that delays the record
 
 
 class Kept(NamedTuple):
@@ -22,7 +22,7 @@ class Kept(NamedTuple):
 
 
 def kept(value: object, keep: Callable[[Any], object] | None) -> Kept:
-    """Raises nothing: the effect has happened, whatever becomes of its value."""
+    """The value as JSON, with its result. Never raises, since the effect must be recorded."""
     result = Result(DONE, "returned", details={RETURNED: "json"})
     try:
         value = keep(value) if keep else value
@@ -37,7 +37,10 @@ def kept(value: object, keep: Callable[[Any], object] | None) -> Kept:
 
 
 def is_unfinished(value: object) -> bool:
-    """Whether it is or holds work that is yet to be done. A coroutine is closed, never to start."""
+    """Whether the value is or holds work that is not yet done, such as a coroutine or a generator.
+
+    A coroutine that has not started is closed, so that it can never have its effect later.
+    """
     pending, found = [value], False
     for item in pending:
         if isinstance(item, dict | list | tuple | set):
@@ -60,6 +63,6 @@ def _is_promise(value: object) -> bool:
 
 
 def is_lazy(value: object) -> bool:
-    """Whether it would count as true before anything has been read."""
+    """Whether a check's value is true whether or not it finds anything, as a generator is."""
     unsized = isinstance(value, Iterable | AsyncIterable) and not isinstance(value, Sized)
     return is_unfinished(value) or unsized or inspect.isroutine(value)

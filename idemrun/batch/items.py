@@ -16,11 +16,11 @@ MAX_ITEM = 32 * 1024
 
 
 def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Iterator[Step]:
-    _refuse_unfit(values)
+    _refuse_bad_options(values)
     if batch_table.FROM in values:
         if words:
             raise Refused("give the items as arguments or with --from, not both")
-        items = _read(
+        items = _read_items(
             values[batch_table.FROM],
             batch_table.NULL in values,
             values.get(batch_table.ENCODING, "utf-8"),
@@ -42,7 +42,7 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
         yield Step(where, values, command, item)
 
 
-def _refuse_unfit(values: Values) -> None:
+def _refuse_bad_options(values: Values) -> None:
     relations.enforce(values, relations.ACTION)
     if table.KEY not in values and table.STEP not in values:
         raise Refused(f"no key: give one such as --key 'send-{PLACEHOLDER}', or --task and --step")
@@ -57,7 +57,7 @@ def _refuse_unfit(values: Values) -> None:
         )
 
 
-def _read(path: str, null: bool, encoding: str) -> Iterator[tuple[str, str]]:
+def _read_items(path: str, null: bool, encoding: str) -> Iterator[tuple[str, str]]:
     text, name = (
         files.read_list(path, "--from", MAX_MIB, encoding),
         "stdin" if path == "-" else path,

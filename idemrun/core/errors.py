@@ -49,11 +49,14 @@ class Unreadable(Refused):
 
 
 class DamagedCopy(Refused):
-    """The same for a rescue copy. Not an Unreadable, whose mend replaces the ledger's record."""
+    """A rescue copy exists but cannot be understood.
+
+    This is not an Unreadable, because the remedy for that error replaces the ledger's own record.
+    """
 
 
 class Obstructed(Refused):
-    """Someone else's file has the name of a key's lock."""
+    """A file that is not idemrun's lies at the path of a key's lock file."""
 
 
 class NoLedger(Refused):
@@ -63,12 +66,14 @@ class NoLedger(Refused):
 
 
 class OtherArguments(Refused):
+    """The key is done, but for another command than this one."""
+
     def __init__(self) -> None:
         super().__init__("this key was done with different arguments")
 
 
 class NeedsForce(Refused):
-    """A ruling that may well be a slip."""
+    """A person's ruling, given with `resolve`, looks like a mistake and is taken only if forced."""
 
 
 class NoRecord(NeedsForce):
@@ -132,7 +137,7 @@ class Taken(WriteFailed):
 
 
 class Busy(Exception):
-    """Someone else has the key."""
+    """Another process or thread holds the key."""
 
 
 class Conflict(Exception):

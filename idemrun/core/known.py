@@ -14,17 +14,21 @@ from idemrun.core.record import CLEARED, DISPUTED, DONE, FAILED, Record, complet
 class RescueCopy(NamedTuple):
     record: Record
     path: str
-    foreign: bool = False  # saved for the target of a link, whose name this ledger now has
+    foreign: bool = False  # saved when the ledger's path was a link to another directory
 
 
 class Weight(Enum):
+    """How a rescue copy relates to the ledger's record."""
+
     SPENT = auto()  # it adds nothing to the record, and may be removed
     LATER = auto()  # it is what became of the record
     RIVAL = auto()  # neither is provably later
 
 
 class Known(NamedTuple):
-    record: Record | None  # what counts
+    """A key's state once its rescue copies are taken into account."""
+
+    record: Record | None  # the record that decisions go by
     stored: Record | None  # what the ledger has
     copies: tuple[RescueCopy, ...] = ()  # those that are not spent
     rivals: tuple[Record, ...] = ()  # the successes among them that did not become the record
@@ -35,7 +39,7 @@ class Known(NamedTuple):
 
     @property
     def rescued(self) -> bool:
-        """Whether the ledger lacks something of what counts."""
+        """Whether the rescue copies add something that the ledger does not have yet."""
         return self.record != self.stored
 
 
@@ -75,7 +79,7 @@ def combine(stored: Record | None, copies: Iterable[RescueCopy]) -> Known:
 
 
 def _contested(record: Record | None, rival: Record) -> Record:
-    """The record with the rival's ending in its history, and in doubt unless it is done."""
+    """Add a rival rescue copy's last event to the record, which is then in doubt unless done."""
     if record is None or record.state == CLEARED:
         past = record or rival._replace(attempt_id=None)
         record = rival._replace(
@@ -88,7 +92,7 @@ def _contested(record: Record | None, rival: Record) -> Record:
             history=past.history,
             extra=past.extra,
         )
-    if rival.state == DONE and record.state != DONE:  # for those who cannot see the copy
+    if rival.state == DONE and record.state != DONE:  # tell hosts that lack the copy
         record = record.detailed({DISPUTED: rival.attempt_id or ""})
     if record.includes(rival):
         return record

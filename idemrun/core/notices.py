@@ -1,4 +1,4 @@
-"""What a caller is told on the way to an outcome: above all, of a wait before it begins."""
+"""What the engine tells its caller before there is an outcome, mostly that it is about to wait."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ from idemrun.core.record import Record
 
 
 class WaitingForKey(NamedTuple):
+    """Another run holds the key, and this one will wait for it."""
+
     seconds: float
 
 
@@ -17,7 +19,7 @@ class Settling(NamedTuple):
 
 
 class Watching(NamedTuple):
-    """For a renewal of these attempts' leases."""
+    """The engine waits to see whether these attempts renew their leases, and so are still alive."""
 
     records: tuple[Record, ...]
 
@@ -33,6 +35,8 @@ class Verifying(NamedTuple):
 
 
 class Retrying(NamedTuple):
+    """A try has not succeeded, and the command will be tried again after a pause."""
+
     outcome: Outcome
     seconds: float
     left: int

@@ -10,11 +10,11 @@ _YEARS = range(1971, 9000)
 
 
 class Named(NamedTuple):
-    """A time as someone wrote it."""
+    """A time as the user wrote it, such as `2026-12-25` or `2026-W52`."""
 
     text: str
     start: datetime  # naive unless it gave an offset
-    fits: tuple[str, ...]  # the kinds of period of which it names just one
+    fits: tuple[str, ...]  # each kind of period that it pins down: a date fits all but "hour"
 
 
 def named(text: str) -> Named:
@@ -36,7 +36,7 @@ def named(text: str) -> Named:
 
 
 def label(period: str, moment: float, zone: tzinfo | None) -> str:
-    """As keys spell it. Labels of one kind sort as their periods do."""
+    """The period that holds `moment`, as keys spell it. Labels of one kind sort by time."""
     return datetime.fromtimestamp(moment, zone).strftime(PERIODS[period])
 
 

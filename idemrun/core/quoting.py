@@ -1,4 +1,4 @@
-"""Keeping users' text as text, in a shell line or on a terminal."""
+"""Quoting and escaping, so that a shell or a terminal never acts on users' text."""
 
 from collections.abc import Iterable, Sequence
 
@@ -37,7 +37,7 @@ def is_shell(word: str) -> bool:
 
 
 def unexpanded(command: Sequence[str]) -> bool:
-    """Whether one of our variables would reach the command as its name, for want of a shell."""
+    """Whether the command holds `$IDEMRUN_...` but names no shell that would expand it."""
     named = any("$IDEMRUN_" in word or "${IDEMRUN_" in word for word in command)
     return named and not any(map(is_shell, command))
 
@@ -55,7 +55,7 @@ def excerpt(text: str, limit: int = 300) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The known name that `word` is most likely a slip for."""
+    """The known name of which `word` is most likely a misspelling, or None."""
     from difflib import get_close_matches
 
     close = get_close_matches(word[:100], list(known), 3, cutoff)

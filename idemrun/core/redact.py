@@ -21,8 +21,13 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 
 def without_passwords(text: str) -> str:
-    """For a message that repeats what was typed, in which a PostgreSQL URL may be cut short."""
+    """Remove PostgreSQL passwords from a message that repeats what the user typed.
+
+    The URL in the message may have been cut short, so a password need not be followed by `@`.
+    """
     cut = _IN_QUERY.sub(r"\1***", _IN_URL.sub(r"\1", text))
-    if cut != text and isinstance(text, Paste):  # which would now run another command
+    if cut != text and isinstance(
+        text, Paste
+    ):  # pasting the changed line would run another command
         return "# (your line with that change; it holds a password, so it is not repeated)"
     return cut

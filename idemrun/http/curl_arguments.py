@@ -23,7 +23,7 @@ class CurlOption(NamedTuple):
 
 class CurlArguments(NamedTuple):
     options: tuple[CurlOption, ...]  # in the order in which curl meets them, .curlrc first
-    end: int  # where in the command an option goes, if it is to have the last word
+    end: int  # the position at which to insert an option so that it overrides all others
 
     def all(self, *wanted: str) -> list[CurlOption]:
         return [option for option in self.options if option.name in wanted]
@@ -49,7 +49,7 @@ class CurlArguments(NamedTuple):
         return "POST" if self.posts else "HEAD" if self.on("head") else "GET"
 
 
-class _Unreadable(Refused):
+class _BadCurlOption(Refused):
     """curl itself would reject this option, unless it is newer than our table."""
 
 
@@ -58,7 +58,10 @@ def is_curl(command: Sequence[str]) -> bool:
 
 
 def read(command: Sequence[str], environment: Mapping[str, str]) -> CurlArguments:
-    """`command` starts with the program. Refused if it cannot be read for certain."""
+    """Parse a curl command, program name included, and the config files that it would read.
+
+    Raises Refused if the meaning of the command line is not certain.
+    """
     options: list[CurlOption] = []
     files: list[str] = []
 
@@ -74,7 +77,8 @@ def read(command: Sequence[str], environment: Mapping[str, str]) -> CurlArgument
         if len(files) > _MAX_FILES:
             raise Refused(f"curl is given over {_MAX_FILES} config files: does {path} name itself?")
         for word, *value in curl_config.lines(curl_config.peek(path, "--config")):
-            with suppress(_Unreadable):  # here it cannot be taken for part of its neighbour
+            # Each option has its own line here, so skipping an unknown one misreads no other.
+            with suppress(_BadCurlOption):
                 for option in _options(word, iter(value)):
                     take(option._replace(file=path))
 
@@ -96,23 +100,25 @@ def read(command: Sequence[str], environment: Mapping[str, str]) -> CurlArgument
 
 
 def _options(word: str, rest: Iterator[str]) -> Iterator[CurlOption]:
-    """What one word says. It takes a value from `rest` if it needs one."""
+    """The options in one word, such as `-sSo`. An option that needs a value may take it from
+    `rest`.
+    """
     if word.startswith("--"):
         spelling, equals, value = word[2:].partition("=")
-        yield _filled(_named(spelling), value if equals else None, rest)
+        yield _with_value(_look_up(spelling), value if equals else None, rest)
     elif word.startswith("-"):
         for at, letter in enumerate(word[1:] or "-", 2):
             if letter not in curl_options.BY_LETTER:
                 raise _unknown(f"-{letter}")
-            option = _named(curl_options.BY_LETTER[letter])
-            yield _filled(option, word[at:] or None, rest)
+            option = _look_up(curl_options.BY_LETTER[letter])
+            yield _with_value(option, word[at:] or None, rest)
             if option.name in curl_options.WITH_VALUE:
                 return
     else:
         yield CurlOption("url", word)
 
 
-def _named(spelling: str) -> CurlOption:
+def _look_up(spelling: str) -> CurlOption:
     on, expands = not spelling.startswith("no-"), spelling.startswith("expand-")
     name = spelling.removeprefix("expand-" if expands else "no-").lower()
     if name not in curl_options.ALL:  # older curls take any start that only one option has
@@ -123,17 +129,17 @@ def _named(spelling: str) -> CurlOption:
     return CurlOption(curl_options.RENAMED.get(name, name), on=on, expands=expands)
 
 
-def _filled(option: CurlOption, attached: str | None, rest: Iterator[str]) -> CurlOption:
+def _with_value(option: CurlOption, attached: str | None, rest: Iterator[str]) -> CurlOption:
     if option.name not in curl_options.WITH_VALUE:
         return option
     value = next(rest, None) if attached is None else attached
     if value is None:
-        raise _Unreadable(f"curl's --{option.name} needs a value")
+        raise _BadCurlOption(f"curl's --{option.name} needs a value")
     return option._replace(value=value)
 
 
-def _unknown(spelling: str) -> _Unreadable:
-    return _Unreadable(
+def _unknown(spelling: str) -> _BadCurlOption:
+    return _BadCurlOption(
         f"idemrun does not know curl's option {spelling}",
         "Spell it in full. If it is newer than idemrun, put it in a file and give that to curl -K.",
     )

@@ -24,18 +24,20 @@ _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "v": "\v"}
 
 
 class Unopened(Refused):
-    """A file that curl is given cannot be opened, as yet."""
+    """A file that curl is given cannot be opened now, though an earlier step may yet make it."""
 
 
 def default(environment: Mapping[str, str]) -> str | None:
-    """The .curlrc that curl reads unasked."""
+    """The path of the .curlrc that curl reads by default, or None if there is none."""
     homes = {"HOME": os.path.expanduser("~"), **environment}
     paths = (os.path.join(homes[home], name) for home, name in _DEFAULTS if homes.get(home))
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)), None)
 
 
 def peek(path: str, option: str) -> str:
-    """The text of a file that curl will read too, and which must therefore be left as it is."""
+    """Read a file that curl will read too. A pipe is refused, since reading would leave curl
+    nothing.
+    """
     try:
         if path == "-" or not (path == os.devnull or stat.S_ISREG(os.stat(path).st_mode)):
             raise Refused(

@@ -22,7 +22,11 @@ _FORM_FILE = re.compile(r'(^[^=]*=[@<]|;\s*headers=[@<]|,)\s*(?:"((?:\\.|[^"\\])
 
 
 def keep_configs(command: Sequence[str], inputs: RereadableInputs) -> list[str]:
-    """A config may come through a pipe, to keep a token off the command line."""
+    """The command, with each config that comes through a pipe replaced by a copy that can be
+    reread.
+
+    People pipe a config to curl to keep a token off the command line.
+    """
     words = list(command)
     for at, word in enumerate(command):
         if (found := _CONFIG.fullmatch(word)) and (found[2] or at + 1 < len(words)):
@@ -34,6 +38,7 @@ def keep_configs(command: Sequence[str], inputs: RereadableInputs) -> list[str]:
 
 
 def read(command: Sequence[str], globs: Sequence[str], inputs: RereadableInputs) -> Post | None:
+    """The POST that the command would send, or None if it sends none to a URL in `globs`."""
     try:
         given = curl_arguments.read(command, host.environment())
     except Refused:
@@ -59,13 +64,16 @@ def read(command: Sequence[str], globs: Sequence[str], inputs: RereadableInputs)
     scheme = given.last("proto-default")
     url = posts.plain(_with_upload(urls[0].value, given), scheme.value if scheme else "http")
     more = [f"--{option.name} {option.value}" for option in given.all(*_ROUTE)]
-    more += (os.fsdecode(b"".join(_encoded(each, inputs))) for each in given.all("url-query"))
+    more += (os.fsdecode(b"".join(_url_encoded(each, inputs))) for each in given.all("url-query"))
     shape = _shape(given, vetted.write_out.value)
     return Post(url, _headers(given, inputs), _body(given, inputs), shape, more)
 
 
 def _may_expand_to(url: str, globs: Sequence[str]) -> bool:
-    """Of a URL with curl's {a,b} or [1-9] before its query, only the start is certain."""
+    """Whether a URL that holds curl's {a,b} or [1-9] might expand to one that a glob matches.
+
+    Only the text before the first such pattern is certain, so only that is compared.
+    """
     ours = re.split(r"\{[^}]*\}|\[\w+-[\w:]+\]", url.lower().partition("?")[0])
     if len(ours) == 1:
         return False
@@ -75,7 +83,7 @@ def _may_expand_to(url: str, globs: Sequence[str]) -> bool:
 
 
 def _with_upload(url: str, given: CurlArguments) -> str:
-    """To a URL that names no file, curl adds the name of the one that it uploads."""
+    """The URL that curl would use: if its path ends in `/`, curl adds the uploaded file's name."""
     upload = given.last("upload-file")
     path, mark, query = posts.plain(url).partition("?")
     if upload is None or upload.value in ("-", ".") or not path.endswith("/"):
@@ -108,7 +116,7 @@ def _body(given: CurlArguments, inputs: RereadableInputs) -> Iterator[bytes]:
         if at and option.name != "json":
             yield b"&"
         if option.name == "data-urlencode":
-            yield from _encoded(option, inputs)
+            yield from _url_encoded(option, inputs)
         elif option.name == "data-raw" or not option.value.startswith("@"):
             yield os.fsencode(option.value)
         else:
@@ -116,14 +124,14 @@ def _body(given: CurlArguments, inputs: RereadableInputs) -> Iterator[bytes]:
             chunks = inputs.chunks(option.value[1:], f"--{option.name}")
             yield from (chunk.translate(None, dropped) for chunk in chunks)
     for option in given.all(*FORM):
-        yield _part(option, inputs)
+        yield _form_part_identity(option, inputs)
     for option in given.all("upload-file"):
         path = "-" if option.value == "." else option.value
         yield from inputs.chunks(path, "--upload-file")
 
 
-def _encoded(option: CurlOption, inputs: RereadableInputs) -> Iterator[bytes]:
-    """TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE."""
+def _url_encoded(option: CurlOption, inputs: RereadableInputs) -> Iterator[bytes]:
+    """The value as curl encodes it. It may be TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE."""
     name, mark, text = option.value.partition("=" if "=" in option.value else "@")
     if name and mark:
         yield os.fsencode(f"{name}=")
@@ -133,8 +141,10 @@ def _encoded(option: CurlOption, inputs: RereadableInputs) -> Iterator[bytes]:
         yield quote_plus(chunk).encode()
 
 
-def _part(option: CurlOption, inputs: RereadableInputs) -> bytes:
-    """Stands for one part of a form, whose real bytes hold a boundary that is never the same."""
+def _form_part_identity(option: CurlOption, inputs: RereadableInputs) -> bytes:
+    """Bytes that identify one part of a form. The real bytes hold a random boundary, so cannot
+    serve.
+    """
     digests = []
     sends_files = bool(re.match(r"[^=]*=@", option.value))
 

@@ -14,15 +14,15 @@ _HEADING = re.compile(
 def is_query(body: bytes, content_type: str) -> bool:
     text = body.decode(errors="replace")
     if content_type.lower().partition(";")[0].strip() == "application/graphql":
-        return _reads({"query": text})
+        return _is_read_only({"query": text})
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
         value = dict(parse_qsl(text))
-    return bool(value) and all(map(_reads, value if isinstance(value, list) else [value]))
+    return bool(value) and all(map(_is_read_only, value if isinstance(value, list) else [value]))
 
 
-def _reads(request: object) -> bool:
+def _is_read_only(request: object) -> bool:
     if not isinstance(request, dict) or not request.keys() <= _FIELDS:
         return False
     if not isinstance(query := request.get("query"), str):
@@ -33,7 +33,7 @@ def _reads(request: object) -> bool:
 
 
 def _operations(document: str) -> list[tuple[str, str | None]]:
-    """The kind and name of each. None at all if it is no GraphQL."""
+    """The kind and name of each operation in the document. Empty if it is not GraphQL."""
     found, heading, depth = [], list[str](), 0
     tokens = [token for token in _TOKEN.findall(document) if not token.startswith("#")]
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):

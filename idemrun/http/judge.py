@@ -1,4 +1,4 @@
-"""What curl saw, and what follows from it for the record. There is no I/O here."""
+"""Deciding from what curl saw whether a request succeeded, had no effect, or is in doubt."""
 
 import re
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 from idemrun.core.record import CLEARED, DONE, FAILED
 from idemrun.http.curl_arguments import CurlArguments
 
-HTTP_ERROR = 22  # curl's own status for one, under --fail
+HTTP_ERROR = 22  # curl's exit status for an HTTP error under --fail
 STATUS, RETRY_AFTER = "httpStatus", "retryAfter"  # among the details of a record
 
-# Exit statuses that only setting up gives: of the protocol, the URL, a name, a connection, TLS.
+# curl's exit statuses for a failure to set up the protocol, URL, name lookup, connection or TLS.
 _SETTING_UP = frozenset({1, 3, 5, 6, 7, 35, 58, 59, 60, 77, 82, 83, 90, 91, 97})
 # With no transfer to report on, these are bad usage and a file that an option could not read.
 _USAGE = frozenset({2, 26})
@@ -20,7 +20,7 @@ _RETRY_AFTER = re.compile(rb"^retry-after:[ \t]*([ -~]{1,64})", re.I | re.M)
 
 
 class Transfer(NamedTuple):
-    """curl's own account. Each field is the --write-out variable of that name."""
+    """curl's account of one transfer. Each field is the --write-out variable of that name."""
 
     scheme: str
     http_code: int
@@ -77,7 +77,10 @@ def _responses(dump: bytes) -> list[Response]:
 
 
 def judge(given: CurlArguments, exit: int, accounts: list[bytes], dump: bytes) -> Judgement:
-    """Of a curl that ended by itself, from what it made of FORMAT and of --dump-header."""
+    """Judge a run of curl that ended by itself.
+
+    `accounts` holds what curl printed for FORMAT, and `dump` what it wrote for --dump-header.
+    """
     failure, heads = exit or HTTP_ERROR, _responses(dump)
     seen = _transfer(accounts[0]) if len(accounts) == 1 else None
     if seen is None:
@@ -103,7 +106,7 @@ def judge(given: CurlArguments, exit: int, accounts: list[bytes], dump: bytes) -
     doubt = Judgement(FAILED, failure, how, status, retry_after=wait, redirected=not direct)
 
     if status // 100 == 2 and exit == 0:
-        if seen.num_redirects and not _arrived(given, seen, heads):
+        if seen.num_redirects and not _answers_this_request(given, seen, heads):
             return doubt._replace(how=f"got HTTP {status} only after a redirect, as to a login")
         return Judgement(DONE, 0, how, status)
     # After a challenge, the status may be the challenge's own, or that of a request that curl
@@ -120,7 +123,11 @@ def is_refusal(status: int) -> bool:
 
 
 def _sent_nothing(exit: int, seen: Transfer) -> bool:
-    """No one figure will do: some curls count no request bytes, and some time every stage."""
+    """Whether curl failed before it sent any of the request.
+
+    Several figures must agree, because some versions of curl count no request bytes, and some
+    report a time even for a stage that they never reached.
+    """
     if not exit or seen.http_code or seen.num_redirects or seen.size_upload:
         return False
     ready = seen.time_appconnect or (seen.scheme != "https" and seen.time_connect)
@@ -128,8 +135,8 @@ def _sent_nothing(exit: int, seen: Transfer) -> bool:
     return unconnected and not (seen.size_request and seen.time_pretransfer)
 
 
-def _arrived(given: CurlArguments, seen: Transfer, heads: list[Response]) -> bool:
-    """Is the 2xx the answer to this request? A login page gives one to any method."""
+def _answers_this_request(given: CurlArguments, seen: Transfer, heads: list[Response]) -> bool:
+    """Whether a 2xx after a redirect answers our request, and is not from a login page."""
     if not given.posts and given.method.upper() in ("GET", "HEAD"):
         return True
     # Each new tunnel adds a proxy's reply to these, so only the redirects can be relied on.

@@ -21,7 +21,7 @@ _ONE_EACH = "Give each request a key of its own, as `idemrun batch` does."
 class CurlRequest(NamedTuple):
     command: tuple[str, ...]
     arguments: CurlArguments
-    write_out: CurlOption  # the caller's, with the text of a file in place of its name
+    write_out: CurlOption  # the user's --write-out, with @FILE replaced by that file's text
 
     @property
     def headers_to(self) -> str | None:
@@ -32,13 +32,14 @@ class CurlRequest(NamedTuple):
 def vet(
     command: Sequence[str], environment: Mapping[str, str], need_id: bool = False
 ) -> CurlRequest:
+    """Read a curl command line, and raise Refused unless it makes exactly one HTTP request."""
     if not curl_arguments.is_curl(command):
         raise Refused(
             f"--http needs curl itself as the command, not {command[0]}",
             "For another program, --no-effect-on names the exit statuses that mean no effect.",
         )
     given = curl_arguments.read(command, environment)
-    _one_transfer(given)
+    _require_one_transfer(given)
     (url,) = given.all("url")
     if not url.expands and (scheme := _scheme(url.value, given)) not in ("http", "https"):
         raise Refused(f"--http needs an http or https URL, and curl would speak {scheme}")
@@ -58,12 +59,14 @@ def vet(
 
 
 def vet_early(command: Sequence[str], environment: Mapping[str, str], need_id: bool) -> None:
-    """Before a batch starts, when an earlier step may yet make a file that curl is given."""
+    """Like `vet`, but allow missing files: before a batch starts, an earlier step may yet make
+    them.
+    """
     with suppress(curl_config.Unopened):
         vet(command, environment, need_id)
 
 
-def _one_transfer(given: CurlArguments) -> None:
+def _require_one_transfer(given: CurlArguments) -> None:
     for name in _NO_REQUEST:
         if given.on(name):
             raise Refused(f"--http needs a request, and with --{name} curl may make none")
@@ -95,7 +98,7 @@ def _one_transfer(given: CurlArguments) -> None:
 
 
 def _prints_nothing(given: CurlArguments) -> bool:
-    """With the body in a file, an id may still come from -w or from the headers."""
+    """Whether curl writes the body to a file, and sends nothing else, such as -w text, to stdout."""
     outputs = given.all("output", "dump-header", "stderr", "trace", "trace-ascii")
     if given.all("write-out") or any(each.expands or each.value in STDOUT for each in outputs):
         return False
@@ -103,7 +106,7 @@ def _prints_nothing(given: CurlArguments) -> bool:
 
 
 def _refuse_missing_files(given: CurlArguments) -> None:
-    """Older curls only warn, and send the request without that part."""
+    """Refuse an unreadable file. Older curls only warn, and send the request without it."""
     for option in given.all(*curl_arguments.DATA, "header"):
         name, at, path = option.value.partition("@")
         plain = not name or (option.name == "data-urlencode" and "=" not in option.value)
@@ -121,7 +124,7 @@ def _refuse_missing_files(given: CurlArguments) -> None:
 
 
 def _refuse_directory(path: str, option: CurlOption) -> None:
-    """curl would send it as an empty file."""
+    """Refuse a directory, which curl would send as an empty file."""
     if os.path.isdir(path):
         raise Refused(f"{path} is a directory, and curl's --{option.name} needs a file")
 

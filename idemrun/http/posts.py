@@ -1,4 +1,7 @@
-"""One POST: whether it is to be guarded, and the content of its key, which is frozen."""
+"""A POST that guard has caught: whether its URL is guarded, and what identifies the request.
+
+Keys are derived from that identity, so a change to it would make finished requests go out again.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -29,11 +32,11 @@ _INCIDENTAL = re.compile(
 
 
 class Shape(NamedTuple):
-    """What the caller wants to be given of the reply."""
+    """Where and in what form the caller wants the reply, so that a skip can deliver it likewise."""
 
     to: str = "-"  # the file for its body
-    form: tuple[str, ...] = ()  # the options that make something else of the body
-    write_out: str = ""  # curl's
+    form: tuple[str, ...] = ()  # the options that change what is printed, such as --include
+    write_out: str = ""  # the text of curl's --write-out
     lost: str | None = None  # an option whose output is never kept
     makes_directories: bool = False
 
@@ -47,7 +50,7 @@ class Post(NamedTuple):
 
 
 def plain(url: str, scheme: str = "http") -> str:
-    """One spelling, with no password."""
+    """The URL with its scheme and host in lower case, and no user, default port or fragment."""
     found = _URL.match(url)
     assert found
     scheme = (found[1] or scheme).lower()
@@ -56,7 +59,10 @@ def plain(url: str, scheme: str = "http") -> str:
 
 
 def matches(url: str, globs: Sequence[str]) -> bool:
-    """A glob may leave out the scheme and the query. To guard one too many is the lesser harm."""
+    """Whether a glob matches the URL. A glob may leave out the scheme and the query.
+
+    Matching is generous, because guarding one request too many does less harm than missing one.
+    """
     spellings = {url.lower(), plain(url).lower()}
     spellings |= {each.partition("?")[0] for each in spellings}
     spellings |= {each.partition("://")[2] for each in spellings}
@@ -73,7 +79,9 @@ def header(line: str) -> tuple[str, str]:
 
 
 def content(post: Post) -> bytes | None:
-    """None for a GraphQL query, which is a read."""
+    """The bytes from which the request's key is derived, or None for a GraphQL query, which only
+    reads.
+    """
     hasher, start = sha256(), b""
     for chunk in post.body:
         hasher.update(chunk)

@@ -1,4 +1,4 @@
-"""What a reply says about asking again."""
+"""Whether an HTTP request is worth sending again, and how long the server asked us to wait."""
 
 import time
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def is_final(record: Record) -> bool:
 
 
 def asked_for(details: Mapping[str, str]) -> float:
-    """Retry-After in seconds. It is a number or a date, and anything else asks for nothing."""
+    """The seconds that Retry-After asks for, as a number or a date. Anything else gives 0."""
     text = details.get(RETRY_AFTER, "")
     if text.replace(".", "", 1).isdecimal():
         return float(text)

@@ -1,8 +1,9 @@
 """Watching one run of curl, without changing what its caller sees.
 
-curl is asked for two things. Its account of the transfer (--write-out) can only go to stdout, so
-it is put between marks and taken out again. The replies' headers (--dump-header) hold cookies, so
-they come through a pipe, and go on to where the caller wanted them, if anywhere.
+idemrun asks curl for two things. The first is its account of the transfer: the figures that
+--write-out prints. They go to stdout, so they are put between marks and taken out again. The second
+is the replies' headers (--dump-header). They may hold cookies, so they come through a pipe and not
+a file, and are passed on to wherever the caller wanted them.
 """
 
 import os
@@ -24,7 +25,7 @@ _END = b"\x1f"
 
 
 class AccountFilter:
-    """Takes each stretch from `mark` to _END out of a stream."""
+    """Removes curl's accounts (each from `mark` to _END) from its stdout, and collects them."""
 
     def __init__(self, mark: bytes) -> None:
         self.accounts: list[bytes] = []
@@ -32,7 +33,9 @@ class AccountFilter:
         self._mark, self._held, self._kept = mark, b"", 0
 
     def sift(self, chunk: bytes | memoryview) -> bytes:
-        """What may be passed on now. An empty chunk ends the stream."""
+        """Take a chunk of stdout and return the bytes to pass on now. An empty chunk ends the
+        stream.
+        """
         data, self._held = self._held + chunk, b""
         offset, self._kept = self._kept - len(data) + len(chunk), self._kept + len(chunk)
         if not chunk:
@@ -54,7 +57,10 @@ class AccountFilter:
 
 
 class _CurlOutput:
-    """The caller's own --write-out follows the body, and would keep it from being read as JSON."""
+    """curl's stdout, in which an id is also looked for in the body alone.
+
+    The caller's own --write-out text follows the body, and would keep it from being read as JSON.
+    """
 
     def __init__(self, stdout: Output, accounts: AccountFilter) -> None:
         self._stdout, self._accounts = stdout, accounts
@@ -76,14 +82,19 @@ class _CurlOutput:
 
 
 class CurlWatch:
-    """Start `command` with `writer` open, give its stdout to `sift`, and `drain` the `reader`."""
+    """Collects what `judge` needs from one run of curl.
+
+    Start `command` with the descriptor `writer` open. While it runs, pass its stdout through
+    `sift`, and call `drain` whenever the descriptor `reader` is readable. Then call `judge` and
+    `close`.
+    """
 
     def __init__(self, request: CurlRequest) -> None:
         self._request = request
         self._headers, self._passed_on = bytearray(), 0
         self.drained = False  # nothing more can come through the pipe
         mark = f"\x1e{host.token()}:"
-        self._sieve = AccountFilter(mark.encode())
+        self._account_filter = AccountFilter(mark.encode())
         try:
             self.reader, self.writer = os.pipe()
         except OSError as error:
@@ -94,7 +105,7 @@ class CurlWatch:
         self._on_stdout = request.headers_to in STDOUT
         piped = not self._on_stdout and os.path.exists(pipe)
         try:
-            self._copy = _destination(request) if piped else None
+            self._copy = _open_header_destination(request) if piped else None
         except BaseException:
             os.close(self.reader)
             os.close(self.writer)
@@ -104,49 +115,51 @@ class CurlWatch:
             *(("--dump-header", pipe) if piped else ()),
             "--expand-write-out" if theirs.expands else "--write-out",
             f"{mark}{FORMAT}{_END.decode()}{theirs.value}",
-            *("--retry", "0"),  # against a config file
+            *("--retry", "0"),  # overrides a --retry in a config file
         )
         end = request.arguments.end
         self.command = (*request.command[:end], *added, *request.command[end:])
 
     def sift(self, chunk: bytes | memoryview) -> bytes:
-        data = self._sieve.sift(chunk)
+        data = self._account_filter.sift(chunk)
         if self._on_stdout:
-            self._keep(data)
+            self._keep_headers(data)
         return data
 
     def output(self, stdout: Output) -> Output:
         """curl's sifted `stdout`, in a form in which the id of a JSON body can be found."""
-        return _CurlOutput(stdout, self._sieve)
+        return _CurlOutput(stdout, self._account_filter)
 
-    def _keep(self, data: bytes) -> None:
+    def _keep_headers(self, data: bytes) -> None:
         self._headers += data[: _HEADERS_LIMIT - len(self._headers)]
 
-    def _read(self) -> None:
+    def _read_headers(self) -> None:
         with suppress(BlockingIOError):
-            self._keep(data := os.read(self.reader, _READ_SIZE))
+            self._keep_headers(data := os.read(self.reader, _READ_SIZE))
             self.drained = not data
 
     def drain(self) -> None:
-        """While curl runs. It never waits, whoever is slow to take the caller's copy."""
-        self._read()
+        """Read the headers that have come, and pass on what can be written without blocking."""
+        self._read_headers()
         if self._copy is None:
             return
         poller = select.poll()
         poller.register(self._copy, select.POLLOUT)
-        with suppress(OSError):  # `close` meets it again
+        with suppress(OSError):  # `close` tries again, and reports the error
             while self._passed_on < len(self._headers) and poller.poll(0):
                 piece = self._headers[self._passed_on : self._passed_on + select.PIPE_BUF]
                 self._passed_on += os.write(self._copy, piece)
 
     def judge(self, exit: int) -> Judgement:
-        """curl has ended by itself, and all of its stdout has been sifted."""
-        self._read()
-        return judge(self._request.arguments, exit, self._sieve.accounts, bytes(self._headers))
+        """Judge the request. Call this once curl has ended by itself and all its stdout is sifted."""
+        self._read_headers()
+        return judge(
+            self._request.arguments, exit, self._account_filter.accounts, bytes(self._headers)
+        )
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""
-        self._read()
+        self._read_headers()
         os.close(self.reader)
         if self._copy is None:
             return ()
@@ -158,7 +171,7 @@ class CurlWatch:
         return (f"the headers did not reach {path}: {reason(error)}",) if error else ()
 
 
-def _destination(request: CurlRequest) -> int | None:
+def _open_header_destination(request: CurlRequest) -> int | None:
     """Where the caller's own --dump-header points, opened as curl would."""
     if (path := request.headers_to) is None:
         return None

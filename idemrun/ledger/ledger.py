@@ -45,25 +45,29 @@ class Ledger:
         self.store.close()
 
     def mark(self, key: str) -> str:
-        """What the processes of this key's attempts and checks are known by."""
+        """The environment mark that the commands and checks of this key carry. See
+        system/lineage.py.
+        """
         return lineage.key_mark(self.store.names[0], keys.slug(key))
 
     def read_ahead(self, upcoming: Iterable[str]) -> None:
         self.store.read_ahead(map(keys.slug, upcoming))
 
     def read(self, key: str, tidy: bool = False) -> Known:
-        """A look that takes no key."""
+        """What is known about the key, read without holding it. `tidy` also deletes spent rescue
+        copies.
+        """
         return self._known(key, self.store.read, tidy)[0]
 
     def read_cached(self, key: str) -> Known:
-        """As `read`, but perhaps from what was read ahead. It may decide nothing but a skip."""
+        """Like `read`, but the record may have been read ahead. Use it only to decide on a skip."""
         return self._known(key, self.store.read, True, self.store.read_cached)[0]
 
     def _known(
         self, key: str, read: _Read, tidy: bool, read_cached: _Read | None = None
     ) -> tuple[Known, list[RescueCopy]]:
         slug = keys.slug(key)
-        copies = self._rescue.find(slug)  # first: judged by an older record, one could look spent
+        copies = self._rescue.find(slug)  # first: against an older record a copy could look spent
         try:
             stored = (read if copies else read_cached or read)(slug)
         except Refused as error:
@@ -81,17 +85,17 @@ class Ledger:
                     "another key.",
                 )
         if tidy:
-            self._tidy(copies, stored)
+            self._delete_spent_copies(copies, stored)
         return known, copies
 
-    def _tidy(self, copies: Iterable[RescueCopy], stored: Record | None) -> None:
-        """The only way in which a copy ever goes."""
+    def _delete_spent_copies(self, copies: Iterable[RescueCopy], stored: Record | None) -> None:
+        """Delete the rescue copies that the ledger has caught up with. Nothing else deletes one."""
         for copy in copies:
             if weigh(copy, stored) is Weight.SPENT:
                 self._rescue.discard(copy)
 
     def lives(self, known: Sequence[Known], caller: Caller | None) -> list[Life]:
-        """Whether the attempt that the ledger has for each is alive. See `Store.lives`."""
+        """For each key, whether its stored attempt is still alive. See `Store.lives`."""
         open_ = {
             at: each.stored
             for at, each in enumerate(known)
@@ -143,14 +147,14 @@ class Ledger:
         return self._with_copies(self.store.scan(parse_settled), self._rescue.slugs())
 
     def select(self, wanted: Selection) -> Iterator[Listed]:
-        """As `scan`, for the keys that are wanted. One that cannot be named may be among them."""
+        """Like `scan`, for the keys that are wanted. An unreadable record may be included."""
         for each in self._with_copies(self.store.select(wanted), self._rescue.slugs()):
             record = each.known.record if each.known else None
             if wanted.admits(each.slug, record.name if record else None):
                 yield each
 
     def attention(self) -> tuple[Counter[str], Iterator[Listed]]:
-        """How many records are settled, by state, and each key of which there is more to say."""
+        """The number of settled records in each state, and each unsettled or rescued key."""
         rescued = self._rescue.slugs()
         settled, others = self.store.unsettled()
         for slug in rescued.difference(each.slug for each in others):
@@ -174,14 +178,14 @@ class Ledger:
                 yield Listed(slug, known.record.state, known)
 
     def listed(self, slug: str) -> Known:
-        """As `read`, for a record whose key is not at hand."""
+        """Like `read`, for when only the record's slug is known and not its key."""
         copies = self._rescue.find(slug)
         return combine(self.store.read(slug), copies)
 
     def change_all(self, changes: Iterable[Change]) -> Iterator[Change]:
-        """As `Store.change_all`, but each change is judged by what counts.
+        """Like `Store.change_all`, but each change is tested on the record with its rescue copies.
 
-        A record that a copy adds to is left as it is.
+        A record is left as it is while a rescue copy still adds something to it.
         """
         rescued = self._rescue.slugs()
 
@@ -189,7 +193,9 @@ class Ledger:
             def applies(stored: Record | None) -> bool:
                 with suppress(DamagedCopy):
                     known = combine(stored, copies := self._rescue.find(change.slug))
-                    self._tidy(copies, stored)  # with the record gone, these would count again
+                    self._delete_spent_copies(
+                        copies, stored
+                    )  # with the record gone, these would count again
                     return change.applies(known.record) and not known.copies
                 return False
 
@@ -212,11 +218,11 @@ class Held:
 
     def write(self, record: Record) -> None:
         self._hold.write(record)
-        self._ledger._tidy(self._copies, record)
+        self._ledger._delete_spent_copies(self._copies, record)
 
     def begin(self, intent: Record, lease: float) -> int | None:
         descriptor = self._hold.begin(intent, lease)
-        self._ledger._tidy(self._copies, intent)
+        self._ledger._delete_spent_copies(self._copies, intent)
         return descriptor
 
     def has_new_copy(self) -> bool:

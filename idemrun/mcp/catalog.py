@@ -14,7 +14,7 @@ _HANDSHAKE, _STATELESS = "2025-11-25", "2026-07-28"  # the protocol's versions
 
 
 class Unlisted(Refused):
-    """Without a tool's schema its key is unknown, and a guess could differ from the last call's."""
+    """The server did not describe the tool, and a call's key cannot be made without that."""
 
     def __init__(self, why: str, reply: Reply | None = None) -> None:
         super().__init__(f"the server {why}")
@@ -48,7 +48,7 @@ class Catalog:
 
 
 def listed(server: Server, envelope: Json) -> dict[str, Json]:
-    """Every page, or none. Raises Gone too."""
+    """All the server's tools by name, from every page of its list. Raises Unlisted or Gone."""
     deadline, page = time.monotonic() + PATIENCE, envelope
     tools: dict[str, Json] = {}
     cursors: set[str] = set()
@@ -67,7 +67,7 @@ def listed(server: Server, envelope: Json) -> dict[str, Json]:
 
 
 def introduce(server: Server, version: str) -> Json:
-    """Be its client. Returns the envelope for what follows."""
+    """Open a session as the server's client. Returns the params that later requests must carry."""
     we = {"name": "idemrun", "version": version}
     hello = {"protocolVersion": _HANDSHAKE, "capabilities": {}, "clientInfo": we}
     if "result" in _ask(server, "initialize", hello, PATIENCE).message:

@@ -23,6 +23,7 @@ class LockPassing:
         self._changing = threading.Lock()
 
     def tie(self, descriptor: int) -> None:
+        """Keep this lock held while any of the server's processes lives, or until `untie`."""
         with self._changing:
             self._replace(self._tied | {descriptor})
 
@@ -31,12 +32,14 @@ class LockPassing:
             self._replace(self._tied - {descriptor})
 
     def let_go(self) -> None:
-        """From now on only the server's processes keep what is tied."""
+        """Close our copy of the server's socket, so that only its processes keep the locks held."""
         with self._changing:
             self.far.close()
 
     def _replace(self, tied: set[int]) -> None:
-        """A socket is a queue, so all that stay go in again before the old ones come out."""
+        """Make `tied` the locks in the socket. The new set goes in first, so none is free in
+        between.
+        """
         if self.far.fileno() < 0:
             return
         old, descriptors = self._waiting, list(tied)

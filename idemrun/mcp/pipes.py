@@ -1,4 +1,4 @@
-"""Lines to and from a peer."""
+"""Reading lines from an MCP client or server, and writing lines to one."""
 
 import os
 import select
@@ -13,7 +13,7 @@ _BACKLOG = 64 * 1024 * 1024
 
 
 def lines(descriptor: int) -> Iterator[bytes]:
-    """Each with its line ending, but for a last one that has none."""
+    """Yield each line with its line ending. The last line may have none."""
     begun: list[bytes] = []
     while chunk := _read(descriptor):
         *ended, rest = chunk.split(b"\n")
@@ -36,7 +36,7 @@ def _read(descriptor: int) -> bytes:
 
 
 class Outbox:
-    """Written by a thread of its own, so that a peer that does not read delays no record."""
+    """Writes lines in a thread of its own, so that a peer that does not read delays no record."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._backlog = descriptor, 0
@@ -52,7 +52,7 @@ class Outbox:
         self._queue.put(line)
 
     def close(self) -> None:
-        """Once all that was put has been written."""
+        """Close the pipe once every line that was put has been written."""
         self._queue.put(None)
 
     def _write(self) -> None:

@@ -14,15 +14,15 @@ from idemrun.mcp.server import Gone, Server
 from idemrun.mcp.tool_call import Abandoned
 from idemrun.mcp.wire import Json
 
-PATIENCE = 60.0  # for the calls in flight, once the client has gone
+PATIENCE = 60.0  # seconds to wait for the calls in flight, once the client has gone
 _TICK = 0.1
-# A line without these is not parsed. The last can spell any of the others.
+# A line with none of these is passed on unparsed. A JSON escape could spell any of the words.
 _OF_INTEREST = (b"tools", b"cancelled", b"taskId", b"\\u00")
 _CALL = re.compile(rb"tools\\?/call")
 
 
 class _Request:
-    """One that we have taken out of the stream. It is answered once, or with None not at all."""
+    """A request that the proxy handles itself. Only the first `answer` counts, even None."""
 
     def __init__(self, message: Json, line: bytes | None, send: Callable[[bytes | None], None]):
         self.message, self.line = message, line  # with no line, it is part of a batch
@@ -50,7 +50,7 @@ class _Batch:
 
 
 class Proxy:
-    """Between our stdin and stdout, and the server's."""
+    """Relays between the client, on our stdin and stdout, and the server that it starts."""
 
     def __init__(self, command: Sequence[str], guardian: ToolGuard) -> None:
         self._guardian, self._client = guardian, pipes.Outbox(1)
@@ -63,9 +63,10 @@ class Proxy:
         self._started.set()
 
     def run(self, asked_to_stop: Callable[[], int]) -> int:
-        """Until the server has ended, with the status that is returned.
+        """Relay until the server has ended, and return its exit status.
 
-        Its stdin stays open while a call is in flight: many a server drops its work at the end.
+        The server's stdin stays open while a call is in flight, because many servers drop their
+        work when it closes.
         """
         server = self._server
         threading.Thread(target=self._listen, daemon=True).start()
@@ -90,7 +91,7 @@ class Proxy:
         return server.process.wait()
 
     def _abandon(self) -> None:
-        """Those calls that have not been sent, now and from now on."""
+        """Give up the calls that have not been sent yet, and any that arrive later."""
         with self._taking:
             self._stopping = True
             for request in self._taken:
@@ -126,7 +127,7 @@ class Proxy:
         messages = [wire.part(each) for each in batch or [found.value]]
         if any(message.get("method") == "tools/list" for message in messages):
             self._catalog.forget()  # the client may learn of a change
-        if not any(map(self._is_ours, messages)):
+        if not any(map(self._needs_handling, messages)):
             return self._server.send(line)
         if not batch:
             return self._take(found.value, line, self._to_client)
@@ -135,19 +136,22 @@ class Proxy:
             self._take(message, None, answers.add)
 
     def _unreadable(self, line: bytes) -> None:
-        """The server's parser may make more of it than ours."""
+        """Handle a line that we cannot parse.
+
+        The server's parser may accept it, so it is refused if it looks like a tool call.
+        """
         if _CALL.search(line):
             self._to_client(wire.error({}, wire.PARSE_ERROR, self._guardian.voice.dropped(None)))
         else:
             self._server.send(line)
 
-    def _is_ours(self, message: Json) -> bool:
-        """Whether it cannot just be passed on."""
+    def _needs_handling(self, message: Json) -> bool:
+        """Whether the proxy must act on the message, and cannot just pass it on."""
         own_task = self._guardian.tasks.has(message)
-        return bool(own_task or self._named(message) or self._cancelled(message))
+        return bool(own_task or self._tool_to_guard(message) or self._cancelled(message))
 
-    def _named(self, message: Json) -> str | None:
-        """The tool that it calls, if that may have to be guarded."""
+    def _tool_to_guard(self, message: Json) -> str | None:
+        """The name of the tool that the message calls, if that call may have to be guarded."""
         name = wire.part(message, "params").get("name")
         if message.get("method") != "tools/call" or not isinstance(name, str):
             return None
@@ -177,7 +181,7 @@ class Proxy:
             for request in cancelled:
                 request.abandoned.set()
                 request.answer(None)
-        elif name := self._named(message):  # with no id, its end could never be known
+        elif name := self._tool_to_guard(message):  # with no id, its end could never be known
             self._guardian.voice.dropped(name)
         else:
             self._server.send(line or wire.encode(value) + b"\n")
@@ -187,7 +191,7 @@ class Proxy:
         try:
             if guardian.tasks.has(message):
                 return request.answer(guardian.tasks.answer(message))
-            name = self._named(message)
+            name = self._tool_to_guard(message)
             tool = self._catalog.find(name, wire.envelope(message)) if name else None
             if tool is None or is_read_only(tool):
                 return self._pass_on(request)
@@ -213,7 +217,7 @@ class Proxy:
     def _unsent(self, request: Json, error: BaseException) -> bytes:
         reply = error.reply if isinstance(error, Unlisted) else None
         if reply and wire.part(reply.message, "error").get("code") == wire.UNSUPPORTED_VERSION:
-            return reply.to(request)  # from which the client learns what to speak
+            return reply.to(request)  # which tells the client what versions the server has
         name = str(wire.part(request, "params").get("name", request["method"]))
         text = self._guardian.voice.unsent(name, error if isinstance(error, Refused) else None)
         if request["method"] != "tools/call":

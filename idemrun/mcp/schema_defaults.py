@@ -13,7 +13,7 @@ class Schema:
         self._root = root
 
     def without_defaults(self, arguments: object) -> bytes:
-        """Frozen, as in core/keys.py."""
+        """The arguments as canonical JSON, less defaults. Keys use this, so never change it."""
         return wire.encode(self._stripped(arguments, self._root), canonical=True)
 
     def with_defaults(self, arguments: object) -> bytes:
@@ -53,7 +53,7 @@ class Schema:
         return {} if "prefixItems" in resolved else wire.part(resolved, "items")
 
     def _resolved(self, schema: Json) -> Json:
-        """Through references and "this or null". Among real alternatives, none is picked."""
+        """Follow `$ref` and "this type or null". Stop where there are several real choices."""
         merged = schema
         for _ in range(_MOST_HOPS):
             choices = [
@@ -73,5 +73,5 @@ class Schema:
 
 
 def _same(one: object, other: object) -> bool:
-    """Not `==`, for which true is 1."""
+    """Whether two values are the same JSON. `==` will not do, because it takes true for 1."""
     return wire.encode(one, canonical=True) == wire.encode(other, canonical=True)

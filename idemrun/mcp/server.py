@@ -39,7 +39,7 @@ class Reply(NamedTuple):
 
 
 class Server:
-    """Each line that answers no request of ours is `heard`.
+    """A running MCP server. Each of its lines that answers no request of ours goes to `heard`.
 
     Our ids hold a random mark, so whatever ids a client uses, no reply is taken for another's.
     """
@@ -48,9 +48,9 @@ class Server:
         self._mark, self._numbers, self._heard = host.token(), itertools.count(1), heard
         self._awaited: dict[str, Future[Reply | None]] = {}
         self._listening, self._awaiting = True, threading.Lock()
-        self.tether, self.ended = LockPassing(), threading.Event()
+        self.lock_passing, self.ended = LockPassing(), threading.Event()
         (stdin, writer), (reader, stdout) = os.pipe(), os.pipe()
-        self.tether.far.set_inheritable(True)
+        self.lock_passing.far.set_inheritable(True)
         try:
             self.process = subprocess.Popen(
                 command,
@@ -62,7 +62,7 @@ class Server:
         except OSError as error:
             raise NotStarted(error) from None
         finally:
-            self.tether.far.set_inheritable(False)
+            self.lock_passing.far.set_inheritable(False)
             os.close(stdin)
             os.close(stdout)
         self._outbox = pipes.Outbox(writer)
@@ -70,7 +70,7 @@ class Server:
         threading.Thread(target=self._listen, args=(reader,), daemon=True).start()
 
     def request(self, message: Json) -> Future[Reply | None]:
-        """Sent under an id of ours. None: the server ended first."""
+        """Send a request under an id of our own. The future gives None if the server ends first."""
         own = f"idemrun-{self._mark}-{next(self._numbers)}"
         line = wire.encode({"jsonrpc": "2.0", **message, "id": own})
         with self._awaiting:
@@ -81,7 +81,7 @@ class Server:
         return reply
 
     def ask(self, method: str, params: Json, patience: float | None = None) -> Reply:
-        """For a request that has no effect. Raises Gone, or TimeoutError."""
+        """Send a request that has no effect, and await the reply. Raises Gone or TimeoutError."""
         if (reply := self.request({"method": method, "params": params}).result(patience)) is None:
             raise Gone
         return reply
@@ -93,7 +93,9 @@ class Server:
         self._outbox.close()
 
     def end(self, grace: float) -> None:
-        """Hang up; after `grace`, TERM; and KILL if even that is not enough."""
+        """Close the server's stdin, send TERM after `grace` seconds, and KILL if that is not
+        enough.
+        """
         self.hang_up()
         if not self._exits_within(grace):
             from idemrun.system.family import Family
@@ -102,7 +104,7 @@ class Server:
             family.terminate()
             if not self._exits_within(KILL_AFTER):
                 family.kill()
-        if not self.ended.wait(1):  # something that it left has its stdout
+        if not self.ended.wait(1):  # a process that it left behind still has its stdout open
             self._give_up()
 
     def _exits_within(self, seconds: float) -> bool:
@@ -113,21 +115,22 @@ class Server:
     def _listen(self, reader: int) -> None:
         mark = self._mark.encode()
         for line in pipes.lines(reader):
-            if mark not in line or not self._is_ours(line):
+            if mark not in line or not self._take_own_reply(line):
                 self._heard(line)
         self.hang_up()
-        self._exits_within(1)  # a process closes its stdout a moment before its tether
+        self._exits_within(1)  # its stdout closes a moment before the socket with the locks
         self._give_up()
 
     def _give_up(self) -> None:
-        self.tether.let_go()
+        self.lock_passing.let_go()
         with self._awaiting:
             unanswered, self._awaited = self._awaited, {}
         for reply in unanswered.values():
             reply.set_result(None)
         self.ended.set()
 
-    def _is_ours(self, line: bytes) -> bool:
+    def _take_own_reply(self, line: bytes) -> bool:
+        """If the line answers a request of ours, deliver the reply and return True."""
         message = wire.part((found := wire.read(line)) and found.value)
         if "method" in message or not message.keys() & {"result", "error"}:
             return False

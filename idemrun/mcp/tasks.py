@@ -1,6 +1,6 @@
-"""Calls that are answered with a task, whose result is fetched later.
+"""Tool calls that the server answers with a task, whose result is fetched later.
 
-In 2025-11-25 the client asks for a task. Since then, it is the server that chooses to make one.
+In protocol version 2025-11-25 the client asks for a task. In later ones the server chooses.
 """
 
 import time
@@ -13,11 +13,11 @@ from idemrun.mcp.server import Gone, Server
 from idemrun.mcp.wire import Json
 from idemrun.system import host
 
-_PAUSES = (0.05, 5.0)  # the least and the most between two looks
+_PAUSES = (0.05, 5.0)  # the shortest and longest pause between two polls, in seconds
 
 
 def started(message: Json) -> Json | None:
-    """The task, if that is all that this reply gives."""
+    """The task that this reply announces in place of a result, or None."""
     result = wire.part(message, "result")
     if result.get("resultType") == "task":
         return result
@@ -25,7 +25,7 @@ def started(message: Json) -> Json | None:
 
 
 def follow(server: Server, task: Json, request: Json) -> Json | None:
-    """The reply that the call would have had. None if the task's end was not seen."""
+    """Poll the task until it ends, and return the call's reply. None if its end was not seen."""
     params = {**wire.envelope(request), "taskId": task.get("taskId")}
     with suppress(Gone):
         while task := wire.part(server.ask("tasks/get", params).message, "result"):
@@ -43,7 +43,7 @@ def follow(server: Server, task: Json, request: Json) -> Json | None:
 
 
 class OwnTasks:
-    """A client that asked for a task must get one, also for a call that no server saw."""
+    """Tasks that idemrun makes up, for a client that asked for one when the call was not sent."""
 
     def __init__(self) -> None:
         self._tasks: dict[str, tuple[Json, Json]] = {}

@@ -75,11 +75,11 @@ class ToolCall(Caller):
             turn.release()
 
     def _attempt(self, attempt: Attempt, hand_over: Callable[[Reply], None]) -> Outcome:
-        tether, lock = self._server.tether, attempt.descriptor
+        lock_passing, lock = self._server.lock_passing, attempt.descriptor
         try:
             if lock is not None:
                 try:
-                    tether.tie(lock)
+                    lock_passing.tie(lock)
                 except OSError as error:
                     raise Refused(f"cannot pass a lock to the server: {reason(error)}") from None
             try:
@@ -87,7 +87,7 @@ class ToolCall(Caller):
             finally:  # unless the server has ended, when what is left of it keeps the lock
                 if lock is not None:
                     with suppress(OSError):
-                        tether.untie(lock)
+                        lock_passing.untie(lock)
         except (Refused, Gone):
             attempt.finish(NOT_STARTED)
             raise

@@ -20,7 +20,7 @@ class Read(NamedTuple):
 
 
 def read(line: bytes) -> Read | None:
-    """As leniently as any peer might. None if it is not JSON."""
+    """Parse a line as leniently as any client or server might. Returns None if it is not JSON."""
     ambiguous = False
 
     def made(pairs: list[tuple[str, Any]]) -> Json:
@@ -43,7 +43,11 @@ def read(line: bytes) -> Read | None:
 
 
 def encode(value: object, canonical: bool = False) -> bytes:
-    """The `canonical` form is the same for equal values. It is frozen: keys are made of it."""
+    """`value` as JSON.
+
+    The `canonical` form is the same for equal values. Keys are made from it, so it must never
+    change.
+    """
 
     def text(value: object) -> str:
         if isinstance(value, dict):
@@ -59,7 +63,7 @@ def encode(value: object, canonical: bool = False) -> bytes:
 
 
 def _shortest(number: Decimal) -> str:
-    """Not `normalize`, which rounds."""
+    """The number without trailing zeros. `Decimal.normalize` is not used, because it rounds."""
     sign, digits, exponent = number.as_tuple()
     kept = tuple(bytes(digits).rstrip(b"\0"))
     if not kept:
@@ -69,7 +73,7 @@ def _shortest(number: Decimal) -> str:
 
 
 def part(value: object, *path: str) -> Json:
-    """The object at that path. Where a peer sent anything else, an empty one."""
+    """The JSON object at `path` inside `value`, or an empty one if there is no object there."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -90,7 +94,7 @@ def items(value: object) -> list[Any]:
 
 
 def envelope(request: Json) -> Json:
-    """The params that a request of ours needs, to be taken as that one's client is."""
+    """The params that make a request of ours use the same protocol version as this request."""
     meta = part(request, "params", "_meta")
     if VERSION not in meta:  # before 2026-07-28, `initialize` has said it all
         return {}

@@ -14,7 +14,7 @@ class Declared(NamedTuple):
 class Given(NamedTuple):
     name: str
     value: str  # "1" for a flag that is on, "" for one that is off
-    at: int  # the argument that ends with the value
+    at: int  # the position of the argument that holds the value
 
 
 class ParsedCall(NamedTuple):
@@ -26,7 +26,10 @@ class ParsedCall(NamedTuple):
 def parse(
     arguments: Sequence[str], subcommands: Sequence[str], spellings: Mapping[str, Declared]
 ) -> ParsedCall | None:
-    """None unless the arguments lead to `subcommands`. shim.sh must let through all that do."""
+    """Parse the arguments, or return None if they do not invoke `subcommands`.
+
+    shim.sh filters calls before this, and must let through every call that this would accept.
+    """
     call, wanted = ParsedCall([], [], []), list(subcommands)
     ended = maybe_value = False
     pending = iter(enumerate(arguments))
@@ -55,7 +58,7 @@ def parse(
 
 
 def _split(word: str, spellings: Mapping[str, Declared]) -> list[tuple[Declared, str | None]]:
-    """The options in one argument, with any value joined on. None at all if one is unknown."""
+    """The options in one argument, each with any value joined to it. Empty if one is unknown."""
     name, equals, value = word.partition("=")
     if name in spellings:
         return [(spellings[name], value if equals else None)]

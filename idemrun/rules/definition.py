@@ -34,7 +34,7 @@ class Rule(NamedTuple):
     name: str
     matches: list[list[str]]  # each is a program and its subcommands
     spellings: Mapping[str, Declared]
-    files: Mapping[str, str | None]  # options that name a file, and the option its text is for
+    files: Mapping[str, str | None]  # each option that names a file, and the option it stands for
     when: frozenset[str]
     unless: frozenset[str]
     no_check_with: frozenset[str]
@@ -44,7 +44,7 @@ class Rule(NamedTuple):
     formerly: "Rule | None" = None
 
     def catch(self, program: str, arguments: Sequence[str]) -> ParsedCall | None:
-        """The call, if this rule guards it."""
+        """The parsed command line if this rule guards it, or else None."""
         for name, *subcommands in self.matches:
             if name == program and (
                 call := command_line.parse(arguments, subcommands, self.spellings)
@@ -152,8 +152,8 @@ def _spellings(fields: Fields) -> dict[str, Declared]:
     return spellings
 
 
-def _named(word: str, line: int, spellings: dict[str, Declared], valued: bool) -> Declared:
-    """An option that a field speaks of, which declares it if `options` has not."""
+def _declared(word: str, line: int, spellings: dict[str, Declared], valued: bool) -> Declared:
+    """The option that `word` spells. One that `options` does not list is declared here."""
     if not _SPELLING.fullmatch(word):
         raise Malformed(line, f"{excerpt(word, 60)!r} is not one option, such as -n or --draft")
     return spellings.setdefault(word, Declared(word, valued))
@@ -161,7 +161,7 @@ def _named(word: str, line: int, spellings: dict[str, Declared], valued: bool) -
 
 def _file(entry: Text, spellings: dict[str, Declared]) -> tuple[str, str | None]:
     words = re.split(r"\s+as\s+", entry.strip(), maxsplit=1)
-    options = [_named(word, entry.line, spellings, valued=True) for word in words]
+    options = [_declared(word, entry.line, spellings, valued=True) for word in words]
     for option in options:
         if not option.valued:
             raise Malformed(entry.line, f"files: {option.name} is declared without a value")
@@ -170,7 +170,7 @@ def _file(entry: Text, spellings: dict[str, Declared]) -> tuple[str, str | None]
 
 def _condition(entry: Text, spellings: dict[str, Declared]) -> str:
     word = entry.strip()
-    return word if word == OPERAND else _named(word, entry.line, spellings, valued=False).name
+    return word if word == OPERAND else _declared(word, entry.line, spellings, valued=False).name
 
 
 def _values(fields: Fields) -> Values:

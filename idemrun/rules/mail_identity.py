@@ -1,4 +1,4 @@
-"""What a mail says, when a program gives its inline parts new Content-IDs each time."""
+"""A digest of a mail that stays the same when its inline parts get new Content-IDs."""
 
 import email
 import re
@@ -10,7 +10,8 @@ from urllib.parse import quote
 from idemrun.core import keys
 
 _HEADER = re.compile(rb"^content-id:", re.I | re.M)
-# A person makes one of words and short numbers: CompanyLogo, LOGO_2024, icon-32x32@example.org.
+# A Content-ID that a person chose is made of words and short numbers, such as CompanyLogo,
+# LOGO_2024 or icon-32x32@example.org. Any other is taken to be generated.
 _WORD = re.compile(
     r"(?:[A-Z]{1,20}|[A-Za-z][a-z]{0,19})?(?:[A-Z][a-z]{2,19})*(?:[A-Z]{2,3})?\d{0,4}(?:x\d{0,4})?"
 )
@@ -18,7 +19,7 @@ _INCIDENTAL = ("date", "message-id", "content-transfer-encoding")
 
 
 def digest(data: bytes) -> str | None:
-    """None if no Content-ID looks generated."""
+    """The digest, with each generated Content-ID replaced by a number. None if it has none."""
     if not _HEADER.search(data):
         return None
     try:
@@ -29,7 +30,9 @@ def digest(data: bytes) -> str | None:
     generated = [name for name in named if name and not _is_chosen(name)]
     if not generated:
         return None
-    return keys.digest(keys.content(text for part in parts for text in _said(part, generated)))
+    return keys.digest(
+        keys.content(text for part in parts for text in _normalized_part(part, generated))
+    )
 
 
 def _is_chosen(name: str) -> bool:
@@ -42,8 +45,11 @@ def _content_id(part: Message) -> str:
     return str(HeaderRegistry()("content-id", unfolded)).strip("<> ")
 
 
-def _said(part: Message, generated: list[str]) -> Iterator[str]:
-    """Decoded, since a reference may be in base64, or split between two lines."""
+def _normalized_part(part: Message, generated: list[str]) -> Iterator[str]:
+    """The headers and body of one part, without what changes each time the mail is made.
+
+    The body is decoded first, since a reference to an id may be in base64 or split between lines.
+    """
 
     def numbered(text: str, before: str) -> str:
         for number, name in sorted(enumerate(generated), key=lambda each: -len(each[1])):

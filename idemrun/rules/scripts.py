@@ -23,7 +23,10 @@ def variable(option: str) -> str:
 
 
 def proofread(rule: Rule, fields: Fields) -> None:
-    """A misspelt variable would be blank at every call, and so make all calls one action."""
+    """Refuse shell text that has a syntax error or uses an `$opt_` variable that nothing sets.
+
+    A misspelt variable would be blank at every call, and so make all calls one action.
+    """
     declared = {variable(option.name) for option in rule.spellings.values()}
     for option in (IDENTITY, FILTER, table.CHECK):
         if (text := rule.values.get(option)) is None:

@@ -1,4 +1,4 @@
-"""The engine's way back to whoever called it."""
+"""How the engine calls back to the front end that is using it: to notify, to wait, and so on."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from idemrun.system import lineage
 
 
 class Caller:
-    """To give up, any method may raise. No intent is then written."""
+    """The default callbacks. Any method may raise to give up, and no intent is then written."""
 
     def __init__(self, tell: Callable[[Notice], None] = lambda _: None) -> None:
         self.tell = tell
@@ -18,7 +18,11 @@ class Caller:
         time.sleep(seconds)
 
     def intending(self) -> AbstractContextManager[None]:
-        """Around the write of an intent. Once that is through, nothing may cut the caller off."""
+        """A context that is open while the intent is written.
+
+        Once the intent is written, nothing may interrupt the caller before it has the attempt in
+        hand.
+        """
         return nullcontext()
 
     def is_inside(self, mark: str) -> bool:

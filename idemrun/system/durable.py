@@ -19,7 +19,7 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
         except OSError as error:
-            if error.errno not in _UNSUPPORTED:  # as it is on SMB
+            if error.errno not in _UNSUPPORTED:  # SMB, for one, does not support it
                 raise
     os.fsync(descriptor)
 
@@ -48,7 +48,11 @@ def make_directory(path: str) -> None:
 
 
 def create(path: str, data: bytes = b"") -> int:
-    """A new file, open for writing, that whoever may use its directory can use too."""
+    """Create a file that holds `data`, and return a descriptor that is open for writing.
+
+    The file is private, unless the directory's group may write: then that group can use it too. A
+    file that root creates goes to the directory's owner.
+    """
     directory = os.stat(os.path.dirname(path))
     shared = bool(directory.st_mode & stat.S_IWGRP)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -67,7 +71,9 @@ def create(path: str, data: bytes = b"") -> int:
     return descriptor
 
 
-def _publish(descriptor: int, temporary: str, path: str, confirm: Callable[[], None]) -> None:
+def _sync_and_rename(
+    descriptor: int, temporary: str, path: str, confirm: Callable[[], None]
+) -> None:
     try:
         sync(descriptor)
     finally:
@@ -78,18 +84,24 @@ def _publish(descriptor: int, temporary: str, path: str, confirm: Callable[[], N
 
 
 def replace(path: str, data: bytes, confirm: Callable[[], None] = lambda: None) -> None:
-    """`confirm` may call it off by raising, after the slow part and just before the rename."""
+    """Write `data` to `path` through a temporary file, so that a crash leaves the old or the new.
+
+    `confirm` is called after the sync and just before the rename. It may raise to cancel the write.
+    """
     directory, name = os.path.split(path)
     temporary = f"{directory}/.{name}.{host.token()}.tmp"
     try:
-        _publish(create(temporary, data), temporary, path, confirm)
+        _sync_and_rename(create(temporary, data), temporary, path, confirm)
     except BaseException:
         remove(temporary)
         raise
 
 
 def replace_through(reserved: str, path: str, data: bytes) -> None:
-    """Like `replace`, in space that the file `reserved` already owns."""
+    """Like `replace`, but with the existing file `reserved` as the temporary file.
+
+    That file already owns its disk space, so the write can succeed on a disk that has since filled.
+    """
     descriptor = os.open(reserved, os.O_WRONLY | os.O_NOFOLLOW)
     try:
         write_all(descriptor, data)
@@ -97,10 +109,10 @@ def replace_through(reserved: str, path: str, data: bytes) -> None:
     except BaseException:
         os.close(descriptor)
         raise
-    _publish(descriptor, reserved, path, lambda: None)
+    _sync_and_rename(descriptor, reserved, path, lambda: None)
 
 
 def remove(path: str) -> None:
-    """Remove a file whose staying would do no harm."""
+    """Remove a file and ignore any error. Use this only where a leftover file is harmless."""
     with suppress(OSError):
         os.unlink(path)

@@ -10,17 +10,17 @@ import psutil
 from idemrun.system.lineage import VARIABLE
 
 
-def _can_see() -> bool:
-    """A chroot or a sandbox may have no /proc."""
+def _can_list_processes() -> bool:
+    """Whether psutil works here. A chroot or a sandbox may have no /proc."""
     with suppress(psutil.Error, OSError):
         return psutil.Process().is_running()
     return False
 
 
 def marked(mark: str) -> list[psutil.Process]:
-    """The live processes that inherited `mark`, oldest first, as far as we may look."""
+    """The live processes that inherited `mark`, among those whose environment we may read."""
     found = []
-    for process in psutil.process_iter() if _can_see() else ():
+    for process in psutil.process_iter() if _can_list_processes() else ():
         with suppress(psutil.Error, OSError):
             if mark in process.environ().get(VARIABLE, "").split():
                 found.append(process)
@@ -28,6 +28,7 @@ def marked(mark: str) -> list[psutil.Process]:
 
 
 def describe(mark: str) -> str:
+    """Name up to three of the processes that inherited `mark`, for a message."""
     names = []
     for process in marked(mark):
         with suppress(psutil.Error):
@@ -43,8 +44,9 @@ class Family:
 
     def __init__(self, pid: int | None, mark: str) -> None:
         self._mark = mark
-        self._members = {psutil.Process(pid)} if pid and _can_see() else set()
-        self.unseen = None if self._members else pid  # to be set to None once it is reaped
+        self._members = {psutil.Process(pid)} if pid and _can_list_processes() else set()
+        # The child's pid if psutil cannot see it. Whoever reaps the child must set this to None.
+        self.unseen = None if self._members else pid
 
     def living(self) -> set[psutil.Process]:
         found = set(_living({*self._members, *marked(self._mark)}))
@@ -68,7 +70,7 @@ class Family:
         self.send(signal.SIGTERM, signal.SIGCONT)  # a stopped process cannot act on TERM
 
     def kill(self) -> None:
-        self.send(signal.SIGSTOP)  # or one that is forking could slip a child past us
+        self.send(signal.SIGSTOP)  # first, so that none can fork a child that we would miss
         self.send(signal.SIGKILL)
 
 

@@ -1,4 +1,4 @@
-"""The directories in which this user keeps things on this host."""
+"""The directories on this host for the user's default ledger, rescue copies and other state."""
 
 import os
 import stat
@@ -13,8 +13,8 @@ from idemrun.system import durable
 
 
 class Home(NamedTuple):
-    states: tuple[str, ...]  # the state directory; none in a bare container, and two on some Macs
-    spare: str  # for when that cannot be written, or shares a ledger's fate
+    states: tuple[str, ...]  # state directories: none in a bare container, and two on some Macs
+    spare: str  # used when no state directory can be written, as when it shares a full disk
 
     def default_ledger(self) -> str:
         ledgers = [f"{state}/ledger" for state in self.states]
@@ -33,17 +33,19 @@ class Home(NamedTuple):
         return ledgers[0]
 
     def _places(self, name: str) -> Iterator[tuple[str, str]]:
-        """Each directory that must be our own, and the one for `name` in it."""
+        """Each place for the directory `name`, as (the directory that this user must own, the
+        path).
+        """
         for state in self.states:
             yield f"{state}/{name}", f"{state}/{name}"
         yield self.spare, self.spare if name == "rescue" else f"{self.spare}/{name}"
 
     def existing(self, name: str) -> list[str]:
-        """Where things of that name may have been put."""
+        """The paths that may hold files of the kind `name`, such as "rescue". Creates nothing."""
         return [path for root, path in self._places(name) if _is_ours(root)]
 
     def made(self, name: str) -> Iterator[str]:
-        """Where to put them, in the order in which to try. Each is made when it is asked for."""
+        """Yield each usable directory for files of the kind `name`, best first, creating it."""
         for root, path in self._places(name):
             with suppress(OSError):
                 durable.make_directory(root)
@@ -71,7 +73,10 @@ def _state_directories() -> tuple[str, ...]:
 
 
 def _is_ours(root: str) -> bool:
-    """A file that someone else planted could skip a command."""
+    """Whether `root` is a directory that this user owns.
+
+    In anyone else's directory, a planted file could make idemrun skip a command.
+    """
     try:
         found = os.lstat(root)
     except OSError:

@@ -1,4 +1,4 @@
-"""Facts about this process: who runs it, and what its caller gave it."""
+"""Facts about this process: its user, its host, its clocks and its environment."""
 
 import os
 import time
@@ -21,7 +21,7 @@ def _identity() -> tuple[str, str]:
     return os.uname().nodename, user
 
 
-def _ci_run() -> str | None:
+def _ci_run_url() -> str | None:
     github = [os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
     if all(github):
         return "{}/{}/actions/runs/{}".format(*github)
@@ -30,7 +30,7 @@ def _ci_run() -> str | None:
 
 @cache
 def _origin() -> dict[str, str]:
-    found = {"sudoUser": os.environ.get("SUDO_USER"), "ciRun": _ci_run()}
+    found = {"sudoUser": os.environ.get("SUDO_USER"), "ciRun": _ci_run_url()}
     return {name: text[:500] for name, text in found.items() if text}
 
 
@@ -48,6 +48,7 @@ def uptime() -> float:
 
 
 def token() -> str:
+    """32 random hexadecimal digits, for a name or an id that must be unique."""
     return os.urandom(16).hex()
 
 

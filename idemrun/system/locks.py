@@ -13,7 +13,7 @@ HIGH_DESCRIPTOR = 41
 
 
 def raised(descriptor: int) -> int:
-    """The same open file, moved out of the way of scripts."""
+    """Move an open file to a high descriptor, which scripts will not reuse."""
     try:
         return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR)
     finally:
@@ -21,6 +21,7 @@ def raised(descriptor: int) -> int:
 
 
 def _lock(path: str, kind: int, mode: int = os.O_RDONLY) -> int | None:
+    """Open and lock a file without waiting. Returns None if another holder's lock is in the way."""
     # Read-only, so that a command cannot write through it and a remount is not held up.
     descriptor = os.open(path, mode | os.O_NONBLOCK)
     try:
@@ -44,7 +45,11 @@ def take_inheritable(path: str) -> int:
 
 
 def is_held(path: str) -> bool:
-    """The probe is a shared lock, so two lookers never mistake each other for a holder."""
+    """Whether a process holds an exclusive lock on the file.
+
+    The test takes a shared lock, so two processes that test at once do not see each other as
+    holders.
+    """
     try:
         descriptor = _lock(path, fcntl.LOCK_SH)
     except FileNotFoundError:
@@ -59,7 +64,7 @@ class LockFile:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.inherited = False  # we did not make it, so an earlier holder may not have finished
+        self.inherited = False  # the file already existed, so its last holder may have crashed
         self._descriptor: int | None = None
         self._pid = os.getpid()
 
@@ -83,21 +88,29 @@ class LockFile:
         return True
 
     def _refuse_if_foreign(self) -> None:
-        """Ours are empty. Any other would be lost when we let go."""
+        """Refuse a file that is not empty: it is no lock file of ours, and `release` would delete
+        it.
+        """
         with suppress(FileNotFoundError):
             if os.lstat(self.path).st_size:
                 self._close()
                 raise Obstructed(f"{self.path} is not a file of idemrun's; move it away")
 
     def seize(self, spare: str) -> None:
-        """Take it from its holder. The name is never free, so whoever is next inherits it too."""
+        """Take the lock from its holder, by renaming a new locked file, `spare`, over the old one.
+
+        The path exists throughout, so a process that is trying to take the lock also sets
+        `inherited`.
+        """
         os.close(durable.create(spare))
         self._descriptor = _lock(spare, fcntl.LOCK_EX)
         os.rename(spare, self.path)
         self.inherited = True
 
     def is_ours(self) -> bool:
-        """A lock on a file that has since lost the name keeps nobody out."""
+        """Whether we hold the lock. A lock on a file that was since removed or replaced does not
+        count.
+        """
         if self._descriptor is None:
             return False
         try:

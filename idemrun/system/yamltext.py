@@ -21,7 +21,7 @@ except ImportError:  # the C half has no wheel for this Python
     from ruamel.yaml.emitter import Emitter as _PureEmitter
 
     class Emitter(_PureEmitter):  # type: ignore[no-redef]
-        use_version = None  # it asks a serializer for this, and without one asks itself
+        use_version = None  # the emitter reads this from itself when it has no serializer
 
     CParser = None
 
@@ -37,6 +37,8 @@ class Malformed(ValueError):
 
 
 class Text(str):
+    """A scalar, with its line and whether it was written in a quoted or block style."""
+
     __slots__ = ("line", "quoted")
     line: int
     quoted: bool
@@ -64,7 +66,10 @@ def _events(text: str) -> Iterator[Any]:
 
 
 def _pure_events(text: str) -> Iterator[Any]:
-    """Refuses what the C parser does, where the pure one would crash or yield half a character."""
+    """Parse with the pure Python parser, and refuse the same input as the C parser does.
+
+    Left alone, the pure parser crashes on some bad escapes and yields half a character for others.
+    """
     line = 1
     try:
         for event in YAML(typ="base", pure=True).parse(text):
@@ -77,7 +82,7 @@ def _pure_events(text: str) -> Iterator[Any]:
 
 
 class _Builder:
-    """In every limit, an alias counts as all that it stands for."""
+    """Builds nodes from parser events. For each limit, an alias counts as its full expansion."""
 
     def __init__(self, text: str, characters: int) -> None:
         self.events = _events(text)
@@ -91,7 +96,7 @@ class _Builder:
             if event.anchor not in self._anchors:
                 raise Malformed(line, f"the alias *{event.anchor} has no anchor before it")
             node, nodes, characters, levels = self._anchors[event.anchor]
-            self._spend(nodes, characters, depth + levels, line)
+            self._count_towards_limits(nodes, characters, depth + levels, line)
             return node
         if not event.anchor:
             return self._new(event, depth, line)
@@ -107,16 +112,16 @@ class _Builder:
         if isinstance(event, events.ScalarEvent):
             node = Text(event.value)
             node.quoted = bool(event.style)
-            self._spend(1, len(node), depth, line)
+            self._count_towards_limits(1, len(node), depth, line)
         else:
-            self._spend(1, 0, depth + 1, line)
+            self._count_towards_limits(1, 0, depth + 1, line)
             children = self._children(depth + 1)
             is_list = isinstance(event, events.SequenceStartEvent)
             node = Sequence(children) if is_list else _fields(children)
         node.line = line
         return node
 
-    def _spend(self, nodes: int, characters: int, depth: int, line: int) -> None:
+    def _count_towards_limits(self, nodes: int, characters: int, depth: int, line: int) -> None:
         self._nodes += nodes
         self._characters += characters
         if depth > self._deepest:
@@ -180,22 +185,23 @@ def load(text: str, characters: int = MAX_CHARACTERS) -> Node | None:
 
 
 _UNTAGGED = (True, True, True)
-# Never written. The pure emitter needs one for "", and the C one is slowed by it.
+# This tag is never written. The pure emitter needs a tag for "", but a tag slows the C emitter.
 _STRING = None if CParser else Tag(suffix="tag:yaml.org,2002:str")
 
 
 def _string(text: str, style: str | None) -> object:
-    if not text.isascii():  # an argument that is not UTF-8 is stored as a description
+    if not text.isascii():  # bytes that were not UTF-8 are stored as backslash escapes
         text = text.encode(errors="backslashreplace").decode()
     return events.ScalarEvent(None, _STRING, _UNTAGGED, str(text), style=style)
 
 
-_usual = lru_cache(256)(_string)  # records repeat themselves, and making events is most of the work
+# The same strings recur in records, and making their events is most of the work of writing one.
+_cached_string = lru_cache(256)(_string)
 
 
 def _emit(emit: Any, value: object) -> None:
     if isinstance(value, str):
-        emit((_usual if len(value) < 100 else _string)(value, '"'))
+        emit((_cached_string if len(value) < 100 else _string)(value, '"'))
     elif isinstance(value, int | float):
         emit(events.ScalarEvent(None, None, _UNTAGGED, str(value).lower()))
     elif isinstance(value, list | tuple):
@@ -206,13 +212,16 @@ def _emit(emit: Any, value: object) -> None:
     elif isinstance(value, Mapping):
         emit(events.MappingStartEvent(None, None, True, flow_style=False))
         for name, item in value.items():
-            emit(_usual(name, None if name.isascii() and name.isalnum() else '"'))
+            emit(_cached_string(name, None if name.isascii() and name.isalnum() else '"'))
             _emit(emit, item)
         emit(events.MappingEndEvent())
 
 
 def dump(fields: Mapping[str, object], only_ascii: bool = False) -> bytes:
-    """Strings are double-quoted and never folded: the other styles do not survive every text."""
+    """The fields as YAML.
+
+    Strings are double-quoted and never folded, since no other style can hold every text unchanged.
+    """
     stream = io.BytesIO()
     emit = Emitter(stream, width=2**30, allow_unicode=not only_ascii).emit
     emit(events.StreamStartEvent(encoding="utf-8"))

@@ -76,8 +76,8 @@ def test_age_is_that_of_the_events_and_not_of_the_file(box):
 
 
 def test_only_a_record_that_is_provably_unwanted_goes_unparsed():
-    def is_parsed(sieve, data, slug="k"):
-        return (found := sieve.entry(data, slug, "")) and found.record is not None
+    def is_parsed(selection, data, slug="k"):
+        return (found := selection.entry(data, slug, "")) and found.record is not None
 
     recent, old = KeySelection(since=NOW - 3600), record("k", 9000, 8000)
     assert not is_parsed(recent, old)

@@ -209,7 +209,7 @@ def test_a_retry_in_a_config_file_is_overridden(curl, tmp_path):
 def test_the_account_is_found_wherever_the_stream_is_cut():
     stream = b"a\x1emar\x1e\x1emark:201\x1fb\x1em"
     for size in range(1, len(stream) + 1):
-        sieve = AccountFilter(b"\x1emark:")
+        account_filter = AccountFilter(b"\x1emark:")
         chunks = [stream[at : at + size] for at in range(0, len(stream), size)]
-        assert b"".join(map(sieve.sift, [*chunks, b""])) == b"a\x1emar\x1eb\x1em"
-        assert sieve.accounts == [b"201"]
+        assert b"".join(map(account_filter.sift, [*chunks, b""])) == b"a\x1emar\x1eb\x1em"
+        assert account_filter.accounts == [b"201"]

@@ -1,12 +1,14 @@
-"""Is a text in what a target gives back, however the target rewrote it?
+"""Is a text in the read-back (what a check printed), however the target rewrote it?
 
 A wrong "absent" makes a duplicate and a wrong "there" skips an effect, so there is a third answer,
-"near", for whatever is neither plainly the same nor plainly different.
+"near", for whatever is neither plainly the same nor plainly different. A "copy" is one occurrence
+of the text in the read-back.
 
-Both sides take the same steps: `characters` undoes escapes and folds Unicode, `markup` undoes
-HTML, Markdown and Slack, and `match` compares the words. `literal` needs none of them. `names`
-judges a copy by what is joined to it, and `exact` wants nothing beside it at all. `documents` and
-`mail` read structures, and `counts` notices a copy that all the others miss.
+The text and the read-back take the same steps. `characters` undoes escapes and "folds" Unicode to
+one spelling. `markup` "flattens" HTML, Markdown and Slack's formatting. `match` compares the words.
+`literal` finds unchanged copies without those steps. `whole_names` notices a copy that is only part
+of a longer name, and `exact` accepts only a whole line, cell or JSON string. `documents` reads JSON
+and `mail` decodes mail. `counts` notices a copy that all the others miss.
 """
 
 from .match import Comparison, arrived, compare, compare_literally

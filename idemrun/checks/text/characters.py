@@ -91,12 +91,12 @@ def fold(text: str) -> bytes:
 
 
 def skeleton(folded: bytes) -> bytes:
-    """The letters and digits alone."""
+    """The "skeleton" of folded text: its letters and digits, and nothing else."""
     return folded.translate(None, _NOT_WORD_BYTES)
 
 
 def symbol(name: bytes) -> bytes:
-    """A word that stands for `name` and has no skeleton."""
+    """A word that stands for `name`. It is in capitals, so `skeleton` leaves it out."""
     return f"{BREAK}{name.hex().translate(_CAPITALS)}{BREAK}".encode()
 
 

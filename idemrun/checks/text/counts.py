@@ -27,8 +27,10 @@ class WordCounts:
     """Counts the words of one text. The last count is that of its opening letters."""
 
     def __init__(self, text: str, markup: Markup) -> None:
-        every = words(_plain(markup.flatten(text)))
-        prose = words(_plain(markup.flatten(_NOT_PROSE.sub(" ", text))))
+        every = words(_without_accents_or_percent_escapes(markup.flatten(text)))
+        prose = words(
+            _without_accents_or_percent_escapes(markup.flatten(_NOT_PROSE.sub(" ", text)))
+        )
         held = set(every)
         self._prose = _sample([word for word in prose if word in held], MOST_WORDS * 3 // 4)
         in_prose = set(prose)
@@ -39,7 +41,7 @@ class WordCounts:
         self._opening = letters[:_OPENING].encode() if len(letters) > _OPENING else None
 
     def count(self, flat: bytes) -> list[int]:
-        flat = _plain(flat)
+        flat = _without_accents_or_percent_escapes(flat)
         letters = skeleton(flat)
         # Looking for one byte is many times faster than looking for a word.
         missing = {byte for byte in self._bytes if byte not in letters}
@@ -64,17 +66,24 @@ class WordCounts:
             # A listing may show only how each post begins.
             or after[-1] > before[-1]
             # A listing of the latest posts loses one as it gains one, so shared words do not rise.
-            or (_most(risen, new) and _most(present, self._words) and _weight(new) > 2)
+            or (
+                _weigh_half_of(risen, new)
+                and _weigh_half_of(present, self._words)
+                and _weight(new) > 2
+            )
             # Nor does a word that the target always replaces, so it must not outweigh one that did.
-            or (_most(risen, [w for w in new if w in self._prose]) and self._are_most(present))
+            or (
+                _weigh_half_of(risen, [w for w in new if w in self._prose])
+                and self._are_most(present)
+            )
             or (self._are_most(repeated) and bool(risen - repeated))
         )
 
     def _are_most(self, some: set[bytes]) -> bool:
-        return _most(some, self._words) or _most(some, self._prose)
+        return _weigh_half_of(some, self._words) or _weigh_half_of(some, self._prose)
 
 
-def _most(some: set[bytes], of: list[bytes]) -> bool:
+def _weigh_half_of(some: set[bytes], of: list[bytes]) -> bool:
     return bool(of) and 2 * _weight([word for word in of if word in some]) >= _weight(of)
 
 
@@ -94,7 +103,7 @@ def _sample(some: list[bytes], most: int) -> list[bytes]:
     return [distinct[n * len(distinct) // most] for n in range(most)]
 
 
-def _plain(flat: bytes) -> bytes:
+def _without_accents_or_percent_escapes(flat: bytes) -> bytes:
     if b"\xcc" in flat or b"\xcd" in flat:
         flat = _ACCENT.sub(b"", flat)
     return _PERCENT.sub(b" ", flat)

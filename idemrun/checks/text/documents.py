@@ -1,4 +1,4 @@
-"""The strings of JSON, and the prose of the rich-text trees in it."""
+"""Finding text in JSON: its strings, and the prose of rich-text trees such as Notion's."""
 
 import json
 import re
@@ -10,19 +10,24 @@ _START = re.compile(r'^[ \t\ufeff]*+(?=[\[{"])', re.MULTILINE)
 _NEXT = re.compile(r'\s*+(?=[\[{"])')
 _LINE = re.compile(".*")
 _LINE_END = re.compile(r"[ \t\r]*+$", re.MULTILINE)
-_FAILURES = 8  # each takes time in proportion to its position, so later tries get only a line
+# A failed parse takes time in proportion to its position in the read-back. After this many, the
+# parser is given only one line at a time.
+_FAILURES = 8
 
-# Editors agree on few names for a node's parts, its kind and its text.
+# The field names that rich-text editors use for a node's children, its kind and its text.
 _PARTS = ("content", "children", "elements", "blocks", "rich_text", "ops")
 _KINDS = frozenset(("type", "_type", "nodeType", "insert"))
 _TEXTS = ("plain_text", "text", "value", "insert", "raw", "content", "url")
 _HAS_PARTS = re.compile(rf'"(?:{"|".join(_PARTS)})"\s*+:\s*+\[\s*+\{{')
-# What has an identity, an author or a date is a post of its own, and so is a whole `doc`.
+# An object with an id, an author or a date is a post of its own, and is not joined to its
+# neighbours. The same goes for a node of the type `doc`.
 _OF_A_POST = re.compile(r"_?(?:id|uuid|ts|user|author|from|sender|date|time|created|updated)", re.I)
 _OBJECT = "\ufffc"  # stands for a node with no text, such as a picture
 
 
 class Prose(NamedTuple):
+    """The text of a rich-text tree, as a reader would see it."""
+
     text: str
     strings: list[str]
     """The strings that it was put together from."""
@@ -39,13 +44,13 @@ class _Node(NamedTuple):
 
 
 def values(readback: str, keys: set[str]) -> Iterator[str]:
-    """Every string that is a value. The others are added to `keys`."""
+    """Yield every string value of the JSON in the read-back, and add every object key to `keys`."""
 
     def read(pairs: list[tuple[str, Any]]) -> list[Any]:
         keys.update(dict(pairs))
         return [value for _, value in pairs]
 
-    for value in _parsed(readback, read):
+    for value in _json_values(readback, read):
         pending = [value]
         while pending:
             if isinstance(item := pending.pop(), str):
@@ -75,14 +80,16 @@ def prose(readback: str) -> list[Prose]:
                 return _Node(whole, False, has_kind, is_post, link)
         return _Node(_leaf(fields), True, has_kind, is_post, link)
 
-    for _ in _parsed(readback, read):
+    for _ in _json_values(readback, read):
         pass
     return list(documents.values())
 
 
 @lru_cache(maxsize=256)
 def _shape(keys: tuple[str, ...]) -> tuple[bool, bool, bool, list[str]]:
-    """What its keys say of an object: has it a kind, is it a post, may it link, and its parts."""
+    """What an object's keys show: whether it has a kind, is a post, or may link, and which keys may
+    hold its children.
+    """
     return (
         not _KINDS.isdisjoint(keys),
         any(map(_OF_A_POST.match, keys)),
@@ -131,7 +138,7 @@ def _link(fields: dict[str, Any]) -> str | None:
     return next((target for target in targets if isinstance(target, str)), None)
 
 
-def _parsed(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Iterator[Any]:
+def _json_values(readback: str, pairs: Callable[[list[tuple[str, Any]]], Any]) -> Iterator[Any]:
     """Each JSON value that starts a line or follows another: pages, JSON Lines, a reply's body."""
     decode = json.JSONDecoder(object_pairs_hook=pairs, parse_int=len, strict=False).raw_decode
     failures, found = 0, _START.search(readback)

@@ -18,12 +18,13 @@ _PIECE = 1 << 18
 
 
 def count_exact(text: str, readback: str, markup: Markup) -> tuple[int, str | None]:
-    """The copies; failing those, one that is whole but may mean something else.
+    """Count the whole copies. If there is none, also return a doubtful one, if any, to show.
 
-    A key may be a field's name or an entry of a map, a piece of a tree may be a phrase or an entry
-    of a list, and what is struck through may be a denial or our own post, withdrawn.
+    Three kinds are doubtful. A JSON key may be only a field's name. One node of a rich-text tree
+    may be only a phrase in a longer text. Text that is struck through may be a denial, or our own
+    post withdrawn.
     """
-    whole, keys = _Whole(text, markup), set[str]()
+    whole, keys = _WholeCopies(text, markup), set[str]()
     count = whole.count(documents.values(readback, keys))
     trees = documents.prose(readback)
     pieces = whole.count(string for tree in trees for string in (*tree.strings, *tree.echoes))
@@ -38,7 +39,7 @@ def count_exact(text: str, readback: str, markup: Markup) -> tuple[int, str | No
     return 0, whole.struck or (f'"{text}": (a JSON key)' if whole.count(keys) else None)
 
 
-def _in_lines(text: str, readback: str, whole: "_Whole") -> int:
+def _in_lines(text: str, readback: str, whole: "_WholeCopies") -> int:
     if "\n" in text:
         return whole.count_runs(_lines(readback)) or literal_cells(text, [readback])
     cells = (cell for line in _lines(readback) if "\t" in line for cell in line.split("\t"))
@@ -49,7 +50,9 @@ def _in_lines(text: str, readback: str, whole: "_Whole") -> int:
     return whole.count(lines) + (whole.count(cells) if "\t" in readback else 0)
 
 
-class _Whole:
+class _WholeCopies:
+    """Counts the lines, cells or strings that consist of the text and nothing else."""
+
     def __init__(self, text: str, markup: Markup) -> None:
         self._text, self._flatten = text, markup.flatten
         flat = markup.flatten(text)

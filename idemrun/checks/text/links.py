@@ -1,4 +1,4 @@
-"""One form for the links of HTML, Markdown and Slack, in folded text."""
+"""Rewriting the links of HTML, Markdown and Slack into one form, in folded text."""
 
 import re
 
@@ -23,10 +23,10 @@ _DEFINITION = re.compile(rb"^\[[^]\n]+\]: .*", re.MULTILINE)
 
 
 class Links:
-    """Reads each link as the text wrote it: as label and target, as a bare target, or as words.
+    """Rewrites each link to the form that the wanted text uses: label and URL, URL, or label.
 
-    Targets add links of their own, to `#12` or `example.com`, so the label is all that counts
-    unless the text has that label or that target.
+    Services turn words such as `#12` or `example.com` into links by themselves. So only a link's
+    label is kept, unless the wanted text has a link with that label, or has that URL.
     """
 
     def __init__(self, folded: bytes) -> None:
@@ -69,7 +69,10 @@ class Links:
         return target if address in self._letters else label
 
     def _whole(self, address: bytes) -> bytes:
-        """Keep `<a@x.test>` out of `<b.a@x.test>` once both have lost their brackets."""
+        """Hide an address that contains one of the text's own, so that it is not taken for a copy.
+
+        Without their brackets, `<a@x.test>` would otherwise be found in `<b.a@x.test>`.
+        """
         if not self._bracketed or skeleton(address) in self._letters:
             return address
         return symbol(address) if any(own in address for own in self._bracketed) else address

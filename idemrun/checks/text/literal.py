@@ -16,7 +16,7 @@ _CELL = r"(?=[ \r]{0,64}[\t\n])"
 
 
 def literal_copies(text: str, chunks: Iterable[str]) -> Copies:
-    """The copies of `text`, less the white space around it, that do not overlap."""
+    """Count the unchanged copies of `text` that do not overlap, ignoring the space around it."""
     refuse_blank(text)
     text = text.strip()
     folded = fold(text)
@@ -64,7 +64,11 @@ def _matches(
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """With the text first, `re` searches for it in linear time and only then looks around."""
+    """A pattern for `text` between word boundaries.
+
+    The text comes first in the pattern, so that `re` finds it in linear time before testing its
+    ends.
+    """
     edge = _boundary()
     # The commonest reasons to fail, ahead of the slow general rule.
     last = text[-1]

@@ -24,7 +24,7 @@ _NEXT_IN_MBOX = re.compile(rb"\nFrom \S+ +\w{3} \w{3} ")
 
 
 def decoded(readback: bytes) -> bytes:
-    """The read-back, with what mail encodes as UTF-8."""
+    """The read-back, with mail's encoded headers and text bodies decoded to UTF-8."""
     return b"".join(_pieces(readback))
 
 
@@ -34,11 +34,11 @@ def _pieces(readback: bytes) -> Iterator[bytes]:
         if _OF_MAIL.search(block[0]):
             yield _body(headers, readback[end : block.start()])
             headers, end = block[0], block.end()
-            yield _WORDS.sub(_words, headers) if b"=?" in headers else headers
+            yield _WORDS.sub(_decode_header_words, headers) if b"=?" in headers else headers
     yield _body(headers, readback[end:])
 
 
-def _words(encoded: re.Match[bytes]) -> bytes:
+def _decode_header_words(encoded: re.Match[bytes]) -> bytes:
     try:
         parts = decode_header(b" ".join(encoded[0].split()).decode())
     except HeaderParseError:
@@ -48,7 +48,7 @@ def _words(encoded: re.Match[bytes]) -> bytes:
 
 def _body(headers: bytes, rest: bytes) -> bytes:
     """Decode the body at the start of `rest`, which runs on to the next block of headers."""
-    encoding, charset = _content(b"\n".join(_CONTENT.findall(headers)))
+    encoding, charset = _encoding_and_charset(b"\n".join(_CONTENT.findall(headers)))
     if not encoding or not (blank := _BODY.match(rest)):
         return rest
     start = blank.end()
@@ -65,7 +65,7 @@ def _body(headers: bytes, rest: bytes) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _content(headers: bytes) -> tuple[str, str | None]:
+def _encoding_and_charset(headers: bytes) -> tuple[str, str | None]:
     """The transfer encoding, if the body is text, and the character set."""
     part = BytesHeaderParser().parsebytes(headers)
     encoding = str(part.get("Content-Transfer-Encoding", "")).strip().lower()

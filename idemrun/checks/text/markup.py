@@ -1,7 +1,7 @@
-"""Undo what HTML, Markdown, Slack and JSON did to a text.
+"""Undoing what HTML, Markdown, Slack and JSON did to a text, which is called flattening it.
 
-A read-back does not say which of them it went through, nor how often. So all are undone on both
-sides, and where that is ambiguous the text that is looked for decides.
+A read-back does not say which of them it went through, nor how often. So all are undone, in both
+the read-back and the wanted text. Where that is ambiguous, the wanted text's own spelling decides.
 """
 
 import re

@@ -16,7 +16,7 @@ from .words import tokens
 
 _SPACE = re.compile(r"\s")
 _UNSEEN = re.compile("[\u00ad\u200b\u2060\ufeff]")
-_SECOND_LOOK = 1 << 22  # the longest read-back that there is time to flatten twice
+_MAX_TO_FLATTEN_TWICE = 1 << 22  # the longest read-back that there is time to flatten twice
 _APART = "\n0x0x0\n"  # a word between two documents, so that no copy or near copy spans them
 
 
@@ -50,11 +50,13 @@ def compare(text: str, readback: str, *, exact: bool = False) -> Comparison:
         elif literal.continued:
             copies.add(Place.CONTINUED, literal.examples[Place.CONTINUED])
     if trees := documents.prose(readback):
-        read, near_in_prose, _ = search.scan(_apart(tree.text for tree in trees))
+        read, near_in_prose, _ = search.scan(_joined_with_separators(tree.text for tree in trees))
         near = near or near_in_prose
         if read.there or read.continued:
             # A copy within one string has been counted already.
-            counted = search.scan(_apart(string for tree in trees for string in tree.strings))[0]
+            counted = search.scan(
+                _joined_with_separators(string for tree in trees for string in tree.strings)
+            )[0]
             if read.there >= counted.there:
                 copies.merge(read, less=counted)
     found = _conclude(copies, readback)
@@ -86,7 +88,7 @@ def _conclude(copies: Copies, readback: str) -> Comparison:
     return Comparison(0, longer, longer)
 
 
-def _apart(texts: Iterable[str]) -> str:
+def _joined_with_separators(texts: Iterable[str]) -> str:
     return _APART.join(texts) + _APART
 
 
@@ -100,7 +102,10 @@ class _Search:
         self._overlap = 8192 + 16 * len(text)
 
     def scan(self, readback: str) -> tuple[Copies, str | None, tuple[int, ...]]:
-        """The copies; failing those, a near one; and failing that, the counts."""
+        """Return the copies, an excerpt of a near copy, and the counts of the text's words.
+
+        The last two are worked out only until a copy or a near copy is found.
+        """
         copies, excerpt, counts = Copies(), None, self._words.count(b"")
         for window, flat, shared, last in self._flattened(readback):
             whole = self._with_whole_addresses(flat)
@@ -110,7 +115,7 @@ class _Search:
             copies.merge(self._copies(flat, whole), less=twice)
             if copies.there <= 0 and excerpt is None:
                 at = self._near.find(whole, last=last)
-                if at is None and len(readback) <= _SECOND_LOOK:
+                if at is None and len(readback) <= _MAX_TO_FLATTEN_TWICE:
                     at = self._near.find_broken(window, whole)
                 excerpt = None if at is None else self._near.excerpt(window, at)
                 counts = self._with_counts(counts, flat, shared)
@@ -137,7 +142,9 @@ class _Search:
         return self._names.with_whole_addresses(flat) if matters else flat
 
     def _copies(self, flat: bytes, whole: bytes) -> Copies:
-        """`whole` is `flat` with whole addresses."""
+        """The copies in `flat`. `whole` is the same text with each other e-mail address as one
+        word.
+        """
         if not self._wanted.strip() or self._letters not in skeleton(flat):
             return Copies()
         stream = tokens(whole)

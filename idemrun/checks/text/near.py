@@ -1,4 +1,7 @@
-"""What is too close to call absent: other punctuation, lost markup, a copy cut short."""
+"""Finding near copies, which are too like the text for the answer to be "absent".
+
+A near copy has other punctuation, has lost its markup, or was cut short.
+"""
 
 import re
 from bisect import bisect_left
@@ -26,7 +29,7 @@ _CUT = re.compile(rb'\.(?: ?\.){2,}+|"(?:,\s*+"|\s*+[]}])')
 
 
 class Near:
-    """Finds near copies of one text. Positions count the letters of a skeleton."""
+    """Finds near copies of one text. A position is a count of the letters and digits before it."""
 
     def __init__(self, text: str, markup: Markup) -> None:
         self._markup = markup
@@ -38,7 +41,8 @@ class Near:
         head = skeleton(markup.flatten(text.strip()[:_SHORTEST_CUT]))
         self._head = self._letters[: max(len(head), _SHORTEST_CUT // 4)]
         self._hidden = [sign for sign in (LINK, b"<!--") if sign in flat]
-        # The break before an attribute was a space, and the one in `C:\new` is none.
+        # The line breaks to remove. One before an HTML attribute stands for a space and stays, and
+        # the `\n` in a path such as `C:\new` is no line break.
         names = "".join(f"|{name}" for name in set(re.findall(r"\\n(\w\w)", text)))
         self._line_break = re.compile(rf"(?:\r?\n|\\(?<!\\.)\\*+n)(?!{_ATTRIBUTE}{names})")
         self._visible = words(_HIDDEN.sub(b" ", rendered))

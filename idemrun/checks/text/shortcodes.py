@@ -1,4 +1,4 @@
-"""Emoji for their `:shortcodes:`, in folded text."""
+"""Replacing shortcodes such as `:tada:` by their emoji, in folded text."""
 
 import re
 import unicodedata
@@ -29,7 +29,8 @@ class Shortcodes:
         if not self._names:
             return folded
         folded = substitute(self._known, self._names.__getitem__, folded)
-        # Any other may be the target's own name for the same emoji: as a symbol, it is near.
+        # An unknown shortcode may be the target's own name for the same emoji. Turned into a
+        # symbol, it makes the copy a near one instead of an absent one.
         return substitute(_UNKNOWN, symbol, folded)
 
 

@@ -88,7 +88,11 @@ class Names:
         self._joint = _compile(rb"[-.+~@/#](?:(?<=%b.)(?:%%W|(?<=[+#]))|(?=%b))" % (tail, head))
 
     def is_anothers(self, address: bytes) -> bool:
-        """Only a longer local part is plain. The rest may be files: `a@x.org.eml`, `a@2x.png`."""
+        """Whether the address is plainly someone else's: one of the text's, with more in front.
+
+        An address that differs in any other way may be a file name, such as `a@x.org.eml` or
+        `a@2x.png`.
+        """
         return address.endswith(self._addresses)
 
     def with_whole_addresses(self, flat: bytes, *, only_anothers: bool = False) -> bytes:
@@ -102,7 +106,7 @@ class Names:
         return substitute(self._address, whole, flat) if b"@" in flat else flat
 
     def doubtful_address(self, flat: bytes) -> bytes:
-        """One to show, of those in which a copy may start or end."""
+        """An address in which a copy may start or end, to show in a message."""
         for address in self._address.findall(flat):
             plain = self.is_anothers(address) or skeleton(address) in self._letters
             if not plain and (self._first in address or self._last in address):
@@ -138,7 +142,7 @@ class Names:
         lead = _match(_LEAD, before[::-1])[::-1] if _WORD.match(first) else b""
         rest = _match(_REST, after) if _WORD.match(last[-1:]) else b""
         name = lead + first + rest if self._one_piece else last + rest if rest else lead + first
-        if rest and _goes_on(last, rest):
+        if rest and _makes_another_name(last, rest):
             return Place.CONTINUED, name
         return Place.INSIDE if lead or rest else Place.ALONE, name
 
@@ -167,7 +171,8 @@ def _spans(pieces: list[bytes], stream: bytes, wanted: bytes) -> tuple[list[int]
     )
 
 
-def _goes_on(copy: bytes, rest: bytes) -> bool:
+def _makes_another_name(copy: bytes, rest: bytes) -> bool:
+    """Whether `rest` turns the copy into another version or name, as `-rc1` does to `1.4`."""
     if _OTHER_NUMBER_OR_NAME.match(rest):
         return True
     if not _VERSION.search(copy[-32:]):

@@ -10,7 +10,8 @@ _PUNCTUATION = (punctuation.replace("_", "") + "\x03\x04").encode()
 _TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _NOT_LETTERS = (ascii_uppercase + "_").encode()
 
-# What belongs to a number becomes a capital, so that it is not split off.
+# A point, comma or sign that belongs to a number is replaced by a capital letter, which folded text
+# does not otherwise have there, so that it is not split off as punctuation.
 _SIGN = rb"(?=\d)(?<![-a-z0-9\x80-\xff)\]%].)"
 _NUMBERS = (
     (re.compile(rb"\.(?=\d)(?<=\d.)"), b"Q"),
@@ -38,17 +39,17 @@ def tokens(flat: bytes) -> bytes:
 
 
 def words(flat: bytes) -> list[bytes]:
-    """The skeleton of each word."""
+    """The words, each reduced to its letters and digits."""
     return _joined(flat).translate(_TO_SPACE, _NOT_LETTERS).split()
 
 
 def unbroken(flat: bytes) -> list[bytes]:
-    """The bytes of `tokens`, split only where there was a space. A long dash is `=`: no joiner."""
+    """Like `tokens`, but split only at spaces. A long dash becomes `=`, which joins no name."""
     return _LONG_DASH.sub(b"=", _joined(flat)).split()
 
 
 def spelt(piece: bytes) -> bytes:
-    """A part of `unbroken` with the marks of its numbers put back."""
+    """A piece from `unbroken`, with the points, commas and signs of its numbers put back."""
     return piece.translate(_SPELT)
 
 

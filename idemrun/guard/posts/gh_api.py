@@ -44,7 +44,7 @@ def read(call: ParsedCall, globs: Sequence[str], inputs: RereadableInputs, ask: 
     method = last.get("--method", "POST" if fields or "--input" in last else "GET")
     if method.upper() != "POST" or not call.operands or last.get("--help"):
         return None
-    url = _url(_filled(call.operands[0], ask), last.get("--hostname") or _default_host())
+    url = _url(_fill_placeholders(call.operands[0], ask), last.get("--hostname") or _default_host())
     if not posts.matches(url, globs):
         return None
     named: list[tuple[str, object]] = []
@@ -68,14 +68,15 @@ def read(call: ParsedCall, globs: Sequence[str], inputs: RereadableInputs, ask: 
 
 
 def _typed(text: str, inputs: RereadableInputs, ask: Ask) -> object:
+    """The value of a --field as gh converts it: a file's text, a number, true, false or null."""
     if text.startswith("@"):
         return inputs.text(text[1:], "--field")
     if re.fullmatch(r"[+-]?[0-9]{1,18}", text):
         return int(text)
-    return json.loads(text) if text in ("true", "false", "null") else _filled(text, ask)
+    return json.loads(text) if text in ("true", "false", "null") else _fill_placeholders(text, ask)
 
 
-def _filled(text: str, ask: Ask) -> str:
+def _fill_placeholders(text: str, ask: Ask) -> str:
     def meant(found: re.Match[str]) -> str:
         if (name := found[1] or found[2]) == "branch":
             return ask("git symbolic-ref --short HEAD")

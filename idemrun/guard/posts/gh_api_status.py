@@ -1,10 +1,11 @@
-"""A program of its own around `gh api --include`, whose exit status says too little.
+"""A wrapper program for `gh api --include`, whose own exit status says too little.
 
-    relay.py SHOW COMMAND...
+Usage: gh_api_status.py SHOW COMMAND...
 
-It passes the output on, with the reply's head only if SHOW is not empty, and gives a 429 an exit
-status. gh follows redirects, mostly with a GET, and shows them only in its trace. The last reply
-is then not about the POST: a 200 may be a login page, and a 429 may come after the effect.
+It passes gh's output on, with the reply's headers only if SHOW is not empty, and exits 75 for HTTP
+429. It also notices redirects, which gh follows, mostly with a GET, and shows only in its trace.
+The last reply is then not about the POST: a 200 may be a login page, and a 429 may come after the
+effect. So after a redirect it exits 1, unless the reply is 201.
 """
 
 import os

@@ -1,7 +1,9 @@
 """The files in a directory of shims.
 
-They hold all that a call needs, so that nothing depends on the caller's directory or environment.
-Only a ledger's password is left to the environment, because they stay on disk.
+A shim is a script that has a program's name and comes before it on PATH, so that guard sees the
+program's calls. The files hold all that a call needs, so that nothing depends on the caller's
+directory or environment. Only a ledger's password is left to the environment, because the files
+stay on disk.
 """
 
 import json
@@ -28,7 +30,7 @@ class File(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Calls go to `main` in `module`, which gets the path of the rules, then `settings`."""
+    """What the shims do: they call `main` in `module` with the rules' path and `settings`."""
 
     task: str
     names: Sequence[str]  # of all the rules in force
@@ -44,7 +46,7 @@ def locate(program: str) -> str | None:
 
 
 def files(plan: Plan, root: str) -> dict[str, File]:
-    """By their names below `root`."""
+    """Every file of the directory `root`, by its path within that directory."""
     marker = json.dumps({"task": plan.task, "rules": list(plan.names)})
     found = {
         "rules.yaml": File(rulebook.dump(plan.entries), 0o600),  # these two may hold secret URLs
@@ -59,7 +61,7 @@ def files(plan: Plan, root: str) -> dict[str, File]:
 
 
 def environment(root: str) -> dict[str, str]:
-    """What leads a program, and any shell that it starts, to the shims."""
+    """The variables that make a program, and any shell that it starts, use the shims."""
     return {
         "PATH": f"{root}/bin:{host.search_path()}",
         "BASH_ENV": re.sub(r"([$`\\])", r"\\\1", f"{root}/bash_env"),  # which bash expands
@@ -68,7 +70,7 @@ def environment(root: str) -> dict[str, str]:
 
 
 def _entry(plan: Plan, rules: str) -> str:
-    """Python that imports what we did, wherever it is run and whatever PYTHONPATH then says."""
+    """The source of entry.py, which imports this same idemrun whatever PYTHONPATH says later."""
     path = [os.path.abspath(name) for name in sys.path[0 if sys.flags.safe_path else 1 :]]
     path.append(str(_HERE.parents[2]))
     call = f"main({rules!a}, **{dict(plan.settings)!a})"
@@ -98,7 +100,10 @@ def _shim(root: str, program: str, real: str, matches: list[Sequence[str]]) -> b
 
 
 def _start_up_files(root: str) -> dict[str, bytes]:
-    """Each stands in for one of the user's, which may be an outer guard's."""
+    """Start-up files for bash and zsh that keep the shims on PATH.
+
+    Each takes the place of the user's own file, or of an outer guard's, and runs that file too.
+    """
     bash_env = os.path.expanduser(os.environ.get("BASH_ENV", "")).replace('"', '\\"')
     shared = {"BIN": shlex.quote(f"{root}/bin"), "INSIDE": INSIDE}
     found = {"bash_env": _filled("bash_env.sh", {**shared, "THEIRS": f'"{bash_env}"'})}

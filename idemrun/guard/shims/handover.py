@@ -1,4 +1,4 @@
-"""Becoming another program, which then has our pid, terminal, signals and status as its own."""
+"""Replacing this process with another program, which keeps our pid, terminal and descriptors."""
 
 import errno
 import os
@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 
 def become(name: str, command: Sequence[str], environment: Mapping[str, str]) -> OSError:
-    """Returns only if `name` could not be started, with the reason."""
-    ignored = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, for itself
+    """Execute the program `name` in place of this one. Returns the error if that fails."""
+    ignored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and exec would keep that
     for number in ignored:
         signal.signal(number, signal.SIG_DFL)
     try:

@@ -1,7 +1,8 @@
-"""Where the shims are kept.
+"""Making the directory of shims, and removing old ones.
 
 Nobody can tell when the last descendant of a guarded program has gone, and one that lost its shims
-would go on unguarded. So they stay, under a name that their contents give, until the host restarts.
+would go on unguarded. So a directory is named by a hash of its contents, is reused, and can be
+swept away only after the host has restarted.
 """
 
 import fcntl
@@ -25,7 +26,11 @@ _NAME = re.compile(r"[0-9a-f]{24}")
 
 
 def _places(home: Home) -> list[Path]:
-    """Root's descendants may change their user, and a search of PATH passes over a private home."""
+    """The directories to try, in order.
+
+    Root tries the temporary directory first: its descendants may change user, and their search of
+    PATH would then silently pass over shims in root's private home.
+    """
     places = [Path(state, "shims") for state in home.states]
     spare = Path(f"{home.spare}-shims")
     return [*places, spare] if os.geteuid() else [spare, *places]
@@ -37,7 +42,7 @@ def _is_ours(place: Path) -> bool:
 
 
 def make(plan: Plan, home: Home) -> str:
-    """Returns the directory, which is locked for as long as a descendant keeps a descriptor."""
+    """Write the shims and return their directory, which is locked while a descendant has it."""
     name = keys.digest(repr(contents.files(plan, "")).encode())[:24]
     problems = []
     for place in _places(home):
@@ -55,10 +60,10 @@ def _prepare(place: Path) -> None:
     if ":" in str(place):
         raise OSError("its name holds a colon, which PATH cannot")
     os.makedirs(place.parent, 0o700, exist_ok=True)
-    _make_open(place)
+    _make_world_readable(place)
 
 
-def _make_open(directory: Path) -> None:
+def _make_world_readable(directory: Path) -> None:
     directory.mkdir(0o755, exist_ok=True)
     if not _is_ours(directory):
         raise OSError("it is not a directory of this user's")
@@ -66,10 +71,10 @@ def _make_open(directory: Path) -> None:
 
 
 def _fill(root: Path, files: dict[str, File]) -> None:
-    """Whatever is missing or altered is written again, beside any guard that does the same."""
+    """Lock `root` and write each missing or altered file. Other guards may do so at once."""
     while True:
-        _make_open(root)
-        with suppress(FileNotFoundError):  # `sweep` came between
+        _make_world_readable(root)
+        with suppress(FileNotFoundError):  # `sweep` has just removed the directory
             lock = locks.raised(os.open(root, os.O_RDONLY))
             with suppress(OSError):  # systemd-tmpfiles too spares a directory that is locked
                 fcntl.flock(lock, fcntl.LOCK_SH)
@@ -88,7 +93,7 @@ def _write(path: Path, file: File) -> None:
     with suppress(OSError):
         if path.read_bytes() == file.data and stat.S_IMODE(path.stat().st_mode) == file.mode:
             return
-    _make_open(path.parent)
+    _make_world_readable(path.parent)
     temporary = path.with_name(f".{host.token()}.tmp")
     temporary.touch(0o600)
     temporary.write_bytes(file.data)
@@ -99,7 +104,7 @@ def _write(path: Path, file: File) -> None:
 def sweep(home: Home, apply: bool) -> list[str]:
     """Name, and with `apply` remove, the shims that no guard has started with since the boot."""
     booted, stale = time.time() - host.uptime(), []
-    for root in _kept(home):
+    for root in _shim_directories(home):
         with suppress(OSError):
             lock = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:
@@ -113,7 +118,7 @@ def sweep(home: Home, apply: bool) -> list[str]:
     return stale
 
 
-def _kept(home: Home) -> Iterator[Path]:
+def _shim_directories(home: Home) -> Iterator[Path]:
     for place in _places(home):
         with suppress(OSError):
             if _is_ours(place):
