@@ -14,7 +14,7 @@ from idemrun.engine import inquiry
 from idemrun.ledger import ledger
 from idemrun.ledger.local import local_hold as local
 from idemrun.ledger.shared import shared_hold as shared
-from idemrun.ledger.shared.compare_and_swap import few_tries, signed
+from idemrun.ledger.shared.compare_and_swap import few_tries, with_nonce
 from idemrun.ledger.shared.lease_observations import Moment
 from idemrun.system import host
 
@@ -49,13 +49,13 @@ def copies_follow_a_link(patch):
     def under_any_name(rescue, slug):
         return [
             copy._replace(foreign=False)
-            for at in range(len(rescue._shelves))
+            for at in range(len(rescue._folders))
             for copy in find(_turned(rescue, at), slug)
         ]
 
     def _turned(rescue, at):
         turned = ledger.Rescue(rescue._store, rescue._home)
-        turned._shelves = rescue._shelves[at:]
+        turned._folders = rescue._folders[at:]
         return turned
 
     patch.setattr(ledger.Rescue, "find", under_any_name)
@@ -75,18 +75,18 @@ def no_settle_for_a_file(patch):
 
 def a_start_on_any_lease(patch):
     def claim(hold, intent, _):
-        hold._slot.swap(signed(intent), few_tries())
+        hold._writer.swap(with_nonce(intent), few_tries())
         return 0
 
     patch.setattr(shared.SharedHold, "_claim", claim)
 
 
-def sightings_by_the_wall_clock(patch):
+def lease_observations_by_the_wall_clock(patch):
     patch.setattr(Moment, "now", lambda: Moment(host.stamp().time, host.stamp().time))
 
 
 def no_fence(patch):
-    patch.setattr(local.LocalHold, "_keep_key", lambda _: None)
+    patch.setattr(local.LocalHold, "_require_key", lambda _: None)
 
 
 def a_late_result_replaces_all(patch):
@@ -104,7 +104,7 @@ def a_late_result_replaces_all(patch):
         (settle_by_the_wall_clock, False, 48, "no licence"),
         (no_settle_for_a_file, False, 118, "no licence"),
         (a_start_on_any_lease, True, 0, "no licence"),
-        (sightings_by_the_wall_clock, True, 1203, "silent early"),
+        (lease_observations_by_the_wall_clock, True, 1203, "silent early"),
         (no_fence, False, 36, "no licence|a ruling"),
         (a_late_result_replaces_all, False, 19, "a ruling"),
         (a_late_result_replaces_all, True, 13, "a ruling"),

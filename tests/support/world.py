@@ -30,7 +30,7 @@ from idemrun.ledger.local import local_hold  # noqa: F401 (so that its clock is 
 from idemrun.ledger.local.local_store import LocalStore
 from idemrun.ledger.shared import lease
 from idemrun.ledger.shared.backend import Backend, Blob, Fault
-from idemrun.ledger.shared.compare_and_swap import signed
+from idemrun.ledger.shared.compare_and_swap import with_nonce
 from idemrun.ledger.shared.shared_store import SharedStore
 from idemrun.system import durable, host
 from idemrun.system.caller import Caller
@@ -370,7 +370,9 @@ class World:
         for renewer in self.renewers:
             if not renewer.over.is_set() and self.random.random() < 0.5:
                 with suppress(Conflict, Refused):
-                    renewer.slot.swap(signed(renewer._intent), renewer._turns(), renewer._rebase)
+                    renewer.writer.swap(
+                        with_nonce(renewer._intent), renewer._turns(), renewer._rebase
+                    )
 
     def a_delayed_write_lands(self):
         with suppress(Fault):

@@ -10,7 +10,7 @@ from idemrun.core.decision import Life
 from idemrun.core.record import intended
 from idemrun.ledger import codec
 from idemrun.ledger.shared.backend import Blob
-from idemrun.ledger.shared.compare_and_swap import signed
+from idemrun.ledger.shared.compare_and_swap import with_nonce
 from idemrun.system import host
 from idemrun.system.caller import Caller
 
@@ -26,7 +26,7 @@ def abandon(store, lease):
     name = f"k{SUFFIX}"
     store.backend.vet()
     version = store.backend.get([name])[name].version
-    store.backend.put({name: Blob(version, codec.encode(signed(record)))})
+    store.backend.put({name: Blob(version, codec.encode(with_nonce(record)))})
 
 
 def life(store):
