@@ -98,7 +98,7 @@ def _require_one_transfer(given: CurlArguments) -> None:
 
 
 def _prints_nothing(given: CurlArguments) -> bool:
-    """Whether curl writes the body to a file, and sends nothing else, such as -w text, to stdout."""
+    """Whether curl writes the body to a file and sends nothing, not even -w text, to stdout."""
     outputs = given.all("output", "dump-header", "stderr", "trace", "trace-ascii")
     if given.all("write-out") or any(each.expands or each.value in STDOUT for each in outputs):
         return False

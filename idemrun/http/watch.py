@@ -151,7 +151,7 @@ class CurlWatch:
                 self._passed_on += os.write(self._copy, piece)
 
     def judge(self, exit: int) -> Judgement:
-        """Judge the request. Call this once curl has ended by itself and all its stdout is sifted."""
+        """Judge the request, once curl has ended by itself and all its stdout is sifted."""
         self._read_headers()
         return judge(
             self._request.arguments, exit, self._account_filter.accounts, bytes(self._headers)
