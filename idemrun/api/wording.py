@@ -58,6 +58,7 @@ def lost(key: str, store: Store) -> errors.ResultLost:
 
 
 def cautions(outcome: Outcome) -> Iterator[str]:
+    yield from outcome.verdict.warnings
     if outcome.differs:
         yield done_lines.OTHER_ARGUMENTS
     if outcome.rescued:

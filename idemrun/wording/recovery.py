@@ -1,22 +1,18 @@
 """What to do next: the advice that several messages give, with its lines to paste."""
 
-import os
-
 from idemrun.core import keys
 from idemrun.core.quoting import Paste
 from idemrun.ledger.store import Store
+from idemrun.system import guards
 from idemrun.wording import paste
-
-GUARDED = "IDEMRUN_GUARD"  # set for a call that `guard` intercepted
-
-
-def is_guarded() -> bool:
-    """If so, the caller typed no idemrun options and is not the one to decide on a retry."""
-    return bool(os.environ.get(GUARDED))
-
 
 FIX_THEN_PASTE = "Fix the cause, then paste:"
 NO_RESCUE_COPY = "No rescue copy could be saved either"
+
+
+def is_guarded() -> bool:
+    """Under `guard`, the caller typed no idemrun options and must not decide on a retry."""
+    return guards.task() is not None
 
 
 def ways_to_settle(store: Store, key: str, force: bool = False) -> list[str]:
