@@ -1,4 +1,4 @@
-"""`idemrun batch`: from the request to its steps."""
+"""`idemrun batch`: turning items, rows or a plan into steps, which `batch_run` then runs."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ from idemrun.batch import items
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder, scripts_in
 from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
-from idemrun.cli.commands.batch_run import perform
+from idemrun.cli.commands.batch_run import run_steps
 from idemrun.cli.commands.run import warn_unexpanded
 from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams
@@ -20,14 +20,19 @@ _NAMED_REPEATS = 10
 def main(request: Request) -> int:
     values = request.values
     relations.enforce(values, relations.BATCH)
-    return perform(_plan(request) if batch_table.PLAN in values else _listed(request), values)
+    return run_steps(
+        _steps_from_plan(request)
+        if batch_table.PLAN in values
+        else _steps_from_items_or_rows(request),
+        values,
+    )
 
 
 def _warn(text: str) -> None:
     streams.say(f"warning: {text}")
 
 
-def _plan(request: Request) -> list[Step]:
+def _steps_from_plan(request: Request) -> list[Step]:
     from idemrun.batch import plan
 
     if request.wrapped or request.words:
@@ -35,7 +40,7 @@ def _plan(request: Request) -> list[Step]:
     return validated(plan.steps(request.values[batch_table.PLAN], request.values, cache(_warn)))
 
 
-def _listed(request: Request) -> list[Step]:
+def _steps_from_items_or_rows(request: Request) -> list[Step]:
     values, command = request.values, request.wrapped
     if not command:
         raise Refused("no command: put it after the items and --, or give --plan FILE")
@@ -52,7 +57,7 @@ def _listed(request: Request) -> list[Step]:
             _warn(f'in shell text, {PLACEHOLDER} runs as code; write "$IDEMRUN_ITEM"')
     warn_unexpanded(command)
     if len(steps) > 1 and table.QUIET not in values:
-        _point_out_one_check(steps[0], values)
+        _warn_if_check_ignores_item(steps[0], values)
     return steps
 
 
@@ -64,11 +69,12 @@ def _warn_of_repeats(steps: list[Step]) -> None:
         _warn(f"{len(repeats) - _NAMED_REPEATS} more rows are repeats")
 
 
-def _point_out_one_check(step: Step, values: Values) -> None:
+def _warn_if_check_ignores_item(step: Step, values: Values) -> None:
+    """A check that is the same for every item would find the first effect, and skip the rest."""
     if "IDEMRUN_" in values.get(table.CHECK, "IDEMRUN_"):
         return
-    telling = (values.get(name, "") for name in (table.CONTAINS, table.CONTAINS_FILE))
-    if not (step.template.in_check if step.template else has_placeholder(telling)):
+    texts_to_find = (values.get(name, "") for name in (table.CONTAINS, table.CONTAINS_FILE))
+    if not (step.template.in_check if step.template else has_placeholder(texts_to_find)):
         noun, variable = ("column", "ROW_NAME") if step.template else ("item", "ITEM")
         streams.say(
             f"batch: the check names no {noun}; "

@@ -16,16 +16,18 @@ if TYPE_CHECKING:
     from idemrun.batch.report import Report
 
 
-def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
+def dry_run(steps: list[Step], serial: Serial, report: "Report | None") -> int:
     status = 0
     for step in steps:
         job = serial.job(step)
         # A check that reads an id which an earlier step has yet to make would answer nonsense.
-        early = bool(job.question and serial.missing_id(step, job))
-        outcome, executable = serial.dry_run(step, job._replace(question=None) if early else job)
-        if sheet:
-            sheet.begin(step)
-            sheet.note(step, Outcome(Status.WOULD_RUN, job.key) if early else outcome)
+        awaits_an_id = bool(job.question and serial.missing_id(step, job))
+        outcome, executable = serial.dry_run(
+            step, job._replace(question=None) if awaits_an_id else job
+        )
+        if report:
+            report.begin(step)
+            report.note(step, Outcome(Status.WOULD_RUN, job.key) if awaits_an_id else outcome)
         if step.always:
             where = {"executable": executable, "directory": host.working_directory()}
             found = (
@@ -34,11 +36,11 @@ def dry_run(steps: list[Step], serial: Serial, sheet: "Report | None") -> int:
             _show(step, job, found, "would run, as it does every time", True)
             continue
         ledger = serial.ledger(step)
-        lines = [] if early else outcomes.explain(outcome, job, ledger, step.values)
+        lines = [] if awaits_an_id else outcomes.explain(outcome, job, ledger, step.values)
         found = single.as_json(outcome, executable, job, ledger, lines)
         waiting = "would ask its check once earlier steps have their ids"
-        decision = waiting if early else single.decision(outcome)
-        _show(step, job, found, decision, early or outcome.status is Status.WOULD_RUN)
+        decision = waiting if awaits_an_id else single.decision(outcome)
+        _show(step, job, found, decision, awaits_an_id or outcome.status is Status.WOULD_RUN)
         if lines and not status:
             streams.say_about(job.key, lines)
             status = outcome.exit
@@ -54,7 +56,7 @@ def _show(step: Step, job: Job, found: dict[str, object], decision: str, may_run
 
 
 def _command(job: Job) -> list[str]:
-    """With the variables that it names, as far as they are known."""
+    """The step's command line, led by the values that are known for the variables in it."""
     text = shlex.join(job.command)
     named = [
         f"{name}={shlex.quote(value)}"

@@ -19,44 +19,48 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import signal_names
+from idemrun.wording.done_lines import id_suffix
 
 if TYPE_CHECKING:
     from idemrun.batch.report import Report
 
-_NEWS = {
+_PROGRESS_WORDS = {
     Status.CREATED: "done",
     Status.SKIPPED: "skipped, already done",
     Status.ALREADY_EXISTED: "skipped, the check found it",
 }
 
 
-def perform(listed: list[Step], values: Values) -> int:
-    """Run steps that are `validated`, or show a dry run. Dies of the signal that stopped them."""
+def run_steps(listed: list[Step], values: Values) -> int:
+    """Run steps that have been validated, or show their dry run, and return the exit status.
+
+    If a signal stopped the batch, this process dies of the same signal.
+    """
     steps = [step for step in listed if not step.repeats]
     if keyed := next((step for step in steps if not step.always), None):
-        ledgers.warn_of_place(keyed.values)
-    dry, tally, sheet = table.DRY_RUN in values, Tally(len(steps)), None
+        ledgers.warn_if_ledger_is_unsafe(keyed.values)
+    dry, tally, report = table.DRY_RUN in values, Tally(len(steps)), None
     if not dry:
         recorder.take_over()
     if batch_table.REPORT in values:
         from idemrun.batch.report import Report
 
-        sheet = Report(values, listed)
+        report = Report(values, listed)
     try:
         with closing(Serial(steps)) as serial:
             if dry:
                 from idemrun.cli.commands.batch_dry_run import dry_run
 
-                tally.status = dry_run(steps, serial, sheet)
-            elif _is_drawn(values):
-                _run_drawn(steps, serial, tally, sheet)
+                tally.status = dry_run(steps, serial, report)
+            elif _wants_progress_bar(values):
+                _run_with_progress_bar(steps, serial, tally, report)
             else:
-                _run(steps, serial, tally, sheet)
+                _run_each(steps, serial, tally, report)
     except Interrupted as stop:
         tally.signal = stop.signal
         tally.stopped = f"by {signal_names.name(stop.signal)}"
     finally:
-        written = sheet is None or _write(sheet)
+        written = report is None or _write_report(report)
     if not dry and (tally.status or tally.signal or table.QUIET not in values):
         streams.say(*tally.summary())
     if tally.signal:
@@ -64,10 +68,10 @@ def perform(listed: list[Step], values: Values) -> int:
     return tally.status or (0 if written else UNRECORDED)
 
 
-def _write(sheet: "Report") -> bool:
+def _write_report(report: "Report") -> bool:
     inbox.defer()  # a second Ctrl-C must not cost the report
     try:
-        sheet.write()
+        report.write()
     except Refused as error:
         streams.say(str(error), "The ledger has the results: the same command writes it again.")
         return False
@@ -76,40 +80,42 @@ def _write(sheet: "Report") -> bool:
     return True
 
 
-def _is_drawn(values: Values) -> bool:
+def _wants_progress_bar(values: Values) -> bool:
     return os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb" and table.QUIET not in values
 
 
-def _run_drawn(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None") -> None:
+def _run_with_progress_bar(
+    steps: list[Step], serial: Serial, tally: Tally, report: "Report | None"
+) -> None:
     from idemrun.cli.render.progress import Bar
 
     with closing(Bar()) as bar:
         tally.draw = bar.draw
-        _run(steps, serial, tally, sheet)
+        _run_each(steps, serial, tally, report)
 
 
-def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None") -> None:
+def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report | None") -> None:
     for step in steps:
         try:
             job = serial.job(step)
-        except Refused as error:  # a file that it names has gone since it was checked
-            if sheet:
-                sheet.begin(step)
-                sheet.note(step, Outcome(Status.REFUSED, step.key))
+        except Refused as error:  # a file that the step names has gone since it was validated
+            if report:
+                report.begin(step)
+                report.note(step, Outcome(Status.REFUSED, step.key))
             outcomes.report_refusal(error, table.JSON in step.values)
             return tally.stop(step.where, REFUSED)
         tally.begin(job.key)
         started = time.monotonic()
         serial.await_turn(step, job)
-        if sheet:
-            sheet.begin(step)
+        if report:
+            report.begin(step)
         tried = serial.take(step, job, streams.notifier(job.key, table.QUIET in step.values))
         outcome = tried.outcome
-        if sheet:
-            sheet.note(step, outcome)
+        if report:
+            report.note(step, outcome)
         if passed := may_pass(step, outcome):
             tally.count(outcome, time.monotonic() - started, tried.ran)
-        _tell(step, tried, job, serial, tally)
+        _print_step(step, tried, job, serial, tally)
         signal = outcome.ending.signal if outcome.ending else 0
         if not passed:
             tally.signal = signal or inbox.asked_to_stop()
@@ -120,7 +126,7 @@ def _run(steps: list[Step], serial: Serial, tally: Tally, sheet: "Report | None"
     return None
 
 
-def _tell(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> None:
+def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> None:
     outcome = tried.outcome
     if step.always:
         keyless_steps.report(outcome, step.values, step.labels)
@@ -128,8 +134,9 @@ def _tell(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> N
         quiet = step.values.having(table.QUIET, True)
         outcomes.report(outcome, job, serial.ledger(step), quiet, step.labels)
     if outcome.done and table.QUIET not in step.values and tally.draw is None:
-        named = f" (id {outcome.remote_id})" if outcome.remote_id else ""
         position = f"[{tally.passed}/{tally.total}]"
         found = tried.ran and outcome.status is Status.ALREADY_EXISTED
-        news = "done, says the check, though it failed" if found else _NEWS[outcome.status]
-        streams.say(f"{position} {job.key}: {news}{named}")
+        progress = (
+            "done, says the check, though it failed" if found else _PROGRESS_WORDS[outcome.status]
+        )
+        streams.say(f"{position} {job.key}: {progress}{id_suffix(outcome.remote_id)}")

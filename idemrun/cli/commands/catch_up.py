@@ -38,4 +38,4 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
         )
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
-    return batch_run.perform(validated(_Period(p, each[p], command) for p in due), values)
+    return batch_run.run_steps(validated(_Period(p, each[p], command) for p in due), values)

@@ -9,13 +9,13 @@ from idemrun.core.errors import Refused
 from idemrun.ledger import places
 from idemrun.ledger.store import Store
 
-LIMIT = 20_000  # a Tab must come back
+LIMIT = 20_000  # keys, so that pressing Tab on a huge ledger does not hang the shell
 
 
 def main(arguments: list[str]) -> int:
     with suppress(Refused):
         if places.is_shared(given := arguments[0] if arguments else None):
-            return 0  # no Tab waits for a network
+            return 0  # pressing Tab must not wait for a network
         with closing(places.open_ledger(given)) as ledger:
             names = sorted(filter(str.isprintable, islice(_keys(ledger.store), LIMIT)))
         streams.write("".join(f"{name}\n" for name in names).encode())
@@ -27,6 +27,7 @@ def _keys(store: Store) -> Iterator[str]:
         if "@" not in entry.slug:  # a plain key is its own slug
             yield entry.slug
             continue
-        with suppress(Refused):  # a hashed slug is no key, so a damaged record offers nothing
+        # A hashed slug is not a key. If its record is damaged too, there is nothing to offer.
+        with suppress(Refused):
             if (record := entry.record or store.read(entry.slug)) and record.key:
                 yield record.key

@@ -1,4 +1,4 @@
-"""`idemrun contains`."""
+"""`idemrun contains`: looking for a text in stdin, as a check with --contains does."""
 
 from idemrun.checks.readback import search
 from idemrun.cli.parse.parser import Request

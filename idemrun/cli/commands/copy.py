@@ -1,4 +1,4 @@
-"""`idemrun copy`."""
+"""`idemrun copy`: copying the records of one ledger into another."""
 
 from contextlib import closing
 
@@ -11,9 +11,9 @@ from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, Obstacle
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
 from idemrun.options.operator_table import FROM, TO
-from idemrun.wording import paste, refusals
+from idemrun.wording import done_lines, paste, refusals
 
-_HITCHES = {
+_OBSTACLES = {
     Obstacle.STRAY: "no key has a record of that name",
     Obstacle.BLOCKED: "its key is busy there, or its record there cannot be read",
     Obstacle.CUT_SHORT: "the copy was cut short",
@@ -44,15 +44,14 @@ def main(request: Request) -> int:
 
 
 def _summary(record: Record) -> str:
-    named = f" (id {record.remote_id})" if record.remote_id else ""
     when = record.created_at or record.started_at
-    return f"{record.state}{named}{f' at {when}' if when else ''}"
+    return f"{record.state}{done_lines.id_suffix(record.remote_id)}{f' at {when}' if when else ''}"
 
 
 def _why(item: CopiedKey) -> str:
     if isinstance(item.why, tuple):
         return "{} in --from, {} in --to".format(*map(_summary, item.why))
-    return _HITCHES[item.why] if isinstance(item.why, Obstacle) else str(item.why)
+    return _OBSTACLES[item.why] if isinstance(item.why, Obstacle) else str(item.why)
 
 
 def _report(copy: LedgerCopy, source: Store, target: Store) -> int:

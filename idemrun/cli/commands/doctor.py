@@ -1,4 +1,4 @@
-"""`idemrun doctor`."""
+"""`idemrun doctor`: proving that the ledger works, and warning of a risky place for it."""
 
 import os
 import sys
@@ -22,8 +22,8 @@ _DEFAULT = "the default, as neither --ledger nor IDEMRUN_LEDGER is given"
 
 def main(request: Request) -> int:
     operator_arguments.refuse_words(request)
-    source = operator_arguments.source(request)
-    with operator_arguments.opened(request) as ledger:
+    source = operator_arguments.ledger_source(request)
+    with operator_arguments.open_ledger(request) as ledger:
         store = ledger.store
         streams.show(f"ledger:  {store.place}", f"from:    {source or _DEFAULT}")
         ledger.refuse_if_vanished()
@@ -58,11 +58,16 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
             yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
         if environment.is_ci():
             yield f"{THROWN_AWAY}; use git+origin or s3://"
-    pin = f"give cron --ledger {shell_word(store.place)}".replace("%", r"\%")  # or it ends the line
-    if source is None and os.environ.get("XDG_STATE_HOME") and _is_moved(store.place):
-        yield f"cron will not have your XDG_STATE_HOME, so it would use another ledger; {pin}"
+    # In a crontab, a % that is not escaped ends the command.
+    advice = f"give cron --ledger {shell_word(store.place)}".replace("%", r"\%")
+    if (
+        source is None
+        and os.environ.get("XDG_STATE_HOME")
+        and _differs_from_usual_place(store.place)
+    ):
+        yield f"cron will not have your XDG_STATE_HOME, so it would use another ledger; {advice}"
     if source == places.VARIABLE:
-        yield f"cron will not have your IDEMRUN_LEDGER unless the crontab sets it; or {pin}"
+        yield f"cron will not have your IDEMRUN_LEDGER unless the crontab sets it; or {advice}"
     if copies := len(ledger.rescued_slugs()):
         listing = paste.idemrun("status", store.address)
         yield f"it lacks {copies} rescued record(s); see {listing}"
@@ -70,6 +75,6 @@ def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
         yield "there is no bash on PATH, so a pipe in a check can hide a failed read"
 
 
-def _is_moved(default: str) -> bool:
+def _differs_from_usual_place(default: str) -> bool:
     base = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
     return default != os.path.expanduser(f"{base}/idemrun/ledger")

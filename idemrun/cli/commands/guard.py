@@ -1,4 +1,4 @@
-"""`idemrun guard`."""
+"""`idemrun guard`: starting a program with shims on its PATH, which catch its risky calls."""
 
 import errno
 import os
@@ -29,23 +29,23 @@ def main(request: Request) -> int:
     if LIST in values:
         if command:
             raise Refused("--list runs nothing; leave out either --list or the program")
-        entries = _entries(values)
-        return _show(entries, _once(values, entries))
-    task = _task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
+        entries = _rules_in_force(values)
+        return _show_rules(entries, _names_of_once_rules(values, entries))
+    task = checked_task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
     if not command:
         raise Refused("no program: put it after --, as in idemrun guard --task TASK -- PROGRAM")
     if not command[0]:
         raise Refused("the program's name is empty (an unset variable?)")
-    entries = _entries(values)
-    once = _once(values, entries)
-    place, secrets = _place(values.get(table.LEDGER))
-    ledgers.warn_of_place(values)
+    entries = _rules_in_force(values)
+    once = _names_of_once_rules(values, entries)
+    place, secrets = _ledger_for_descendants(values.get(table.LEDGER))
+    ledgers.warn_if_ledger_is_unsafe(values)
     for entry in entries:
-        if entry.source and entry.rule is not rulebook.URL and (missing := _missing(entry)):
+        if entry.source and entry.rule is not rulebook.URL and (missing := _not_on_path(entry)):
             streams.say(f"{entry.source}: warning: {missing}, so it is not guarded")
         elif entry.rule.name in once and not any(contents.locate(m[0]) for m in entry.rule.matches):
             streams.say(
-                f"--once {entry.rule.name}: warning: {_missing(entry)}, so it is not guarded"
+                f"--once {entry.rule.name}: warning: {_not_on_path(entry)}, so it is not guarded"
             )
     settings = {
         "task": task,
@@ -66,10 +66,10 @@ def main(request: Request) -> int:
     ours = contents.environment(lifetime.make(plan, home.find()))
     environment = {**host.environment(), **ours, **secrets, guards.TASK: task}
     environment.pop(contents.INSIDE, None)
-    return become(command[0], command, environment)
+    return replace_process(command[0], command, environment)
 
 
-def _entries(values: Values) -> list[ListedRule]:
+def _rules_in_force(values: Values) -> list[ListedRule]:
     entries = rulebook.for_programs(values.get(RULES))
     if URL not in values:
         return entries
@@ -79,8 +79,8 @@ def _entries(values: Values) -> list[ListedRule]:
     return [*entries, ListedRule(rulebook.URL, Fields(), "--url")]
 
 
-def _once(values: Values, entries: Sequence[ListedRule]) -> list[str]:
-    """The names of the rules that allow one action."""
+def _names_of_once_rules(values: Values, entries: Sequence[ListedRule]) -> list[str]:
+    """The rules that allow only one action for the task, by --once or by their own `once`."""
     rules = {entry.rule.name: entry.rule for entry in entries}
     for name in values.get(ONCE, ()):
         if name not in rules:
@@ -93,7 +93,8 @@ def _once(values: Values, entries: Sequence[ListedRule]) -> list[str]:
     return [name for name, rule in rules.items() if rule.once or name in values.get(ONCE, ())]
 
 
-def become(name: str, command: Sequence[str], environment: Mapping[str, str]) -> int:
+def replace_process(name: str, command: Sequence[str], environment: Mapping[str, str]) -> int:
+    """Replace this process with the command. If that fails, say why and return the exit status."""
     error = handover.become(name, command, environment)
     if error.errno == errno.ENOENT:
         streams.say(f"the program {command[0]!r} was not found; nothing ran")
@@ -102,7 +103,7 @@ def become(name: str, command: Sequence[str], environment: Mapping[str, str]) ->
     return errors.CANNOT_EXECUTE
 
 
-def _task(given: str | None) -> str:
+def checked_task(given: str | None) -> str:
     if given is None:
         raise Refused("no task: name it with --task TASK, the same for every restart")
     if len(task := keys.checked(given, "task")) > _MAX_TASK:
@@ -110,8 +111,12 @@ def _task(given: str | None) -> str:
     return task
 
 
-def _place(option: str | None) -> tuple[str, dict[str, str]]:
-    """The ledger as every descendant can find it, and the variable for what must stay off disk."""
+def _ledger_for_descendants(option: str | None) -> tuple[str, dict[str, str]]:
+    """An address of the ledger that works from any directory, and variables to go with it.
+
+    The address is written into the shims. If the full address holds a secret, it travels in a
+    variable instead, so that it stays off the disk.
+    """
     with closing(places.open_ledger(option)) as ledger:
         ledger.store.refuse_if_unwritable()
         place, whole = ledger.store.place, places.pinned(option, ledger)
@@ -119,17 +124,17 @@ def _place(option: str | None) -> tuple[str, dict[str, str]]:
 
 
 def secret_variable(place: str) -> str:
-    """Named after the ledger, so that a guard within a guard keeps both."""
+    """The variable for a ledger's full address. Each ledger has its own, so guards can nest."""
     return f"IDEMRUN_GUARD_{keys.digest(os.fsencode(place))[:12].upper()}"
 
 
-def _missing(entry: ListedRule) -> str:
+def _not_on_path(entry: ListedRule) -> str:
     programs = dict.fromkeys(match[0] for match in entry.rule.matches)
     names = [program for program in programs if not contents.locate(program)]
     return f"no {' or '.join(names)} is on PATH" if names else ""
 
 
-def _show(entries: Sequence[ListedRule], once: Sequence[str]) -> int:
+def _show_rules(entries: Sequence[ListedRule], once: Sequence[str]) -> int:
     from idemrun.cli.render import tables
 
     rows = [
@@ -140,7 +145,7 @@ def _show(entries: Sequence[ListedRule], once: Sequence[str]) -> int:
             if table.CHECK in entry.rule.values or table.CREATES in entry.rule.values
             else "operator",
             entry.source or "built in",
-            (_missing(entry) or "once" * (entry.rule.name in once), "yellow"),
+            (_not_on_path(entry) or "once" * (entry.rule.name in once), "yellow"),
         )
         for entry in entries
     ]

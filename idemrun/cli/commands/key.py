@@ -1,4 +1,4 @@
-"""`idemrun key`."""
+"""`idemrun key`: printing the key that a run with the same options would use."""
 
 import time
 

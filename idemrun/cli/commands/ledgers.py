@@ -11,8 +11,8 @@ from idemrun.options.values import Values
 THROWN_AWAY = "this looks like CI, whose disk is thrown away"
 
 
-def warn_of_place(values: Values) -> None:
-    """What would let the same action run again elsewhere."""
+def warn_if_ledger_is_unsafe(values: Values) -> None:
+    """Warn of a choice of ledger that could let the same action run again on another host."""
     given = values.get(table.LEDGER)
     if places.named(given) is None and environment.is_ci():
         streams.say(

@@ -1,4 +1,4 @@
-"""`idemrun log`."""
+"""`idemrun log`: listing the events of all the keys in a ledger."""
 
 import json
 import time
@@ -16,7 +16,7 @@ def main(request: Request) -> int:
     operator_arguments.refuse_words(request, "to choose keys, give --match")
     values = request.values
     since = time.time() - values[SINCE] if SINCE in values else None
-    with operator_arguments.opened(request, must_exist=True) as ledger:
+    with operator_arguments.open_ledger(request, must_exist=True) as ledger:
         lines, problems = log(ledger, values.get(MATCH), since)
         if not lines:
             streams.say(f"no such events in {ledger.store.place}")

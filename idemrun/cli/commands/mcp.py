@@ -1,4 +1,4 @@
-"""`idemrun mcp`."""
+"""`idemrun mcp`: guarding the tools of an MCP server, or listing them."""
 
 import errno
 import os
@@ -39,7 +39,9 @@ def main(request: Request) -> int:
     task = "" if LIST in values else _task(values)
     chosen = GuardedTools(task, values.get(TOOL, ()), values.get(ONCE, ()), entries)
     try:
-        return _list(command, chosen) if LIST in values else _relay(command, chosen, values)
+        return (
+            _list_tools(command, chosen) if LIST in values else _run_proxy(command, chosen, values)
+        )
     except NotStarted as failure:
         if failure.error.errno == errno.ENOENT:
             streams.say(f"the server {command[0]!r} was not found")
@@ -50,7 +52,7 @@ def main(request: Request) -> int:
 
 
 def _task(values: Values) -> str:
-    task = guard._task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
+    task = guard.checked_task(values.get(table.TASK, os.environ.get("IDEMRUN_TASK")))
     if re.search(r"\$[{A-Za-z_]", task):  # a client starts its servers with no shell
         raise Refused(
             f"the task {task!r} holds a variable that nothing has expanded, so every task would "
@@ -59,7 +61,7 @@ def _task(values: Values) -> str:
     return task
 
 
-def _relay(command: Sequence[str], chosen: GuardedTools, values: Values) -> int:
+def _run_proxy(command: Sequence[str], chosen: GuardedTools, values: Values) -> int:
     if not (chosen.tools or chosen.once or chosen.entries):
         raise Refused(
             "no tool is named, so nothing would be guarded: give --tool GLOB",
@@ -67,23 +69,24 @@ def _relay(command: Sequence[str], chosen: GuardedTools, values: Values) -> int:
         )
     recorder.take_over()
     if not os.isatty(0):
-        # Clients end a server by killing its process group. That now reaches the front alone,
-        # and we end the server ourselves, once the calls in flight have been recorded.
+        # Clients end a server by killing its process group. We leave that group, so that the kill
+        # reaches only the process that the client started. We then end the real server ourselves,
+        # once the calls in flight have been recorded.
         with suppress(OSError):
             os.setpgid(0, 0)
     opener = partial(places.open_ledger, values.get(table.LEDGER))
     with closing(opener()) as ledger:
         ledger.store.refuse_if_unwritable()
-    ledgers.warn_of_place(values)
+    ledgers.warn_if_ledger_is_unsafe(values)
     inbox.defer()
-    with closing(ToolGuard(chosen, opener, tools.ToolWording())) as guardian:
-        status = Proxy(command, guardian).run(inbox.asked_to_stop)
+    with closing(ToolGuard(chosen, opener, tools.ToolWording())) as tool_guard:
+        status = Proxy(command, tool_guard).run(inbox.asked_to_stop)
     if number := inbox.stop or max(-status, 0):
         recorder.die_of(number)
     return status
 
 
-def _list(command: Sequence[str], chosen: GuardedTools) -> int:
+def _list_tools(command: Sequence[str], chosen: GuardedTools) -> int:
     server = Server(command, lambda _: None)
     try:
         listed = catalog.listed(server, catalog.introduce(server, __version__))
@@ -91,5 +94,5 @@ def _list(command: Sequence[str], chosen: GuardedTools) -> int:
         raise Refused("the server ended before it had listed its tools") from None
     finally:
         server.end(grace=2.0)
-    tools.show(listed, chosen)
+    tools.show_list(listed, chosen)
     return 0

@@ -16,18 +16,18 @@ from idemrun.options.table import KEY, LEDGER
 from idemrun.system.caller import Caller
 
 
-def source(request: Request) -> str | None:
-    """What named the ledger. None if it is the default one."""
+def ledger_source(request: Request) -> str | None:
+    """The option or variable that named the ledger, or None if the default ledger is in use."""
     if LEDGER in request.values:
         return "--ledger"
     return None if places.named(None) is None else places.VARIABLE
 
 
 @contextmanager
-def opened(request: Request, must_exist: bool = False) -> Iterator[Ledger]:
+def open_ledger(request: Request, must_exist: bool = False) -> Iterator[Ledger]:
     """With `must_exist`, a ledger that was named but is missing is refused as a likely typo."""
     with closing(places.open_ledger(request.values.get(LEDGER))) as ledger:
-        if must_exist and (named_by := source(request)):
+        if must_exist and (named_by := ledger_source(request)):
             refuse_if_missing(ledger, named_by)
         yield ledger
 
@@ -37,12 +37,13 @@ def refuse_if_missing(ledger: Ledger, named_by: str) -> None:
         raise Refused(f"there is no ledger at {ledger.store.place} (from {named_by})")
 
 
-def watcher(request: Request, subject: str | None = None) -> Caller | None:
-    """Who waits while a lease is watched."""
+def lease_watcher(request: Request, subject: str | None = None) -> Caller | None:
+    """The caller who waits to see whether another host is alive, or None under --no-wait."""
     return None if NO_WAIT in request.values else Caller(streams.notifier(subject))
 
 
 def key(request: Request) -> str | None:
+    """The key, given as an argument or with --key, or None if there is none."""
     given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
     if len(given) > 1:
         raise Refused(f"give one key, not {len(given)}; quote a key that holds spaces")
@@ -52,5 +53,6 @@ def key(request: Request) -> str | None:
 
 
 def refuse_words(request: Request, hint: str = "") -> None:
+    """Refuse positional arguments, for a command that takes none."""
     if request.words:
         raise Refused(f"unexpected argument {excerpt(request.words[0], 60)!r}{hint and '; '}{hint}")

@@ -1,4 +1,4 @@
-"""Bare `idemrun resolve`: one question for each key in doubt."""
+"""`idemrun resolve` with no key: asking the operator about each key that is in doubt."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,6 @@ from contextlib import suppress
 from idemrun.checks.question import Question
 from idemrun.cli.commands.resolve_key import settle
 from idemrun.cli.render import key_conditions, streams
-from idemrun.command.job import Job
 from idemrun.core.action import Action
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.engine.rulings import Ruling
@@ -19,7 +18,7 @@ from idemrun.wording import paste
 _CHOICES = {"d": "done", "n": "not done", "c": "check", "l": "leave", "q": "quit"}
 
 
-def walk(ledger: Ledger, note: str | None) -> int:
+def ask_about_each_key(ledger: Ledger, note: str | None) -> int:
     store = ledger.store
     if not (os.isatty(0) and os.isatty(1)):
         raise Refused(
@@ -34,7 +33,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
         for number, item in enumerate(items, 1):
             streams.show("", f"--- {number} of {len(items)} ---")
             key_conditions.show(item, ledger, advise=False)
-            settled += _settle(item, ledger, Job(Action(item.name, note=note), ()))
+            settled += _ask_until_settled(item, ledger, Action(item.name, note=note))
     if left := len(attention) - settled:
         summary = f"{settled} settled, {left} left. To see what is left:"
         streams.show("", summary, paste.idemrun("status", store.address))
@@ -45,7 +44,7 @@ def walk(ledger: Ledger, note: str | None) -> int:
 
 def _ask(question: str) -> str:
     stdio.try_write(1, question.encode())
-    if not (line := os.read(0, 65536)):  # a terminal gives one line a read
+    if not (line := os.read(0, 65536)):  # each read of a terminal gives one line
         raise EOFError
     return os.fsdecode(line).strip()
 
@@ -58,24 +57,24 @@ def _choose() -> str:
                 return word
 
 
-def _settle(item: SurveyedKey, ledger: Ledger, job: Job) -> bool:
-    """Ask until the key is settled or left."""
+def _ask_until_settled(item: SurveyedKey, ledger: Ledger, action: Action) -> bool:
+    """True once the key is settled, and False if the operator leaves it as it is."""
     while (choice := _choose()) != "leave":
         if choice == "quit":
             raise EOFError
-        if _apply(choice, item, ledger, job):
+        if _carry_out(choice, item, ledger, action):
             return True
     return False
 
 
-def _apply(choice: str, item: SurveyedKey, ledger: Ledger, job: Job) -> bool:
+def _carry_out(choice: str, item: SurveyedKey, ledger: Ledger, action: Action) -> bool:
+    """Act on "done", "not done" or "check". True if that settled the key."""
     if choice == "check":
         if not (line := _ask("A shell line that reads from the target: ")):
             return False
         text = _ask("Text that it prints if it happened (Enter: go by its exit status): ")
-        asking = job._replace(question=Question(line, contains=text or None))
-        return settle(asking, ledger, Ruling(False)) == 0
-    typed = ""
+        return settle(action, ledger, Ruling(False), Question(line, contains=text or None)) == 0
+    remote_id = ""
     if choice == "done" and item.condition is not Condition.RESCUED:
-        typed = _ask("Its id (Enter: none, or the one shown): ")
-    return settle(job, ledger, Ruling(choice == "done", typed, about=item.record)) == 0
+        remote_id = _ask("Its id (Enter: none, or the one shown): ")
+    return settle(action, ledger, Ruling(choice == "done", remote_id, about=item.record)) == 0

@@ -1,61 +1,81 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
+from idemrun.checks.asking import Subject, as_check
+from idemrun.checks.question import Question
 from idemrun.cli.render import key_conditions, streams
-from idemrun.command.job import Job
 from idemrun.core import errors
-from idemrun.core import record as states
+from idemrun.core.action import Action
+from idemrun.core.decision import Check
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import DONE
+from idemrun.engine.output import OutputRules
 from idemrun.engine.rulings import Resolution, Ruling, by_check, declare
 from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
-from idemrun.wording import attempt_lines, command_stops, headlines, paste
+from idemrun.wording import attempt_lines, command_stops, done_lines, headlines, paste
 
 
-def _resolve(job: Job, ledger: Ledger, ruling: Ruling) -> Resolution | Outcome:
-    caller, check = Caller(streams.notifier(job.key)), job.check(ledger)
+def settle(
+    action: Action,
+    ledger: Ledger,
+    ruling: Ruling,
+    question: Question | None = None,
+    output: OutputRules | None = None,
+) -> int:
+    """Settle the key, say how that went, and return the exit status.
+
+    With a `question`, the check decides, and `output` says how to find an id in what it prints.
+    Without one, the ruling is recorded.
+    """
+    check = as_check(question, Subject(action.key), ledger, output or OutputRules())
+    try:
+        result = _resolve(action, ledger, ruling, check)
+    except Refused as error:
+        result = Outcome(Status.REFUSED, action.key, error=error)
+    if isinstance(result, Outcome):
+        lines = command_stops.explain(result, action, question, ledger, headlines.RESOLVE)
+        streams.say_about(action.key, lines)
+        return errors.IN_DOUBT if result.status is Status.CANNOT_TELL else result.exit
+    streams.say_about(action.key, _describe(result, action.key, ledger))
+    return 0
+
+
+def _resolve(
+    action: Action, ledger: Ledger, ruling: Ruling, check: Check | None
+) -> Resolution | Outcome:
+    caller = Caller(streams.notifier(action.key))
     try:
         if check:
-            return by_check(job.action, ledger, check, ruling.force, caller)
-        return declare(job.action, ledger, ruling, caller)
+            return by_check(action, ledger, check, ruling.force, caller)
+        return declare(action, ledger, ruling, caller)
     except errors.NoRecord as error:
         purpose = "ask the check anyway" if check else "record work that was done by hand"
-        way_on = f", or add --force to {purpose}" if check or ruling.done else ""
-        near = key_conditions.resembling(resembling(ledger, job.key))
-        raise Refused(f"{error}; check the key and --ledger{way_on}", *near) from None
+        or_force = f", or add --force to {purpose}" if check or ruling.done else ""
+        similar = key_conditions.similar_keys(resembling(ledger, action.key))
+        raise Refused(f"{error}; check the key and --ledger{or_force}", *similar) from None
 
 
-def settle(job: Job, ledger: Ledger, ruling: Ruling) -> int:
-    """By the job's check, or else by the ruling. Says how it went, and gives the exit status."""
-    try:
-        result = _resolve(job, ledger, ruling)
-    except Refused as error:
-        result = Outcome(Status.REFUSED, job.key, error=error)
-    if isinstance(result, Outcome):
-        headline, *rest = command_stops.explain(
-            result, job.action, job.question, ledger, headlines.RESOLVE
-        )
-        streams.say(f"{job.key}: {headline}", *rest)
-        return errors.IN_DOUBT if result.status is Status.CANNOT_TELL else result.exit
+def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
     record, verb = result.record, "recorded" if result.changed else "already recorded"
     if record is None:
-        text = f"no record of this key in {ledger.store.place}, so nothing was changed"
-    elif record.state == states.DONE:
-        named = f" (id {record.remote_id})" if record.remote_id else ""
-        text = f"{verb} as done{named}; its command will be skipped"
+        lines = [f"no record of this key in {ledger.store.place}, so nothing was changed"]
+    elif record.state == DONE:
+        with_id = done_lines.id_suffix(record.remote_id)
+        lines = [f"{verb} as done{with_id}; its command will be skipped"]
     else:
-        text = f"{verb} as not done; its command will run when you start it again"
-    more = [f"The damaged record is kept as {result.set_aside}"] if result.set_aside else []
+        lines = [f"{verb} as not done; its command will run when you start it again"]
+    if result.set_aside:
+        lines.append(f"The damaged record is kept as {result.set_aside}")
     if record is None:
-        more += key_conditions.resembling(resembling(ledger, job.key))
+        lines += key_conditions.similar_keys(resembling(ledger, key))
     if result.unasked:
-        more.append("The check was not asked. To undo a `done`, give --not-done --force.")
+        lines.append("The check was not asked. To undo a `done`, give --not-done --force.")
     if undone := result.undone:
-        more += [
+        lines += [
             f"warning: IT WAS RECORDED AS DONE, {attempt_lines.time_and_age(undone.created_at)}.",
             "If that was true, running the command would repeat its effect. To take this back:",
-            paste.resolve_done(ledger.store, job.key, undone.remote_id),
+            paste.resolve_done(ledger.store, key, undone.remote_id),
         ]
-    streams.say(f"{job.key}: {text}", *more)
-    return 0
+    return lines

@@ -1,4 +1,4 @@
-"""`idemrun run`."""
+"""`idemrun run`, the default command: running one command at most once for its key."""
 
 import time
 from contextlib import closing
@@ -28,13 +28,13 @@ def main(request: Request) -> int:
         return catch_up(values, request.wrapped)
     job = build.job(values, request.wrapped)
     warn_unexpanded(job.command)
-    ledgers.warn_of_place(values)
+    ledgers.warn_if_ledger_is_unsafe(values)
     relations.enforce(values, relations.OUTPUT)
-    return perform(job._replace(stream=outcomes.streams_through(values)), values)
+    return _run_and_report(job._replace(stream=outcomes.passes_stdout_through(values)), values)
 
 
-def perform(job: Job, values: Values) -> int:
-    """Run and report one job. Dies of the signal that the command died of."""
+def _run_and_report(job: Job, values: Values) -> int:
+    """Return the exit status. If a signal killed the command, die of the same signal."""
     with closing(ledgers.open_ledger(values)) as ledger:
         if table.DRY_RUN in values:
             from idemrun.cli.render import dry_run
@@ -47,7 +47,7 @@ def perform(job: Job, values: Values) -> int:
             from idemrun.command.tries import with_retries
 
             outcome = with_retries(job, ledger, tell, values[table.TRIES], alone=True).outcome
-            signal = 0 if outcome.done else inbox.asked_to_stop()  # it may have come in a pause
+            signal = 0 if outcome.done else inbox.asked_to_stop()  # it may come between two tries
         else:
             outcome = run_job(job, ledger, tell)
         lines = outcomes.report(outcome, job, ledger, values)

@@ -1,4 +1,4 @@
-"""Where a shim sends a call that may match a rule."""
+"""The program that a shim of `idemrun guard` starts for a call that may match a rule."""
 
 import os
 import sys
@@ -35,12 +35,17 @@ def main(
     serial: bool,
     urls: Sequence[str],
 ) -> NoReturn:
-    """The arguments are the next program on PATH, the first that is no shim, and the call."""
+    """Guard the call if a rule matches it, and otherwise pass it on untouched.
+
+    The parameters are the settings that `guard` wrote into the shim. `sys.argv` holds the next
+    program of that name on PATH (which may be an outer guard's shim), then the real program, and
+    then the call itself.
+    """
     stdio.plug_closed()
     inbox.listen()
-    following, real = sys.argv[1:3]
+    next_on_path, real = sys.argv[1:3]
     command: Sequence[str] = sys.argv[3:]
-    subject, untouched = command[0], dict(host.environment())
+    subject, original_environment = command[0], dict(host.environment())
     # One call is one action: its check, its ledger and what it starts see no shims.
     inside = {"PATH": host.unshimmed_path(), guards.TASK: task, contents.INSIDE: "1"}
     os.environ.update(inside)
@@ -61,17 +66,21 @@ def main(
             if call:
                 name = call.rule.name
                 order = Order.ONCE if name in once else Order.SERIAL if serial else Order.FREE
-                os._exit(_perform(call, shape, Series(task, name, order), _open(place, directory)))
+                os._exit(
+                    _run_and_report(
+                        call, shape, Series(task, name, order), _open_ledger(place, directory)
+                    )
+                )
         except Refused as error:
             streams.say(f"{subject}: {error}", *error.advice, "The command was not run.")
             os._exit(REFUSED)
-        os._exit(guard.become(following, command, untouched))
+        os._exit(guard.replace_process(next_on_path, command, original_environment))
     except Interrupted as stop:
         recorder.die_of(stop.signal)
 
 
-def _open(place: str, directory: str) -> Ledger:
-    """From where guard started, since a git ledger takes its credentials from that checkout."""
+def _open_ledger(place: str, directory: str) -> Ledger:
+    """Open it from the directory where guard started: a git ledger needs that checkout's login."""
     with ExitStack() as back:
         with suppress(OSError):
             back.enter_context(chdir(directory))
@@ -79,7 +88,7 @@ def _open(place: str, directory: str) -> Ledger:
         return open_ledger(place, "the guard's ledger")
 
 
-def _perform(call: RuledCall, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
+def _run_and_report(call: RuledCall, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
     with closing(ledger):
         job = ruled_call.ready(call, series, ledger)
         tell = streams.notifier(job.key, table.QUIET in call.rule.values)

@@ -1,11 +1,11 @@
-"""`idemrun status`."""
+"""`idemrun status`: listing the keys that need attention, or all of them."""
 
 import time
 
 from idemrun.cli.commands import operator_arguments
 from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import metrics, streams, tables
-from idemrun.cli.render.key_conditions import label, result, way_on, ways_on
+from idemrun.cli.render.key_conditions import grouped_next_steps, label, next_steps, result
 from idemrun.core.errors import IN_DOUBT, REFUSED
 from idemrun.core.quoting import excerpt
 from idemrun.engine.survey import Condition, Scope, Survey, SurveyedKey, survey
@@ -29,11 +29,15 @@ def main(request: Request) -> int:
     scope = Scope(
         ALL in values, values.get(MATCH), values.get(MAX_AGE), FAILED in values, expected.values()
     )
-    with operator_arguments.opened(request, must_exist=True) as ledger:
+    with operator_arguments.open_ledger(request, must_exist=True) as ledger:
         if NEED_LEDGER in values:
             ledger.refuse_if_new()
-        store, found = ledger.store, survey(ledger, operator_arguments.watcher(request), scope)
-        if PROMETHEUS in values:  # 0 whatever they say, or `&& mv` would keep the bad news back
+        store, found = (
+            ledger.store,
+            survey(ledger, operator_arguments.lease_watcher(request), scope),
+        )
+        if PROMETHEUS in values:
+            # Exit 0 whatever the metrics say, or `status > new && mv new old` would hide bad news.
             return (
                 0 if streams.write(metrics.text(found, store.place, expected).encode()) else REFUSED
             )
@@ -42,7 +46,7 @@ def main(request: Request) -> int:
 
 
 def _expected(values: Values) -> dict[str, str]:
-    """The key for each name that was given."""
+    """Map each name given with --expect to its key, which under --per includes the period."""
     then = time.time() - values.get(GRACE, 0.0)
     names = values.get(EXPECT, ())
     return {name: build.key(values.having(KEY, name), (), (), max(then, 0)) for name in names}
@@ -68,7 +72,7 @@ def _print(found: Survey, store: Store, scope: Scope) -> int:
         if found.vanished
         else []
     )
-    lines += ways_on(found.items, store)
+    lines += grouped_next_steps(found.items, store)
     counts = [f"{found.totals[each]} {label(each)}" for each in Condition if found.totals[each]]
     verdict = "" if found.needs_attention else "; nothing needs attention"
     nothing = "no key matches" if scope.match else "no records"
@@ -84,7 +88,7 @@ def _print_json(found: Survey, store: Store) -> int:
         fields |= codec.fields(item.record) if item.record else {}
         fields |= {"status": item.condition, "record": store.locate(item.slug)}
         if item.condition.needs_attention:
-            way = [*way_on(item, store), *recovery.restore_if_vanished(store)]
+            way = [*next_steps(item, store), *recovery.restore_if_vanished(store)]
             fields |= {"message": result(item), "recovery": recovery.prose_and_pastes(way)[1]}
         records.append(fields)
     totals = {condition: found.totals[condition] for condition in Condition}

@@ -1,1 +1,1 @@
-"""Outcomes, records and reasons, turned into words."""
+"""Printing: messages from `idemrun.wording`, JSON, tables, metrics and the progress bar."""

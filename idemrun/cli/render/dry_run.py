@@ -1,4 +1,4 @@
-"""--dry-run: everything that a run would go by, and what it would do."""
+"""Printing for --dry-run: the facts that a run would decide by, and what it would do."""
 
 from idemrun.cli.render import outcomes, streams
 from idemrun.command.job import Job
@@ -59,6 +59,7 @@ def _question(job: Job) -> str | None:
 
 
 def _success(job: Job) -> str | None:
+    """What counts as success, if that is more than exit 0."""
     if not (job.http or job.output.need_id):
         return None
     return ("an HTTP 2xx reply" if job.http else "exit 0") + ", with an id" * job.output.need_id

@@ -22,9 +22,10 @@ def report_call(
 ) -> int:
     """Print everything about `outcome`, and give the call's exit status."""
     values = call.rule.values
-    # Other arguments need no warning: here the rule says which calls are the same.
+    # Different arguments get no warning, because the rule has said that the calls are the same.
     outcome = outcome._replace(differs=False)
-    job = job._replace(command=(job.action.program or "",))  # and not the relay
+    # Messages name the program that was called, and not the relay that may have run it.
+    job = job._replace(command=(job.action.program or "",))
     if outcome.key != job.key and not outcome.done:
         lines = guarded_calls.stopped_by_other_call(
             outcome,
@@ -43,7 +44,7 @@ def report_call(
         streams.say(f"{job.key}: {guarded_calls.found_after_failure(outcome.ending.how)}")
         values = values.having(table.QUIET, True)
     elif (ending := outcome.ending) and (record := outcome.record) and record.state == CLEARED:
-        if shape and ending.exit in job.no_effect_on:  # the relay's word for it
+        if shape and ending.exit in job.no_effect_on:  # how the relay reports a 429
             outcome = outcome._replace(ending=ending._replace(exit=1, how="got HTTP 429"))
         elif record.ending is None:
             streams.say(f"{job.key}: the command {ending.how}; it is safe to run again")
@@ -56,6 +57,7 @@ def report_call(
 
 
 def _replay(outcome: Outcome, shape: "Shape") -> int:
+    """Print the kept reply of a request, in the form that this call asks for."""
     from idemrun.guard.posts import replay
 
     assert outcome.record

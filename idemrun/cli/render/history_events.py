@@ -1,4 +1,4 @@
-"""Events from records' histories, for `log` and `show`."""
+"""Printing the events in the histories of records, for `idemrun log` and `idemrun show`."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ HISTORY = ("when", "what", "host", "user", "note", "took", "id")
 
 
 def fields(line: Line) -> dict[str, object]:
+    """The event as JSON. The usual fields are always there, and null if they are unknown."""
     always = dict.fromkeys(("when", "key", "what", "user", "host", "duration", "id"))
     return {**always, **line.event, "key": line.key, "duration": line.seconds}
 

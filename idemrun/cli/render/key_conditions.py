@@ -1,4 +1,4 @@
-"""A key's condition in words: for a row of a listing, and in full."""
+"""How a key stands, for a row of `idemrun status` and for the page of `idemrun show`."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,6 +21,7 @@ def label(condition: Condition) -> str:
 
 
 def result(item: SurveyedKey) -> str:
+    """How the key's latest attempt went, in a few words."""
     record = item.record
     if record is None:
         return str(item.problem or "expected, but it has no record")
@@ -38,8 +39,8 @@ def result(item: SurveyedKey) -> str:
     return attempt_lines.how_it_ended(record, alive=item.condition is not Condition.IN_DOUBT)
 
 
-def way_on(item: SurveyedKey, store: Store) -> list[str]:
-    """What to paste for a key that needs attention."""
+def next_steps(item: SurveyedKey, store: Store) -> list[str]:
+    """What to do about a key that needs attention, with the lines to paste."""
     if item.condition is Condition.IN_DOUBT:
         return recovery.ways_to_settle(store, item.name)
     if item.condition is Condition.RESCUED and item.record:
@@ -47,17 +48,17 @@ def way_on(item: SurveyedKey, store: Store) -> list[str]:
     if item.condition is Condition.UNREADABLE:
         if isinstance(item.problem, DamagedCopy):
             return [refusals.DAMAGED_COPY]
-        if "@" in item.slug:  # its key cannot be told from its name
+        if "@" in item.slug:  # a hashed slug, from which the key cannot be recovered
             return ["Mend the record, or run its command again to get the lines that replace it."]
         return recovery.ways_to_settle(store, item.name, force=True)
     return []
 
 
-def ways_on(items: Iterable[SurveyedKey], store: Store) -> list[str]:
-    """Keys that need the same steps get them once, with a line to paste for each key."""
+def grouped_next_steps(items: Iterable[SurveyedKey], store: Store) -> list[str]:
+    """The next steps for many keys. Shared advice is given once, with a line for each key."""
     alike: dict[tuple[Condition, str], list[tuple[SurveyedKey, list[str]]]] = defaultdict(list)
     for item in items:
-        if way := way_on(item, store):
+        if way := next_steps(item, store):
             alike[item.condition, recovery.prose_and_pastes(way)[0]].append((item, way))
     lines = []
     for (condition, _), group in alike.items():
@@ -70,13 +71,14 @@ def ways_on(items: Iterable[SurveyedKey], store: Store) -> list[str]:
     return lines
 
 
-def resembling(found: Iterable[Record]) -> list[str]:
-    """For a key that has no record."""
+def similar_keys(found: Iterable[Record]) -> list[str]:
+    """List the keys that the user may have meant by one that has no record."""
     lines = [f"  {each.name} ({each.state if each.settled else 'not settled'})" for each in found]
     return ["Keys that it resembles:", *lines] if lines else []
 
 
 def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
+    """Print all that is known of the key. With `advise`, also print what to do next."""
     record, store = item.record, ledger.store
     assert record
     ran = record.started_at and f"{attempt_lines.time_and_age(record.started_at)} on {record.host}"
@@ -98,7 +100,7 @@ def show(item: SurveyedKey, ledger: Ledger, advise: bool = True) -> int:
     failed = streams.show(*lines, *([""] if record.history else []))
     if record.history:
         history_events.table(list(history.lines(record)), history_events.HISTORY)
-    lines = way_on(item, store) if advise else []
+    lines = next_steps(item, store) if advise else []
     return failed or (
         streams.show("", *lines, *recovery.restore_if_vanished(store)) if lines else 0
     )

@@ -1,4 +1,4 @@
-"""A survey in Prometheus's text format. The number of series does not grow with the ledger."""
+"""`idemrun status --prometheus`. The number of series does not grow with the ledger."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,11 @@ from idemrun.engine.survey import Condition, Survey
 
 
 def text(found: Survey, place: str, expected: Mapping[str, str]) -> str:
-    """`expected` has each key under its name without the period, so that its series lasts."""
+    """The survey in Prometheus's text format.
+
+    `expected` maps each name given with --expect to its key. The name is the label, because the key
+    may hold a period, and would then start a new series every period.
+    """
     now = time.time()
     doubts = [item.since or now for item in found.items if item.condition is Condition.IN_DOUBT]
 

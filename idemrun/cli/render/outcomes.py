@@ -14,8 +14,8 @@ from idemrun.options.values import Values
 from idemrun.wording import done_lines
 
 
-def streams_through(values: Values) -> bool:
-    """Whether the command's own stdout is ours."""
+def passes_stdout_through(values: Values) -> bool:
+    """Whether the command's stdout is passed on. --json and --print-id use stdout themselves."""
     return table.JSON not in values and table.PRINT_ID not in values
 
 
@@ -31,24 +31,28 @@ def report(
     values: Values,
     labels: dict[str, object] | None = None,
 ) -> list[str]:
-    """Print everything about `outcome`. Returns the lines that explain it, if it is trouble."""
+    """Print everything about `outcome`, and return the lines that `explain` gives for it.
+
+    `labels` are further fields for the JSON, such as the item of a batch.
+    """
     lines = explain(outcome, job, ledger, values)
-    if lines:  # before stdout, whose reader may be slow
+    if lines:  # printed before stdout, since a slow reader of stdout could hold them up
         streams.say_about(job.key, lines)
     elif outcome.skipped and table.QUIET not in values:
         streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *_stdin_remark(job, values))
     warn(outcome, ledger)
     if table.JSON in values:
-        found = as_json(outcome, ledger, exit_status(outcome, values), lines)
-        streams.show_json(found | (labels or {}))
+        fields = as_json(outcome, ledger, exit_status(outcome, values), lines)
+        streams.show_json(fields | (labels or {}))
         if outcome.record and outcome.record.output_dropped and (outcome.done or outcome.ending):
-            _warn_dropped(outcome)
+            _warn_that_output_was_dropped(outcome)
     elif outcome.done and not (outcome.skipped and table.NO_REPLAY in values):
         _print_result(outcome, values)
     return lines
 
 
 def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[str]:
+    """The message for a stop or a failure. It is empty if the key is done or would run."""
     if outcome.done or outcome.status is Status.WOULD_RUN:
         return []
     from idemrun.wording import command_failures, command_stops, headlines
@@ -69,6 +73,7 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
 
 
 def warn(outcome: Outcome, ledger: Ledger) -> None:
+    """Print the warnings that come with `outcome`, whether or not it is done."""
     warnings = [*outcome.verdict.warnings, *outcome.warnings]
     if outcome.differs:
         warnings.append(done_lines.OTHER_ARGUMENTS)
@@ -92,6 +97,7 @@ def warn(outcome: Outcome, ledger: Ledger) -> None:
 
 
 def _stdin_remark(job: Job, values: Values) -> list[str]:
+    """For a skip under a derived key, whose user may believe that piped input is part of it."""
     if table.STEP not in values or job.stdin is not None:
         return []
     mode = os.fstat(0).st_mode
@@ -100,19 +106,20 @@ def _stdin_remark(job: Job, values: Values) -> list[str]:
     return []
 
 
-def _warn_dropped(outcome: Outcome) -> None:
+def _warn_that_output_was_dropped(outcome: Outcome) -> None:
     text = "the output was too large to keep (--keep-output), so none is printed"
     streams.say(f"{outcome.key}: warning: {text}")
 
 
 def _print_result(outcome: Outcome, values: Values) -> None:
+    """Print the id for --print-id, or replay the kept output of a skipped command."""
     record = outcome.record
     assert record
     id_line = f"{record.remote_id}\n".encode() if record.remote_id else b""
     if table.PRINT_ID in values:
         streams.write(id_line)
     elif outcome.skipped and record.output_dropped:
-        _warn_dropped(outcome)
+        _warn_that_output_was_dropped(outcome)
     elif outcome.skipped:
         streams.write(id_line if record.output is None else record.output)
 
@@ -120,35 +127,36 @@ def _print_result(outcome: Outcome, values: Values) -> None:
 def as_json(
     outcome: Outcome, ledger: Ledger | None, status: int, lines: list[str]
 ) -> dict[str, object]:
-    own = outcome.record if outcome.done or outcome.ending else None
-    found: dict[str, object] = {
+    """The object that --json prints. `status` is the exit status, and `lines` is the message."""
+    own_record = outcome.record if outcome.done or outcome.ending else None
+    fields: dict[str, object] = {
         "status": outcome.status,
         "key": outcome.key or None,
-        "id": own.remote_id or None if own else None,
+        "id": own_record.remote_id or None if own_record else None,
         "exit": status,
         "record": ledger.store.locate(keys.slug(outcome.key)) if ledger else None,
-        "output": own and own.output,
+        "output": own_record and own_record.output,
     }
-    if own and own.output is not None and not _is_text(own.output):
-        found |= {"output": None, "outputBase64": b2a_base64(own.output, newline=False)}
+    if own_record and own_record.output is not None and not _is_text(own_record.output):
+        fields |= {"output": None, "outputBase64": b2a_base64(own_record.output, newline=False)}
     if lines:
         from idemrun.wording import evidence_lines, recovery
 
-        found["message"], found["recovery"] = recovery.prose_and_pastes(
+        fields["message"], fields["recovery"] = recovery.prose_and_pastes(
             evidence_lines.without_evidence(lines)
         )
-    return found
+    return fields
 
 
 def _is_text(output: bytes) -> bool:
     try:
-        return all(True for _ in streams.decoded(output))
+        return all(True for _ in streams.decode_in_pieces(output))
     except UnicodeDecodeError:
         return False
 
 
 def report_refusal(error: errors.Refused, json: bool) -> int:
-    """A refusal that came before there was an action."""
+    """Print a refusal that came before there was a key, and return the exit status."""
     from idemrun.core.redact import without_passwords
     from idemrun.wording import refusals
 

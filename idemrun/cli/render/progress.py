@@ -24,7 +24,7 @@ _FREE_LINE = "\x1bD\x1bM"  # down and up again, which scrolls if we were on the 
 
 @cache
 def _rendered(halves: int) -> str:
-    plain = tables.plain()
+    plain = tables.is_colourless()
     screen = Console(force_terminal=True, color_system=None if plain else "standard", width=_WIDTH)
     with screen.capture() as captured:
         screen.print(ProgressBar(2 * _WIDTH, halves, _WIDTH), end="")
@@ -40,14 +40,14 @@ def _in_foreground() -> bool:
 
 class Bar:
     def __init__(self) -> None:
-        self._row = 0  # where it is pinned
+        self._row = 0  # the terminal row that the bar is pinned to, or 0
         if signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
             signal.signal(signal.SIGTSTP, self._suspend)
 
     def draw(self, fraction: float, text: str) -> None:
         try:
             columns, rows = os.get_terminal_size(2)
-        except OSError:  # it hung up
+        except OSError:  # the terminal has hung up
             return
         if rows < 3 or columns < 2 * _WIDTH or not _in_foreground():
             return

@@ -11,8 +11,8 @@ from idemrun.system import stdio
 _PIECE = 64 * 1024
 
 
-def block(lines: Iterable[str]) -> str:
-    """Lines as text, never wrapped. Those to paste stand apart, so that they are easy to select."""
+def as_text(lines: Iterable[str]) -> str:
+    """Join lines, without wrapping. Lines to paste are set apart, so they are easy to select."""
     shown: list[str] = []
     after_paste = False
     for line in lines:
@@ -25,7 +25,8 @@ def block(lines: Iterable[str]) -> str:
 
 
 def say(headline: str, *more: str) -> None:
-    stdio.try_write(2, block([f"idemrun: {headline}", *more]).encode())
+    """Print a message on stderr."""
+    stdio.try_write(2, as_text([f"idemrun: {headline}", *more]).encode())
 
 
 def say_about(subject: str, lines: Sequence[str]) -> None:
@@ -34,6 +35,8 @@ def say_about(subject: str, lines: Sequence[str]) -> None:
 
 
 def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notice], None]:
+    """A function that prints the engine's notices. With `quiet`, it prints only warnings."""
+
     def tell(notice: Notice) -> None:
         from idemrun.wording.notice_lines import describe
 
@@ -44,7 +47,7 @@ def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notic
 
 
 def write(data: bytes) -> bool:
-    """False, after a warning, if stdout was lost for any reason but a reader that left."""
+    """Write to stdout. If that fails, warn and return False, unless the reader simply left."""
     warnings = stdio.loss(stdio.try_write(1, data))
     for warning in warnings:
         say(f"warning: {warning}")
@@ -52,20 +55,21 @@ def write(data: bytes) -> bool:
 
 
 def show(*lines: str) -> int:
-    """Print what a command was asked for. Returns its exit status."""
-    return 0 if not lines or write(block(lines).encode()) else REFUSED
+    """Print a command's answer on stdout. Returns 0, or the exit status for a failed write."""
+    return 0 if not lines or write(as_text(lines).encode()) else REFUSED
 
 
-def decoded(data: bytes) -> Iterator[str]:
-    """In pieces, because megabytes of text take several times their size once escaped."""
+def decode_in_pieces(data: bytes) -> Iterator[str]:
+    """Decode UTF-8 piece by piece, since megabytes of text grow several times once escaped."""
     pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
     return codecs.iterdecode(pieces, "utf-8")
 
 
 def show_json(fields: Mapping[str, object]) -> int:
-    """One object on one line. A value in bytes is UTF-8 text, of any length.
+    """Print one object on one line. A value given as bytes is UTF-8 text, of any length.
 
-    JSON encoders, streaming ones too, escape a string whole, which takes many times its size.
+    Such a value is escaped in pieces here, because JSON encoders, even streaming ones, escape a
+    string whole, which takes many times its size in memory.
     """
     import json
 
@@ -76,7 +80,7 @@ def show_json(fields: Mapping[str, object]) -> int:
             text += json.dumps(value)
             continue
         text += '"'
-        for piece in decoded(value):
+        for piece in decode_in_pieces(value):
             if len(text) > _PIECE:
                 if not write(text.encode()):
                     return REFUSED

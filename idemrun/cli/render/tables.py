@@ -18,7 +18,11 @@ def _style(cell: Cell) -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
-    """Fitted to a terminal; otherwise one unwrapped line a row, with tabs between the cells."""
+    """Print a table, and return False if stdout could not be written.
+
+    On a terminal it is fitted to the width. In a pipe, each row is one line with tabs between the
+    cells.
+    """
     if not os.isatty(1):
         lines = ("\t".join(_text(cell) or "-" for cell in row) + "\n" for row in rows)
         return streams.write("".join(lines).encode())
@@ -27,7 +31,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
     from rich.table import Table
     from rich.text import Text
 
-    console = Console(force_terminal=True, color_system=None if plain() else "standard")
+    console = Console(force_terminal=True, color_system=None if is_colourless() else "standard")
     widths = {
         at: max(len(heading), *(cell_len(_text(row[at])) for row in rows)) + 2
         for at, heading in enumerate(headings)
@@ -51,5 +55,5 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
     return streams.write("".join(f"{line}\n" for line in shown).encode())
 
 
-def plain() -> bool:
+def is_colourless() -> bool:
     return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"

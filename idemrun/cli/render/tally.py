@@ -5,19 +5,19 @@ from collections.abc import Callable
 from idemrun.core.outcome import Outcome
 from idemrun.core.units import span
 
-_NAMED = 10
+_MAX_NAMED = 10
 
 
 class Tally:
     def __init__(self, total: int) -> None:
         self.total, self.passed = total, 0
-        self.status = self.signal = 0  # how the batch will end
+        self.status = self.signal = 0  # the exit status, or the signal, that will end the batch
         self.stopped: str | None = None  # completes "stopped ..."
         self.draw: Callable[[float, str], None] | None = None
         self._ran, self._seconds = 0, 0.0
-        self._cleared: list[str] = []
-        self._culprit: Outcome | None = None
-        self._at_item = False
+        self._failed_keys: list[str] = []
+        self._stopping_outcome: Outcome | None = None
+        self._stopped_at_item = False
 
     def begin(self, key: str) -> None:
         if self.draw:
@@ -27,41 +27,49 @@ class Tally:
             self.draw(self.passed / self.total, text)
 
     def count(self, outcome: Outcome, seconds: float, ran: bool) -> None:
+        """Count an item that the batch goes past, as it is done or failed with no effect."""
         self.passed += 1
         if outcome.done and ran:
             self._ran += 1
             self._seconds += seconds
         elif not outcome.done:
-            self._cleared.append(outcome.key)
+            self._failed_keys.append(outcome.key)
             self.status = self.status or outcome.exit
 
     def stop(self, item: str, status: int, outcome: Outcome | None = None) -> None:
         self.stopped, self.status = f"at {item}", status
-        self._culprit, self._at_item = outcome, True
+        self._stopping_outcome, self._stopped_at_item = outcome, True
 
     def _counts(self) -> str:
-        failed = f", {len(self._cleared)} failed" if self._cleared else ""
-        return f"{self._ran} ran, {self.passed - self._ran - len(self._cleared)} skipped{failed}"
+        failed = f", {len(self._failed_keys)} failed" if self._failed_keys else ""
+        return (
+            f"{self._ran} ran, {self.passed - self._ran - len(self._failed_keys)} skipped{failed}"
+        )
 
     def summary(self) -> list[str]:
-        done = f"{self.passed - len(self._cleared)} of {self.total} done ({self._counts()})"
+        done = f"{self.passed - len(self._failed_keys)} of {self.total} done ({self._counts()})"
         lines = [f"batch: {done}" if self.total else "batch: no items, so nothing to do"]
         if self.stopped:
-            left = self.total - self.passed - self._at_item
-            after = " after this one" if self._at_item else ""
+            left = self.total - self.passed - self._stopped_at_item
+            after = " after this one" if self._stopped_at_item else ""
             lines = [f"batch: stopped {self.stopped}", f"{done}; {left} left{after}."]
-        if self._cleared:
-            more = len(self._cleared) - _NAMED
-            named = ", ".join(self._cleared[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+        if self._failed_keys:
+            more = len(self._failed_keys) - _MAX_NAMED
+            named = ", ".join(self._failed_keys[:_MAX_NAMED]) + (
+                f" and {more} more" if more > 0 else ""
+            )
             lines.append(f"Failed with no effect: {named}")
-        if self.stopped or self._cleared:
-            lines.append(f"To resume, {self._first()}run the same command; it skips what is done.")
+        if self.stopped or self._failed_keys:
+            lines.append(
+                f"To resume, {self._before_resuming()}run the same command; it skips what is done."
+            )
         return lines
 
-    def _first(self) -> str:
-        record = self._culprit and self._culprit.record
-        if self._culprit and self._culprit.rescued and record and record.settled:
+    def _before_resuming(self) -> str:
+        """What the user must do first. It completes "To resume, ...run the same command"."""
+        record = self._stopping_outcome and self._stopping_outcome.record
+        if self._stopping_outcome and self._stopping_outcome.rescued and record and record.settled:
             return "fix the cause and "
-        if not self._at_item or (self.signal and not record):
+        if not self._stopped_at_item or (self.signal and not record):
             return ""
         return "deal with that item and "

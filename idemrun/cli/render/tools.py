@@ -36,7 +36,7 @@ class ToolWording:
             if not quiet:
                 streams.say(f"{key}: {tool_calls.skip_notice(key, outcome)}")
         elif outcome.status is Status.FAILED and record and PAUSED in record.details:
-            return  # the client is about to go on with it
+            return  # the call is only paused, and the client is about to resume it
         elif not outcome.done:
             pid = record.details.get(SERVER, "") if record else ""
             streams.say_about(key, tool_calls.stop_for_operator(key, outcome, ledger.store, pid))
@@ -53,10 +53,11 @@ class ToolWording:
         return f"idemrun: {text}"
 
 
-def show(listed: Mapping[str, Json], policy: GuardedTools) -> None:
+def show_list(listed: Mapping[str, Json], policy: GuardedTools) -> None:
+    """Print the server's tools for --list, and suggest which of them to guard."""
     from idemrun.cli.render import tables
 
-    rows = [(name, _hints(tool), _treatment(tool, policy)) for name, tool in listed.items()]
+    rows = [(name, _hints(tool), _whether_guarded(tool, policy)) for name, tool in listed.items()]
     if not rows:
         return streams.say("the server lists no tools")
     tables.table(("TOOL", "HINTS", "GUARDED"), rows)
@@ -65,11 +66,11 @@ def show(listed: Mapping[str, Json], policy: GuardedTools) -> None:
         if not any(matches(name, [glob]) for name in listed):
             meant = nearest(glob, listed)
             streams.say(f"warning: no tool is named {glob}" + f"; is it {meant}?" * bool(meant))
-    open_ = [name for name in listed if not (is_read_only(listed[name]) or policy.names(name))]
-    if open_:
+    unguarded = [name for name in listed if not (is_read_only(listed[name]) or policy.names(name))]
+    if unguarded:
         streams.say(
             "these tools do not say that they only read. Guard those that must not happen twice:",
-            Paste(" ".join(shell_option("tool", name) for name in open_)),
+            Paste(" ".join(shell_option("tool", name) for name in unguarded)),
             "Leave out any that only reads, or it would give its first answer for the whole task.",
         )
 
@@ -80,7 +81,7 @@ def _hints(tool: Json) -> str:
     return ", ".join(f"{hint}: {str(given[hint]).lower()}" for hint in known)
 
 
-def _treatment(tool: Json, policy: GuardedTools) -> str:
+def _whether_guarded(tool: Json, policy: GuardedTools) -> str:
     if is_read_only(tool):
         return "never"
     if not policy.names(tool["name"]):
