@@ -36,7 +36,7 @@ class Settings:
     keep: Callable[[Any], object] | None
     per: str | None
     zone: tzinfo | None
-    model: Action  # but for its key and its description
+    model: Action  # each call adds its key, program and fingerprint to this
 
     def action(self, name: Name, program: str | None, now: float) -> Action:
         if not isinstance(name.key, str):
@@ -54,7 +54,7 @@ class Settings:
 
 
 def policy(given: Keywords) -> Settings:
-    """All that could go wrong with them is found here, and not after the effect."""
+    """Validate the keywords now, so that none can raise an error after the effect."""
     if unknown := given.keys() - Keywords.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     check, keep, per, note = (

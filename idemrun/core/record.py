@@ -9,10 +9,11 @@ from idemrun.core.units import moment, timestamp
 
 ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared", "done")
 HISTORY = 50
-RETURNED = "returned"  # a detail: the output is a function's value, as JSON
-DISPUTED = "disputed"  # a detail: this other attempt succeeded, by a rescue copy
-PAUSED = "pausedAt"  # a detail: the digest of the state from which the attempt can go on
-CALLS = "calls"  # a detail that only a roster has
+# Names in a record's `details`.
+RETURNED = "returned"  # the output is a function's value, as JSON
+DISPUTED = "disputed"  # the id of another attempt that succeeded, according to a rescue copy
+PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
+CALLS = "calls"  # only a roster has this; see `Record.is_roster`
 
 Event = Mapping[str, object]
 
@@ -53,7 +54,7 @@ class Record(NamedTuple):
     host: str | None = None
     user: str | None = None
     started_at: str | None = None
-    ended_at: str | None = None  # unless it ended in plain sight: when found dead or silent
+    ended_at: str | None = None  # if nobody saw it end, when it was found dead or silent
     ending: str | None = None
     exit: int | None = None
     settle: float | None = None
@@ -76,7 +77,7 @@ class Record(NamedTuple):
 
     @property
     def is_roster(self) -> bool:
-        """It is no action, and only points to the calls of a guarded task. See guard/roster.py."""
+        """Whether the record only lists a guarded task's calls. See engine/roster.py."""
         return CALLS in self.details and not self.history
 
     @property
@@ -99,8 +100,11 @@ class Record(NamedTuple):
         )
 
     def includes(self, other: "Record") -> bool:
-        """Whether all that happened to `other` is in our history. Numbers prove no such thing:
-        after a restore or a takeover, two different attempts have the same one."""
+        """Whether all that happened to `other` is in this record's history.
+
+        Attempt numbers cannot show this: after a restore or a takeover, two different attempts may
+        have the same number.
+        """
         return bool(other.history) and other.history[-1] in self.history
 
     def is_attempt_of(self, other: "Record") -> bool:
@@ -113,7 +117,7 @@ class Record(NamedTuple):
 
 
 def _successor(previous: Record | None, key: str, state: str) -> Record:
-    """What outlives an attempt: the count, the history, the note and a person's own fields."""
+    """A new record that keeps only the attempt count, history, note and a person's own fields."""
     record = Record(keys.slug(key), state, key)
     if previous is None:
         return record
@@ -141,6 +145,7 @@ def _former_id(previous: Record | None) -> str | None:
 
 
 def intended(previous: Record | None, action: Action, attempt_id: str, stamp: Stamp) -> Record:
+    """The record that is written before an attempt starts: its intent."""
     record = _describing(_successor(previous, action.key, ATTEMPTING), action)
     return record._replace(
         attempt=record.attempt + 1,
@@ -154,6 +159,7 @@ def intended(previous: Record | None, action: Action, attempt_id: str, stamp: St
 
 
 def ended(intent: Record, result: Result, stamp: Stamp) -> Record:
+    """The record of an attempt that has ended with `result`."""
     remote_id = None if result.state == CLEARED else result.remote_id
     return intent._replace(
         state=result.state,
@@ -176,7 +182,7 @@ def found_done(
     stamp: Stamp,
     ruled_on: Iterable[str] = (),
 ) -> Record:
-    """A check or a person says that the effect exists."""
+    """The record once a check or a person has said that the effect exists."""
     record = previous or _successor(None, action.key, DONE)
     if record.fingerprint is None or record.state == CLEARED:
         record = _describing(record, action)
@@ -198,7 +204,7 @@ def found_done(
 def found_absent(
     previous: Record | None, action: Action, what: str, stamp: Stamp, ruled_on: Iterable[str] = ()
 ) -> Record:
-    """A check or a person says that there was no effect."""
+    """The record once a check or a person has said that there was no effect."""
     record = _successor(previous, action.key, CLEARED)
     return record._replace(attempt_id=previous and previous.attempt_id).logged(
         what, stamp, note=action.note, formerId=_former_id(previous), ruledOn=" ".join(ruled_on)
@@ -211,10 +217,11 @@ def is_open(intent: Record, current: Record | None) -> bool:
 
 
 def completed(result: Record, current: Record | None) -> Record | None:
-    """What a late result makes of a record that has changed since its intent. None: it is too late.
+    """Merge a late result into a record that has changed since the attempt's intent.
 
-    It may complete only its own attempt, or a record from that attempt's past, as after a restore.
-    Whatever was written meanwhile stays in the history, and a `done` stands with its id.
+    Returns None if the result may no longer be written. It may complete only its own attempt, or a
+    record from that attempt's past, as after a restore. Whatever was written meanwhile stays in the
+    history, and a record that is `done` keeps its id.
     """
     if current is None or (result.state != CLEARED and result.includes(current)):
         return result

@@ -233,7 +233,10 @@ class Held:
         return True
 
     def finish(self, result: Record) -> tuple[Record, WriteFailed | None, bool]:
-        """What was written or should have been, why it was not, and whether a copy was saved."""
+        """Write the result, or else try to save a rescue copy of it.
+
+        Returns the record, the error if it was not written, and whether a rescue copy was saved.
+        """
         try:
             return self._hold.finish(result), None, False
         except WriteFailed as error:

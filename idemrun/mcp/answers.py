@@ -1,4 +1,4 @@
-"""What the client is told in answer to a call of a tool that was named."""
+"""Serving a call of a guarded tool, and choosing the answer that the client gets."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ MAX_DEPTH = 200
 
 
 class Wording(Protocol):
-    """All the wording. What is returned is for the model; the operator is told on the way."""
+    """The proxy's messages. Returned text is for the model, and printed text for the operator."""
 
     def notifier(self, key: str, quiet: bool) -> Callable[[Notice], None]: ...
     def log(self, key: str, outcome: Outcome, ledger: Ledger, quiet: bool) -> None: ...
@@ -48,7 +48,7 @@ class ToolGuard:
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:
-        """One for each thread at work, since a store's connection serves one at a time."""
+        """Lend this thread a ledger of its own, since a store's connection cannot be shared."""
         try:
             ledger = self._idle.get_nowait()
         except Empty:
@@ -66,7 +66,11 @@ class ToolGuard:
         abandoned: threading.Event,
         answer: Callable[[bytes], None],
     ) -> None:
-        """Only the first `answer` counts. Raises Refused, Gone or Abandoned if nothing was sent."""
+        """Make or skip the call, and pass the reply to `answer`.
+
+        `answer` may be called twice, and must ignore the second. Raises Refused, Gone or Abandoned
+        if the call was not sent to the server.
+        """
         name, arguments = tool["name"], request["params"].get("arguments")
         if wire.depth(request) > MAX_DEPTH:
             raise Refused(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")

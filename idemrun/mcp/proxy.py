@@ -52,8 +52,8 @@ class _Batch:
 class Proxy:
     """Relays between the client, on our stdin and stdout, and the server that it starts."""
 
-    def __init__(self, command: Sequence[str], guardian: ToolGuard) -> None:
-        self._guardian, self._client = guardian, pipes.Outbox(1)
+    def __init__(self, command: Sequence[str], tool_guard: ToolGuard) -> None:
+        self._tool_guard, self._client = tool_guard, pipes.Outbox(1)
         self._taken: set[_Request] = set()
         self._taking = threading.Lock()
         self._client_left = self._stopping = False
@@ -141,13 +141,13 @@ class Proxy:
         The server's parser may accept it, so it is refused if it looks like a tool call.
         """
         if _CALL.search(line):
-            self._to_client(wire.error({}, wire.PARSE_ERROR, self._guardian.voice.dropped(None)))
+            self._to_client(wire.error({}, wire.PARSE_ERROR, self._tool_guard.voice.dropped(None)))
         else:
             self._server.send(line)
 
     def _needs_handling(self, message: Json) -> bool:
         """Whether the proxy must act on the message, and cannot just pass it on."""
-        own_task = self._guardian.tasks.has(message)
+        own_task = self._tool_guard.tasks.has(message)
         return bool(own_task or self._tool_to_guard(message) or self._cancelled(message))
 
     def _tool_to_guard(self, message: Json) -> str | None:
@@ -155,7 +155,7 @@ class Proxy:
         name = wire.part(message, "params").get("name")
         if message.get("method") != "tools/call" or not isinstance(name, str):
             return None
-        named = self._guardian.policy.names(name)
+        named = self._tool_guard.policy.names(name)
         return name if named and not is_read_only(self._catalog.known(name) or {}) else None
 
     def _cancelled(self, message: Json) -> list[_Request]:
@@ -182,20 +182,20 @@ class Proxy:
                 request.abandoned.set()
                 request.answer(None)
         elif name := self._tool_to_guard(message):  # with no id, its end could never be known
-            self._guardian.voice.dropped(name)
+            self._tool_guard.voice.dropped(name)
         else:
             self._server.send(line or wire.encode(value) + b"\n")
 
     def _serve(self, request: _Request) -> None:
-        message, guardian = request.message, self._guardian
+        message, tool_guard = request.message, self._tool_guard
         try:
-            if guardian.tasks.has(message):
-                return request.answer(guardian.tasks.answer(message))
+            if tool_guard.tasks.has(message):
+                return request.answer(tool_guard.tasks.answer(message))
             name = self._tool_to_guard(message)
             tool = self._catalog.find(name, wire.envelope(message)) if name else None
             if tool is None or is_read_only(tool):
                 return self._pass_on(request)
-            guardian.serve(message, tool, self._server, request.abandoned, request.answer)
+            tool_guard.serve(message, tool, self._server, request.abandoned, request.answer)
         except (Refused, Gone, Abandoned) as error:
             request.answer(self._unsent(message, error))
         except BaseException as error:  # whatever it is, the client is not left waiting
@@ -219,10 +219,10 @@ class Proxy:
         if reply and wire.part(reply.message, "error").get("code") == wire.UNSUPPORTED_VERSION:
             return reply.to(request)  # which tells the client what versions the server has
         name = str(wire.part(request, "params").get("name", request["method"]))
-        text = self._guardian.voice.unsent(name, error if isinstance(error, Refused) else None)
+        text = self._tool_guard.voice.unsent(name, error if isinstance(error, Refused) else None)
         if request["method"] != "tools/call":
             return wire.error(request, wire.INTERNAL_ERROR, text)
-        return self._guardian.tasks.reply(request, results.error(text, request))
+        return self._tool_guard.tasks.reply(request, results.error(text, request))
 
 
 def _is_request(message: object) -> bool:

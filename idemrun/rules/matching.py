@@ -1,6 +1,6 @@
 """From a call that a rule caught to its key and its Job.
 
-The content is frozen, as in core/keys.py: encoding it another way would repeat finished actions.
+The way in which a call is encoded must never change, or finished actions would run again.
 """
 
 import os
@@ -22,7 +22,7 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
     if (call := rule.catch(command[0], command[1:])) is None:
         return None
     read = CallInputs(command[1:])
-    reading = _Reading(rule, call, read, command[0])
+    reading = _KeyMaterial(rule, call, read, command[0])
     values = rule.values.without(table.INPUT)
     if rule.given(call) & rule.no_check_with:
         values = relations.drop_unfit_defaults(values.without(table.CHECK, table.CREATES), ())
@@ -36,7 +36,7 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
     old = rule.formerly or rule
     former = None
     if (rule.formerly or reading.found_inside) and (as_then := old.catch(command[0], command[1:])):
-        former = key(_Reading(old, as_then, read, command[0], after=reading).content())
+        former = key(_KeyMaterial(old, as_then, read, command[0], after=reading).content())
     read.rewind()
 
     values = rule_keys.keyed(values, task, rule.name, content)
@@ -44,8 +44,13 @@ def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
     return RuledCall(rule, job, reading.variables, former, narrower)
 
 
-class _Reading:
-    """One that comes `after` another is as it was formerly, when only a whole value was a file."""
+class _KeyMaterial:
+    """The options, files and identity of one call, read in order to make its key.
+
+    With `after`, the call's present key material, this gives what the key was made from formerly: a
+    file then counted only if its name was an option's whole value, and not inside one, as in
+    `name=@FILE`.
+    """
 
     def __init__(
         self,
@@ -53,7 +58,7 @@ class _Reading:
         call: ParsedCall,
         read: CallInputs,
         program: str,
-        after: "_Reading | None" = None,
+        after: "_KeyMaterial | None" = None,
     ) -> None:
         self._rule, self._call, self._read, self._program = rule, call, read, program
         self._looks_inside, self.found_inside = after is None, False
@@ -74,7 +79,7 @@ class _Reading:
     def content(self, in_place_of_inputs: list[str] | None = None) -> bytes:
         digests = self._digests + (in_place_of_inputs or self._inputs)
         if IDENTITY not in self._rule.values:
-            words = _plainly(self._program, self._rule, self._call, self._options)
+            words = _normalized_call(self._program, self._rule, self._call, self._options)
             return keys.content(words, digests)
         identity = self.variables["identity"]
         return keys.content([identity], digests) if digests else os.fsencode(identity)
@@ -127,7 +132,7 @@ def _identity(rule: Rule, read: CallInputs, variables: dict[str, str]) -> str:
     return rule_keys.printed_identity(rule, text, arguments)
 
 
-def _plainly(program: str, rule: Rule, call: ParsedCall, options: list[Given]) -> list[str]:
+def _normalized_call(program: str, rule: Rule, call: ParsedCall, options: list[Given]) -> list[str]:
     """The call with one spelling and one order for its declared options, and no file's name."""
     declared = (f"{o.name}={'' if o.name in rule.files else o.value}" for o in options)
     return [program, *declared, *call.others]

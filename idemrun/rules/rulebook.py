@@ -13,7 +13,7 @@ from idemrun.system import yamltext
 from idemrun.system.yamltext import Fields, Malformed, Node
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "built_in.yaml")
-# These say how one check is read, and would misread any other.
+# The fields that make up a check. A user's own check replaces all of them.
 _CHECK = ("check", "creates", "contains", "contains-file", "exact", "any-output", "absent-on")
 _WITH_CHECK = (*_CHECK, "check-timeout", "verify")
 # What `--url` puts in force. guard/posts reads these calls.
@@ -32,7 +32,7 @@ class ListedRule(NamedTuple):
 
 
 def load(path: str | None) -> list[ListedRule]:
-    """In the order in which they are tried: the user's first."""
+    """The user's rules from `path`, then the built-in rules that they do not replace."""
     built_in = {entry.rule.name: entry for entry in read(BUILT_IN)}
     if path is None:
         return list(built_in.values())
@@ -106,18 +106,18 @@ def _amended(base: Fields, changes: Fields) -> Fields:
             changes.get("identity", changes).line,
             "the built-in check fits only the built-in identity; give a check, or `drop: check`",
         )
-    if (dropped | changes.keys()) & {*definition.KEYED, "input"}:  # these keys are the user's own
+    if (dropped | changes.keys()) & {*definition.KEYED, "input"}:  # so there is no former key
         dropped.update(("formerly", "mime"))
-    merged = Fields({n: _moved(base[n], changes.line) for n in base if n not in dropped})
+    merged = Fields({n: _set_line(base[n], changes.line) for n in base if n not in dropped})
     merged.update({name: node for name, node in changes.items() if name != "drop"})
     merged.line = changes.line
     return merged
 
 
-def _moved(node: Node, line: int) -> Node:
-    """Mistakes are reported against the user's file, where a built-in line means nothing."""
+def _set_line(node: Node, line: int) -> Node:
+    """Give a built-in node a line of the user's file, since mistakes are reported there."""
     node.line = line
     inner = node.values() if isinstance(node, Fields) else node if isinstance(node, list) else ()
     for item in inner:
-        _moved(item, line)
+        _set_line(item, line)
     return node

@@ -21,11 +21,11 @@ class RuledCall(NamedTuple):
     job: Job  # its check is yet to be given the variables
     variables: Mapping[str, str] = {}
     former: str | None = None  # the key that it had before its rule was corrected
-    narrower: str | None = None  # a key that it once had, and that no other action can have had
+    narrower: str | None = None  # a mail's key from its exact bytes, used if already recorded
 
 
 def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
-    """The job, with what only the ledger and the terminal can add to it."""
+    """The call's job, completed with what the ledger knows and whether there is a terminal."""
     job = call.job
     if call.narrower:
         known = ledger.read(call.narrower)
@@ -39,7 +39,8 @@ def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
         text, arguments = scripts.bound(job.question.shell, variables, job.command[1:])
         job = job._replace(question=job.question._replace(shell=text, arguments=arguments))
     if PROMPTS in call.rule.values and os.isatty(0) and os.isatty(1):
-        # Its questions are not for replay, and a person may leave them with nothing made.
+        # The program will prompt a person. Its output is not kept for replay, and only an id shows
+        # success, since the person may quit without making anything.
         find: ids.Finder = call.rule.values[PROMPTS]
         job = job._replace(tty=True, output=OutputRules(find, need_id=True, keep_output=0))
     # In a series the next call may be worded otherwise, and then nobody could ask about this one.

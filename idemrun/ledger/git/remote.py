@@ -133,7 +133,7 @@ def _ask(*arguments: str) -> str:
 
 
 def _is_relative(url: str) -> bool:
-    """Neither a URL, nor HOST:PATH, nor an absolute path."""
+    """Whether the remote is a relative path: not a URL, HOST:PATH or an absolute path."""
     return not url.startswith("/") and ":" not in url.partition("/")[0]
 
 

@@ -52,7 +52,10 @@ def sweep(files: Directory, apply: bool) -> list[str]:
 
 
 def _are_ours(files: Directory, slug: str, paths: list[str]) -> bool:
-    """Other programs make `.NAME.lock` too. Ours is empty, and lies beside a file of its key."""
+    """Whether idemrun made these files. Other programs make `.NAME.lock` files too.
+
+    A lock file of ours is empty, and lies beside another file of its key.
+    """
     if files.lock(slug) not in paths:
         return True
     with suppress(FileNotFoundError):

@@ -115,7 +115,7 @@ class PostgresBackend(Backend):
     def _select(
         self, query: str, *values: str, also: str = "NULL", silence: float | None = None
     ) -> list[_Found]:
-        """The query's $1 is this ledger, and its number is text."""
+        """Run a query in which $1 is this ledger, and the parameters after it are `values`."""
         sql = f"""SELECT {_FLAW}, extract(epoch FROM pg_postmaster_start_time())::text, found.*
           FROM (SELECT {also}) one LEFT JOIN ({query}) found ON true"""
         try:
@@ -194,7 +194,10 @@ class PostgresBackend(Backend):
         return Counter(counts), _ending(suffix, rows)
 
     def vet(self) -> None:
-        """Makes the table. Of those who race to, one does, and the others wait for it and fail."""
+        """Create the table if it is missing, and raise Fault if an existing one is unfit.
+
+        If several runs race to create it, one wins. The others get a Fault that is worth retrying.
+        """
         if not (found := self._ask(_FITNESS)):
             try:
                 self._ask(_MAKE)

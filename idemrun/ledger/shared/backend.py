@@ -97,7 +97,7 @@ def need_extra(extra: str, module: str) -> None:
 
 
 def tries(seconds: float, at_most: int | None = None) -> Iterator[None]:
-    """Yield once at once, then after growing pauses, until `seconds` or `at_most` is reached."""
+    """Yield immediately, then after growing pauses, until `seconds` or `at_most` is reached."""
     deadline, pause, turns = time.monotonic() + seconds, 0.1, 1
     yield
     while turns != at_most and (left := deadline - time.monotonic()) > 0:

@@ -64,7 +64,7 @@ class SharedStore(Store):
         return self._decode(slug, self.fetch([slug])[slug])
 
     def read_ahead(self, slugs: Iterable[str]) -> None:
-        """Whatever was read as done before this call is read again."""
+        """Note the slugs that will be read soon, and stop trusting what was read ahead before."""
         self._ahead.outdate()
         self._ahead.expect(slugs)
 
