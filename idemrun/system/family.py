@@ -18,7 +18,10 @@ def _can_list_processes() -> bool:
 
 
 def marked(mark: str) -> list[psutil.Process]:
-    """The live processes that inherited `mark`, among those whose environment we may read."""
+    """The live processes that inherited `mark`, among those whose environment we may read.
+
+    macOS shows an empty environment for Apple's own programs, so those are never found here.
+    """
     found = []
     for process in psutil.process_iter() if _can_list_processes() else ():
         with suppress(psutil.Error, OSError):

@@ -69,6 +69,9 @@ def _state_directories() -> tuple[str, ...]:
         for base in ("~/Library/Application Support", os.environ.get("XDG_STATE_HOME", "")):
             states.append(os.path.join(os.path.expanduser(base), "idemrun"))
         states.sort(key=lambda state: not os.path.isdir(state))
+    elif states and not states[0].startswith("/"):
+        # A relative XDG_STATE_HOME is to be ignored, but older versions of platformdirs use it.
+        states = [os.path.expanduser("~/.local/state/idemrun")]
     return tuple(dict.fromkeys(state for state in states if state.startswith("/")))
 
 

@@ -44,6 +44,14 @@ def test_the_usual_state_directory_is_that_of_platformdirs(monkeypatch, given, m
     assert found or moved or not given.startswith("/")
 
 
+@pytest.mark.parametrize("relative", ["state", "./state", "~/state"])
+def test_a_relative_xdg_state_home_is_ignored(box, relative):
+    for given in (relative, None):
+        env = {"IDEMRUN_LEDGER": None, "XDG_STATE_HOME": given}
+        box.run("-k", "k", *box.effect(), env=env).expect(0)
+    assert (box.effects(), list(box.work.iterdir())) == (1, [])
+
+
 @pytest.mark.parametrize("code", [errno.ENOTSUP, errno.EIO])
 def test_fsync_stands_in_only_where_a_full_sync_is_unsupported(monkeypatch, code):
     def refuse(*_):

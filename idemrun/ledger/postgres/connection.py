@@ -142,7 +142,8 @@ def _exchange(
 
     wire.notice_handler = notice
     binary = pq.Format.BINARY
-    wire.send_query_params(sql.encode(), values, None, [binary] * len(values), binary)
+    # The early versions of psycopg 3.2 take the values only as a list.
+    wire.send_query_params(sql.encode(), list(values), None, [binary] * len(values), binary)
     while wire.flush():
         wait(select.POLLIN | select.POLLOUT)
     while True:
