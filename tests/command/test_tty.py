@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from support.programs import need
 from support.sandbox import IDEMRUN, quote, until
 from support.terminal import Terminal
 
@@ -75,6 +76,7 @@ def test_ctrl_c_reaches_the_command(box):
 
 
 def test_no_pager_is_started(box):
+    need("git")
     box.script("swallow", "cat > /dev/null")
     script = "git -c core.pager=swallow -c a.b=id-7 -p config a.b; echo id-8 | $MANPAGER"
     ran = box.run("-k", "k", "--tty", "--", "sh", "-c", script, env={"MANPAGER": "swallow"})
