@@ -5,6 +5,7 @@ import importlib
 import marshal
 import os
 import pkgutil
+import runpy
 import socket
 import sys
 import time
@@ -81,4 +82,7 @@ if __name__ == "__main__":
 
     gc.freeze()
     become(*serve(socket.socket(fileno=int(sys.argv[1]))))
-    main()
+    if sys.argv[0].endswith(".py"):  # a program that uses the Python API
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    else:
+        main()

@@ -56,13 +56,13 @@ class End:
 
 
 class Proxy:
-    def __init__(self, box, *options, tools=(POST, READ), task="t"):
+    def __init__(self, box, *options, tools=(POST, READ), task="t", program=IDEMRUN):
         self.tools, self._box, self._ids = list(tools), box, itertools.count(1)
         pipes = [box.root / f"mcp{next(_numbers)}" for _ in range(2)]
         for pipe in pipes:
             os.mkfifo(pipe)
         self.process = box.spawn(
-            *(IDEMRUN, "mcp", "--task", task, *(options or ("--tool", "p*"))),
+            *(program, "mcp", "--task", task, *(options or ("--tool", "p*"))),
             *("--", "sh", "-c", _SERVER, *pipes),
             stdin=subprocess.PIPE,
             may_fork=True,

@@ -19,6 +19,7 @@ from support.gate import PATIENCE, Gate
 
 BIN = Path(sys.executable).parent
 IDEMRUN = str(BIN / "idemrun")
+FUNCTION_CALLER = [sys.executable, str(Path(__file__).parent / "front_ends/function_caller.py")]
 
 
 def until(condition):
@@ -167,6 +168,8 @@ class Sandbox:
         words = [word if isinstance(word, bytes) else str(word) for word in command]
         if may_fork and words[0] == IDEMRUN and forks.suits(**options):
             process = Fork(words, **options)
+        elif may_fork and words[:2] == FUNCTION_CALLER and forks.suits(**options):
+            process = Fork(words[1:], **options)
         else:
             process = Process(words, start_new_session=True, **options)
         self._processes.append(process)

@@ -1,0 +1,57 @@
+"""One action, made through each of idemrun's front ends, so that a test need not know which.
+
+    @through(*EVERY)
+    def test_a_rule(front):
+        front.run("ann", check=LOOK, settle=0).expect(DONE)
+
+A new front end needs a subclass of `FrontEnd`, and a place in the lists below.
+"""
+
+import pytest
+
+from support.front_ends.base import (
+    ABSENT,
+    BUSY,
+    CANNOT_TELL,
+    DONE,
+    IN_DOUBT,
+    LOOK,
+    NOT_DONE,
+    REFUSED,
+    UNRECORDED,
+)
+from support.front_ends.commands import (
+    BatchItem,
+    GuardedCall,
+    GuardedOnce,
+    GuardedSerially,
+    KeepGoingItem,
+    PlanStep,
+    SingleRun,
+)
+from support.front_ends.function import PythonFunction
+from support.front_ends.tool import McpCall, McpOnce
+
+__all__ = [
+    "ABSENT",
+    "BUSY",
+    "CANNOT_TELL",
+    "DONE",
+    "IN_DOUBT",
+    "LOOK",
+    "NOT_DONE",
+    "REFUSED",
+    "UNRECORDED",
+]
+
+EVERY = (SingleRun, BatchItem, PlanStep, GuardedCall, PythonFunction, McpCall)
+# These ask the check as soon as an attempt has failed. The others leave that to the next run.
+ASKING_AT_ONCE = (KeepGoingItem, GuardedSerially, GuardedOnce, McpOnce)
+# These start no action while another one is in doubt.
+SERIAL = (BatchItem, KeepGoingItem, PlanStep, GuardedSerially, GuardedOnce, McpCall, McpOnce)
+
+
+def through(*front_ends, needing=()):
+    """Run a test with its `front` as each of these that has all the options in `needing`."""
+    fit = [each for each in front_ends if not each.lacks & set(needing)]
+    return pytest.mark.parametrize("front", fit, ids=lambda each: each.__name__, indirect=True)
