@@ -1,25 +1,25 @@
-"""Hosts upgrade one at a time, so idemrun and its first release must agree on one ledger.
+"""Hosts upgrade one at a time, so idemrun and each of its releases must agree on one ledger.
 
-That release wrote all of data/released, whose hosts, users and paths were then made neutral.
+The first release wrote all of data/released, whose hosts, users and paths were then made neutral.
 `answers.json` holds what it printed about `ledger/`.
 """
 
 import json
 import os
 import shutil
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 
 import pytest
 from ruamel.yaml import YAML
 
-from support import ledgers, released
+from support import released
 from support.github import make_clone
 from support.programs import need
 from support.released import DATA
 from support.sandbox import IDEMRUN, quote
 
-pytest_plugins = ["support.outside"]
+pytest_plugins = ["support.outside", "support.stores"]
 
 ANSWERS = json.loads((DATA / "answers.json").read_text())
 KEYS = YAML(typ="safe", pure=True).load(DATA / "keys.yaml")
@@ -108,13 +108,32 @@ def test_keys_are_as_released(box, request, name):
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    return released.install(tmp_path_factory.mktemp("released"))
+def installed(tmp_path_factory):
+    return cache(lambda version: released.install(tmp_path_factory.mktemp("released"), version))
 
 
-@pytest.fixture(params=["local", "git"])
-def ledger(request, box):
-    return {"local": ledgers.Local, "git": ledgers.GitPath}[request.param](box).use()
+@pytest.fixture(params=released.COMMITS)
+def release(request, installed):
+    return installed(request.param)
+
+
+@pytest.fixture
+def ledger(request, make_ledger):
+    return make_ledger(request.param).use()
+
+
+def on(*kinds):
+    """Run a test with each release that has each of these stores. Shared ones are left to CI."""
+    cases = [
+        pytest.param(version, kind, marks=[] if kind == "local" else [pytest.mark.thorough])
+        for version in released.COMMITS
+        for kind in kinds
+        if (version, kind) != ("0.1.0", "direct")  # it had no ledgers on PostgreSQL
+    ]
+    return pytest.mark.parametrize(("release", "ledger"), cases, indirect=True)
+
+
+SHARED = ("git", "s3", "direct")
 
 
 @pytest.fixture(params=["today first", "release first"])
@@ -129,6 +148,7 @@ def test_the_release_skips_a_row_that_is_done(box, release):
     assert box.effects() == 1
 
 
+@on("local", *SHARED)
 def test_each_is_busy_while_the_other_runs_and_then_skips(box, ledger, pair):
     one, other = pair
     gate, line = box.gate(), ("--key", "post/Café", "--keep-output", "1K", "--keep-command")
@@ -143,9 +163,10 @@ def test_each_is_busy_while_the_other_runs_and_then_skips(box, ledger, pair):
 
 
 @pytest.mark.long
-def test_each_sees_the_others_lease_renewed_from_another_host(box, pair):
+@on(*SHARED)
+def test_each_sees_the_others_lease_renewed_from_another_host(box, ledger, pair):
     one, other = pair
-    gate, rival = box.gate(), ledgers.GitPath(box).use().host("rival")
+    gate, rival = box.gate(), ledger.host("rival")
     owner = box.spawn(one, "-k", "k", "--lease", "12s", *box.effect(first=gate.shell))
     gate.wait()
     rival.call(other, "-k", "k", *ABSENT, *box.effect()).expect(121)
@@ -154,6 +175,7 @@ def test_each_sees_the_others_lease_renewed_from_another_host(box, pair):
     assert box.effects() == 1
 
 
+@on("local", *SHARED)
 def test_each_doubts_the_others_crash_and_a_check_settles_it(box, ledger, pair):
     one, other = pair
     gate, line = box.gate(), ("-k", "k", "--lease", "1s", "--wait", "2m")
@@ -166,6 +188,7 @@ def test_each_doubts_the_others_crash_and_a_check_settles_it(box, ledger, pair):
     assert (box.effects(), ledger.record("k")["attempt"]) == (1, 1)
 
 
+@on("local", *SHARED)
 def test_they_take_turns_at_one_key(box, ledger, pair):
     one, other = (partial(box.call, program) for program in pair)
     one("-k", "k", "--note", "first", "--", "sh", "-c", "exit 3").expect(3)
@@ -183,6 +206,7 @@ def test_they_take_turns_at_one_key(box, ledger, pair):
 
 
 @pytest.mark.long
+@on("local", "git")
 def test_each_skips_on_the_others_rescue_copy(box, ledger, pair):
     one, other = pair
     store = getattr(ledger, "origin", box.ledger)

@@ -12,6 +12,8 @@ from support.front_ends import (
     IN_DOUBT,
     LOOK,
     NOT_DONE,
+    BatchItem,
+    PythonFunction,
     through,
 )
 from support.mcp_puppets import Proxy, text
@@ -103,6 +105,14 @@ def test_absent_is_not_believed_after_an_input_has_changed(box, front, options):
     message.write_text("hello")
     front.run(**options).expect(DONE)
     assert box.effects() == 1
+
+
+@through(BatchItem, PythonFunction)
+def test_absent_is_not_believed_after_a_cell_or_an_argument_has_changed(box, front):
+    options = {"check": LOOK, "settle": 0, "strict": True}
+    front.crash(**options)
+    front.run(text="goodbye", **options).expect(IN_DOUBT)
+    assert box.lines() == ["ann hello"]
 
 
 def test_a_paused_tool_call_stays_in_doubt_if_its_follow_up_is_stopped(box):

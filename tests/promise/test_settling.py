@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from support.front_ends import ASKING_AT_ONCE, DONE, EVERY, LOOK, McpCall, through
-from support.front_ends.commands import GuardedCall
+from support.front_ends import ASKING_AT_ONCE, DONE, EVERY, LOOK, GuardedCall, McpCall, through
 from support.sandbox import IDEMRUN
 
 TOKEN = "token-5ecret"

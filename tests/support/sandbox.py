@@ -34,8 +34,10 @@ def until(condition):
 
 
 def is_gone(pid):
+    """A process looks like a zombie while its other threads still hold its files and locks."""
     try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     except psutil.NoSuchProcess:
         return True
 
