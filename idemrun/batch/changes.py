@@ -2,6 +2,7 @@
 
 from idemrun.batch.steps import Step
 from idemrun.command.job import Job
+from idemrun.core import keys
 from idemrun.core.action import Input, Watched
 from idemrun.core.errors import OtherArguments, Refused
 from idemrun.core.outcome import Outcome, Status
@@ -15,7 +16,9 @@ def watched(step: Step, job: Job) -> Job:
         return job
     own, inputs = job.action.watched, job.action.watched.inputs
     if inputs:  # a batch does not try to tell which of its inputs the check reads
-        inputs = (Input("the command or its input", job.action.fingerprint or "", True),)
+        # Hashed again, since a record keeps only a digest's end, and the row's part is last.
+        whole = keys.digest((job.action.fingerprint or "").encode())
+        inputs = (Input("the command or its input", whole, True),)
     texts = {**own.texts, **{name: job.environment.get(name, "") for name in step.needs}}
     values = "the row" if step.is_row else "a variable"
     return job._replace(action=job.action._replace(watched=Watched(inputs, values, texts)))
