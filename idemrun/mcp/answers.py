@@ -98,6 +98,10 @@ class ToolGuard:
                 warning = voice.trouble(key, outcome, ledger)
                 result = wire.part(call.reply.message, "result")
                 answer(wire.result(request, results.annotated(result, warning, request)))
+            elif not outcome.done and results.reads_as_success(call.reply.message):
+                doubt = voice.trouble(key, outcome, ledger)
+                result = wire.part(call.reply.message, "result")
+                answer(wire.result(request, results.error(doubt, request, result)))
             else:
                 answer(call.reply.to(request))
             voice.log(key, outcome, ledger, table.QUIET in values)

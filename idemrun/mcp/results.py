@@ -83,6 +83,13 @@ def is_error(message: Json) -> bool:
     return message.get("error") is not None or bool(wire.part(message, "result").get("isError"))
 
 
+def reads_as_success(message: Json) -> bool:
+    """Whether a client would take this reply to mean that its call is done."""
+    result = message.get("result")
+    is_final = isinstance(result, dict) and (result.get("resultType") or "complete") == "complete"
+    return is_final and not is_error(message)
+
+
 def pause(fields: Json) -> str | None:
     """Of a result that asks for more input, or of the params that bring it."""
     state = fields.get("requestState")
