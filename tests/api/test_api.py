@@ -122,7 +122,7 @@ class Truthless:
     ],
 )
 def test_what_a_check_has_not_really_read_is_no_answer(ledger, made, check):
-    with pytest.raises(idemrun.CannotTell):
+    with pytest.raises(idemrun.CannotTell, match="the check can't tell"):
         ledger.run("k", effect(made), check=check)
     in_doubt(ledger, made)
     with pytest.raises(idemrun.InDoubt):
