@@ -45,6 +45,24 @@ def test_a_success_that_came_too_late_stays_until_a_person_rules_on_it(box):
     assert (box.run(*K, *box.effect()).expect(0).stdout, copies(box)) == ("id-1\n", [])
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_success_that_is_saved_between_the_check_and_the_intent_stops_the_run(box, is_damaged):
+    effect_gate, check_gate = box.gate(), box.gate()
+    first = box.start(*K, *box.effect(first=effect_gate.shell))
+    effect_gate.wait()
+    box.run("resolve", "k", "--not-done", "--force").expect(0)
+    slow_absent = f"test -e asked || {{ touch asked; {check_gate.shell}; }}; exit 1"
+    second = box.start(*K, "--check", slow_absent, "--settle", "0", *box.effect())
+    check_gate.wait()  # the second run has read the record, and holds the key
+    effect_gate.open()
+    first.finish().expect(120)
+    if is_damaged:
+        copies(box)[0].write_text("[")
+    check_gate.open()
+    second.finish().expect(125 if is_damaged else 122)
+    assert box.effects() == 1
+
+
 def test_a_second_success_goes_into_the_history(box):
     succeed_too_late(box, then="echo theirs")
     assert "look for a duplicate" in box.run(*K, *box.effect()).expect(0).stderr

@@ -4,6 +4,7 @@ import json
 import os
 import select
 import signal
+import time
 
 import pytest
 
@@ -260,6 +261,42 @@ def test_what_a_killed_server_leaves_at_work_keeps_its_call_alive(box):
     old.end()
     until(lambda: not old.process.members())
     assert new.made() == text("posted-1")
+
+
+def test_the_time_to_settle_does_not_run_while_a_call_with_no_reply_may_be_at_work(box):
+    """The server gave up on its task without saying what came of it, and holds no lock for it."""
+    old = Proxy(box)
+    handle = {"resultType": "task", "taskId": "7", "status": "working", "pollIntervalMs": 1}
+    old.made(result=handle, _meta=MODERN)
+    old.reply(old.arrival(), {**handle, "status": "cancelled"})
+    old.close()
+    time.sleep(0.3)  # longer than the time to settle
+    lands_just_after = "test -e landed || ! touch landed"
+    new = Proxy(box, *rules(box, f"check: '{lands_just_after}', settle: 0.2s"))
+    assert not new.unmade().get("isError")
+    assert states(box) == ["done"]
+
+
+def test_an_error_that_comes_after_the_hang_up_counts_as_no_reply(box):
+    """Such an error may only say that the server cut the call short, and its work may go on."""
+    (box.root / "sitecustomize.py").write_text(
+        "import os, time\n"
+        "real = time.monotonic\n"
+        "time.monotonic = lambda: real() * (1000 if os.path.exists('hurry') else 1)\n"
+    )
+    box.env["PYTHONPATH"] = str(box.root)
+    old = Proxy(box)
+    del box.env["PYTHONPATH"]
+    old.call()
+    request = old.arrival()
+    (box.work / "hurry").touch()  # the minute that idemrun waits for a call in flight passes fast
+    old.process.stdin.close()
+    assert old.server.line() == b""
+    old.reply(request, text("cancelled", isError=True))
+    assert old.client.read()["result"]["isError"]
+    old.end()
+    (key,) = records(box)
+    assert is_stop(Proxy(box).unmade(OTHER), key)
 
 
 def test_a_call_with_no_reply_has_its_check_asked_at_once(box):
