@@ -77,6 +77,8 @@ if __name__ == "__main__":
     sys.path[0] = os.path.dirname(sys.executable)  # as for the installed script
     if "s3" in sys.argv:
         import_botocore()
+    if "postgres" in sys.argv:
+        importlib.import_module("idemrun.ledger.postgres.postgres_backend")
     import_idemrun()
     from idemrun.__main__ import main
 

@@ -22,7 +22,7 @@ enabled = True  # cleared by --no-forks
 LANG = "C.UTF-8"
 _READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_")
 _PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-_idle = defaultdict(list)  # servers, by whether they have botocore
+_idle = defaultdict(list)  # servers, by the kind of ledger whose library they have loaded
 _servers = []
 
 
@@ -35,6 +35,13 @@ def suits(env, cwd, stdin, **others):
         and env.get("LANG") == LANG
         and not any(name.startswith(_READ_AT_START) for name in env)
     )
+
+
+def _kind_of_ledger(env):
+    """A wrong guess only costs time."""
+    if "AWS_ENDPOINT_URL" in env:
+        return "s3"
+    return "postgres" if env.get("IDEMRUN_LEDGER", "").startswith("postgres") else "plain"
 
 
 class _Server:
@@ -72,7 +79,7 @@ class Fork:
     """As much of Popen as it takes to run idemrun to its end."""
 
     def __init__(self, words, env, cwd, stdin, **_pipes):
-        self._kind = "s3" if "AWS_ENDPOINT_URL" in env else "plain"
+        self._kind = _kind_of_ledger(env)
         try:
             self._server = _idle[self._kind].pop()
         except IndexError:

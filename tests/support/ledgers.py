@@ -20,7 +20,6 @@ from support.sandbox import Sandbox
 SUFFIX = ".ledger.yaml"
 TOKEN = "dummy-token-0123456789"
 BASIC = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
-_STORE = {"http": "git", "moto": "s3", "direct": "postgres", "pgbouncer": "postgres"}
 
 
 class Ledger:
@@ -200,6 +199,11 @@ class Postgres(Ledger):
         other.env["PGPASSWORD"] = PASSWORD  # for a pasted line
         return other
 
+    def close(self):
+        super().close()
+        # Each is 300 files. Left to pile up, they take many seconds to delete with the server.
+        self.server.sql(f"DROP DATABASE {self.database} WITH (FORCE)")
+
     def url(self, address, user=USER):
         return f"postgres://{user}:{self.secrets[1]}@{address}/{self.database}"
 
@@ -223,11 +227,10 @@ class Postgres(Ledger):
         )
 
 
-def on(*kinds):
-    """Run a test with its `ledger` on each of these. A store's second kind is left to CI."""
-    stores = [_STORE.get(kind, kind) for kind in kinds]
-    cases = [
-        pytest.param(kind, marks=[pytest.mark.thorough] if store in stores[:place] else [])
-        for place, (kind, store) in enumerate(zip(kinds, stores, strict=True))
-    ]
-    return pytest.mark.parametrize("ledger", cases, indirect=True)
+def on(*kinds, by_default=1):
+    """Run a test with its `ledger` on each of these kinds of store.
+
+    `tests/run` takes the first `by_default` of them. The others are thorough, and so left to CI.
+    """
+    thorough = [pytest.param(kind, marks=pytest.mark.thorough) for kind in kinds[by_default:]]
+    return pytest.mark.parametrize("ledger", [*kinds[:by_default], *thorough], indirect=True)

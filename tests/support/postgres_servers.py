@@ -72,7 +72,8 @@ class Server:
 
     def start(self):
         # Unless idemrun asks for more, a commit that was answered is lost in a crash.
-        careless = "-c synchronous_commit=off -c wal_writer_delay=10s"
+        # Only the server is ever crashed, not its machine, so writing is as good as syncing.
+        careless = "-c synchronous_commit=off -c wal_writer_delay=10s -c fsync=off"
         where = f"-h 127.0.0.1 -p {self.port} -k {self.directory}"
         self._call("pg_ctl", "start", "-l", "log", "-o", f"{where} {careless}")
 

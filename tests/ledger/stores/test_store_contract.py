@@ -27,7 +27,7 @@ from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
-pytestmark = on("local", "git", "http", "moto", "s3", "direct", "pgbouncer")
+pytestmark = on("local", "git", "moto", "direct", "http", "s3", "pgbouncer", by_default=4)
 ACTION = Action("k", "publish")
 
 
