@@ -119,6 +119,7 @@ complete -c idemrun -n '__idemrun_in run batch key' -l no-evidence -d 'Do not ke
 complete -c idemrun -n '__idemrun_in run batch key' -l keep-command -d 'Store the arguments, not only their fingerprint'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l note -x -d 'Stored, and shown to whoever has to recover'
 complete -c idemrun -n '__idemrun_in run batch key' -l strict -d 'Refuse a key that was done with different arguments'
+complete -c idemrun -n '__idemrun_in run batch key' -l accept-changes -d 'Let done keys take on their present command, row and input'
 complete -c idemrun -n '__idemrun_in run batch key' -l quiet -s q -d 'No notices'
 complete -c idemrun -n '__idemrun_in run batch key' -l no-replay -d 'Print no stdout on a skip'
 complete -c idemrun -n '__idemrun_in run batch key' -l print-id -d 'Print the id in place of the command'\''s stdout'

@@ -8,19 +8,20 @@ from idemrun.core.errors import OtherArguments, Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.engine.changed_inputs import values_differ
 from idemrun.options import table
+from idemrun.wording.done_lines import WAYS_PAST_STRICT
 
 
 def watched(step: Step, job: Job) -> Job:
     """Tell the engine what a step's check may depend on: its row, its input and earlier ids."""
-    if job.question is None:
-        return job
     own, inputs = job.action.watched, job.action.watched.inputs
+    values = "the row" if step.is_row else "a variable"
+    if job.question is None:
+        return job._replace(action=job.action._replace(watched=own._replace(values=values)))
     if inputs:  # a batch does not try to tell which of its inputs the check reads
         # Hashed again, since a record keeps only a digest's end, and the row's part is last.
         whole = keys.digest((job.action.fingerprint or "").encode())
         inputs = (Input("the command or its input", whole, True),)
     texts = {**own.texts, **{name: job.environment.get(name, "") for name in step.needs}}
-    values = "the row" if step.is_row else "a variable"
     return job._replace(action=job.action._replace(watched=Watched(inputs, values, texts)))
 
 
@@ -38,7 +39,8 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
             names = ", ".join(named)
             error = Refused(
                 f"this key was done, but not with these values of its variables ({names})",
-                "If each value is a new action, put {name} in its key. If not, give the old ones.",
+                "If each value is a new action, put {name} in its key. If not, give the old ones,",
+                "or keep it done with the new ones by running this once with --accept-changes.",
             )
             return Outcome(Status.REFUSED, job.key, record, error=error)
     if step.is_row:
@@ -49,6 +51,6 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
         return outcome
     change = f"{what} has changed since it was done"
     if job.action.strict:
-        error = Refused(f"{change} (--strict)", "Undo the change; a new action needs a new key.")
+        error = Refused(f"{change} (--strict)", *WAYS_PAST_STRICT)
         return Outcome(Status.REFUSED, job.key, record, error=error)
     return outcome._replace(differs=False).warning(f"{change}; it was not run again")

@@ -38,6 +38,7 @@ class Action(NamedTuple):
     wait: float = 0.0
     lease: float = LEASE
     strict: bool = False
+    accepts_changes: bool = False  # a done key takes on this fingerprint, whatever `strict` says
     need_ledger: bool = False
     watched: Watched = Watched()
     resumes: str | None = None  # it takes up the attempt that was paused in this state

@@ -51,6 +51,7 @@ class Outcome(NamedTuple):
     rescued: bool = False  # a rescue copy holds what the ledger lacks
     rivals: tuple[Record, ...] = ()  # the successes of other attempts, which rescue copies held
     differs: bool = False  # the key was done with other arguments
+    accepted: bool = False  # it was, and `record` has taken on the present ones
     warnings: tuple[str, ...] = ()
 
     @property

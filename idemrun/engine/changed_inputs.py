@@ -21,6 +21,12 @@ def details(action: Action) -> dict[str, str]:
     return {name: text for name, text in ((_GIVEN, given), (_INPUTS, inputs)) if text}
 
 
+def with_present_details(record: Record, action: Action) -> Record:
+    """The record, as if its attempt had been given what `action` is given."""
+    kept = {name: text for name, text in record.details.items() if name not in (_GIVEN, _INPUTS)}
+    return record._replace(details=kept | details(action))
+
+
 def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdict:
     """Turn "absent" into "can't tell" if the check may not be about the `earlier` attempt."""
     if earlier is None or earlier.settled or verdict.answer is not Answer.ABSENT:

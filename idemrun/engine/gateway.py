@@ -120,13 +120,15 @@ def record_absence(action: Action, held: Held, decided: Outcome) -> Outcome:
 
 
 def skip(action: Action, ledger: Ledger) -> Outcome | None:
-    """The outcome if the key is done, found without holding the key."""
+    """The outcome if the key is done and needs no write, found without holding the key."""
     known = ledger.read_cached(action.key)
     if not known.done:
         if action.need_ledger and known.record is None:
             ledger.refuse_if_new()
         return None
     outcome = inquiry.inquire(action, ledger, known, None)
+    if outcome.accepted:
+        return None
     is_in_ledger = not known.rescued or ledger.complete(action.key)
     if is_in_ledger and known.record:  # it may have been settled on another host, or by a copy
         evidence.discard(ledger, known.record)
@@ -151,15 +153,18 @@ def decide(
                 outcome = inquiry.inquire(action, ledger, held.read(), check, (held, caller))
                 if outcome.status is Status.WOULD_RUN:
                     return proceed(held, outcome, holding)
-                if outcome.record and outcome.status is Status.ALREADY_EXISTED:
+                is_news = outcome.accepted or outcome.status is Status.ALREADY_EXISTED
+                if outcome.record and is_news:
                     held.write(outcome.record)
                     evidence.discard(ledger, outcome.record)
+                    return outcome._replace(rescued=False)
                 if not outcome.rescued:
                     return outcome
         except Conflict:  # someone else got further; what they wrote decides
             continue
         except Busy:
-            if not (known := ledger.read(action.key)).done:
+            known = ledger.read(action.key)
+            if not known.done or inquiry.inquire(action, ledger, known, None).accepted:
                 return Outcome(Status.BUSY, action.key, known.record)
 
 

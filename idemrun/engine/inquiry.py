@@ -11,7 +11,7 @@ from idemrun.core.notices import Settling
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import ATTEMPTING, Record, found_done
 from idemrun.core.units import moment, timestamp
-from idemrun.engine import changed_inputs
+from idemrun.engine import acceptance, changed_inputs
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -86,6 +86,8 @@ def inquire(
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
     if record.fingerprint in (None, action.fingerprint):
         return skip
+    if action.accepts_changes and action.fingerprint:
+        return skip._replace(record=acceptance.accepted(record, action), accepted=True)
     if action.strict:
         return Outcome(Status.REFUSED, action.key, record, error=OtherArguments())
     return skip._replace(differs=action.fingerprint is not None)

@@ -164,6 +164,7 @@ def action(
         wait=values.get(table.WAIT, 0.0),
         lease=values.get(table.LEASE, LEASE),
         strict=table.STRICT in values,
+        accepts_changes=table.ACCEPT_CHANGES in values,
         need_ledger=table.NEED_LEDGER in values,
         watched=_watched(values, described, asked or Question()),
     )

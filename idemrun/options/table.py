@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from idemrun.core import ids, keys, units
 from idemrun.core.quoting import unexpanded
-from idemrun.options.values import Group, Option, not_blank
+from idemrun.options.values import Group, Option, flag, not_blank
 
 if TYPE_CHECKING:
     from idemrun.core.periods import Named
@@ -207,6 +207,9 @@ TRIES = Option(
     "N",
     "Decide about an action that is not done up to N times, with back-off.",
     lambda text: units.whole_number(text, 1, 1000),
+)
+ACCEPT_CHANGES = flag(
+    "accept-changes", "Let done keys take on their present command, row and input. None runs again."
 )
 LEDGER = Option(
     "ledger",

@@ -3,6 +3,9 @@
 from idemrun.core.outcome import Outcome, Status
 
 OTHER_ARGUMENTS = "this key was done with different arguments; a new action needs a new key"
+ACCEPTED = "the change is accepted; the key stays done, and its command was not run again"
+OFFER_TO_ACCEPT = "To keep it done as it is now, without running it, add --accept-changes once."
+WAYS_PAST_STRICT = ("Undo the change; a new action needs a new key.", OFFER_TO_ACCEPT)
 ONLY_IN_RESCUE_COPY = "only a rescue copy knows that this was done"
 LOOK_FOR_DUPLICATE = "look for a duplicate"
 

@@ -35,7 +35,7 @@ _ACTION_GROUPS: dict[str, Sequence[Option[object]]] = {
     "Key": table.IDENTITY,
     "Check": (*table.CHECKING, *table.VERIFYING),
     "Running": (*table.RUNNING, table.TRIES),
-    "Record": (table.LEDGER, *table.RECORD),
+    "Record": (table.LEDGER, *table.RECORD, table.ACCEPT_CHANGES),
 }
 
 RUN = Command(

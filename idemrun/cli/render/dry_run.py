@@ -28,6 +28,8 @@ def decision(outcome: Outcome) -> str:
     text = _DECISIONS[outcome.status]
     if outcome.exit:
         return f"{text} (exit {outcome.exit})"
+    if outcome.accepted:
+        return f"{text}; would accept the change"
     settled = outcome.status is Status.WOULD_RUN and outcome.row not in (None, Standing.FRESH)
     return f'{text}, if the check still says "absent" after --settle' if settled else text
 

@@ -38,6 +38,8 @@ def report(
     lines = explain(outcome, job, ledger, values)
     if lines:  # printed before stdout, since a slow reader of stdout could hold them up
         streams.say_about(job.key, lines)
+    elif outcome.accepted:  # also under --quiet, since the ledger was changed
+        streams.say(f"{job.key}: {done_lines.ACCEPTED}")
     elif outcome.skipped and table.QUIET not in values:
         streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *_stdin_remark(job, values))
     warn(outcome, ledger)
@@ -55,12 +57,14 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
     """The message for a stop or a failure. It is empty if the key is done or would run."""
     if outcome.done or outcome.status is Status.WOULD_RUN:
         return []
-    from idemrun.wording import command_failures, command_stops, headlines
+    from idemrun.wording import command_failures, command_stops, headlines, recovery
 
     if outcome.status in (Status.FAILED, Status.UNRECORDED):
         lines = command_failures.explain(outcome, job, ledger)
     else:
         lines = command_stops.explain(outcome, job.action, job.question, ledger, headlines.COMMAND)
+    if isinstance(outcome.error, errors.OtherArguments) and not recovery.is_guarded():
+        lines.append(done_lines.OFFER_TO_ACCEPT)
     if (
         table.PER in values
         and table.AT not in values

@@ -35,13 +35,16 @@ class KeepGoingItem(BatchItem):
 class PlanStep(FrontEnd):
     takes_a_list = True
 
+    _COMMAND_LINE_ONLY = ("accept-changes", "reconcile", "dry-run", "json")
+
     def launch(self, names, text, options):
+        flags = [f"--{name}" for name in self._COMMAND_LINE_ONLY if options.pop(name, False)]
         steps = [
             {"key": f"post-{name}", "run": ["post", name, text]}
             | with_arguments(options, f"{name} {text}")
             for name in names
         ]
-        return self.spawn("batch", "--plan", self.write("plan.yaml", {"steps": steps}))
+        return self.spawn("batch", "--plan", self.write("plan.yaml", {"steps": steps}), *flags)
 
 
 class GuardedCall(FrontEnd):
