@@ -177,6 +177,15 @@ def test_work_that_is_only_promised_is_never_done(ledger, function):
     assert ledger.show("k")["state"] == "failed"
 
 
+def test_the_time_to_settle_does_not_run_while_promised_work_may_go_on(ledger):
+    with pytest.raises(idemrun.InDoubt):
+        ledger.run("k", lambda: (line for line in ()))
+    time.sleep(0.2)  # longer than the time to settle
+    answers = [None, "landed late"]
+    found = ledger.run("k", lambda: "made again", check=lambda: answers.pop(0), settle=0.1)
+    assert found == "landed late"
+
+
 def test_a_success_that_cannot_be_recorded(box, ledger, made):
     def function():
         shutil.rmtree(box.ledger)

@@ -322,6 +322,13 @@ def test_an_error_leaves_that_call_in_doubt_and_no_other(box, reply):
     assert proxy.made(OTHER) == text("posted-1")
 
 
+@pytest.mark.parametrize("result", [{"resultType": "queued"}, "posted-1"])
+def test_a_result_of_an_unknown_kind_is_not_done(box, result):
+    proxy = Proxy(box)
+    proxy.made(result=result)
+    assert states(box) == ["failed"] and is_stop(proxy.unmade())
+
+
 @pytest.mark.parametrize("landed", [False, True])
 def test_under_once_an_error_has_its_check_asked_at_once(box, landed):
     proxy = Proxy(box, *rules(box, "once: true, check: test -e landed, settle: 0s"))

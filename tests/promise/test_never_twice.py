@@ -1,6 +1,8 @@
 """An effect is tried again only after a check, a declared reply or an operator has ruled out the
 earlier attempt."""
 
+import json
+
 import pytest
 
 from support.front_ends import (
@@ -14,9 +16,13 @@ from support.front_ends import (
     NOT_DONE,
     BatchItem,
     PythonFunction,
+    SingleRun,
     through,
 )
 from support.mcp_puppets import Proxy, text
+
+# The effect of the earlier attempt lands just after this check has first looked.
+LANDS_JUST_AFTER = f'{LOOK} || {{ echo "$1 $2" >> "$TARGET"; exit 1; }}'
 
 
 @through(*EVERY)
@@ -57,8 +63,19 @@ def test_absent_lets_a_crashed_action_run(box, front):
 @through(*EVERY)
 def test_absent_is_asked_again_after_the_time_to_settle(box, front):
     front.crash(after_effect=False)
-    lands_just_after = f'{LOOK} || {{ echo "$1 $2" >> "$TARGET"; exit 1; }}'
-    front.run(check=lands_just_after, settle="0.1s").expect(DONE)
+    front.run(check=LANDS_JUST_AFTER, settle="0.1s").expect(DONE)
+    assert box.effects() == 1
+
+
+@through(SingleRun)
+def test_time_that_another_host_measured_is_not_taken_off_the_time_to_settle(box, front):
+    front.behave(first="exit 3")
+    front.run().expect(NOT_DONE)
+    record = box.record(front.key()) | {"endedAt": "2001-01-01T00:00:00Z"}
+    record["attemptDetails"]["endedUptime"] = "0.00 another-host"
+    box.path(front.key()).write_text(json.dumps(record))
+    front.behave()
+    front.run(check=LANDS_JUST_AFTER, settle="0.1s").expect(DONE)
     assert box.effects() == 1
 
 
@@ -130,6 +147,25 @@ def test_a_paused_tool_call_stays_in_doubt_if_its_follow_up_is_stopped(box):
             box.run("resolve", record["key"], "--done").expect(0)
     assert pausing.unmade()["isError"]
     assert pausing.made(requestState="half") == text("posted-1")
+
+
+def test_a_follow_up_that_had_no_effect_does_not_clear_the_half_before_the_pause(box):
+    proxy = Proxy(box)
+    proxy.made(result={"resultType": "input_required", "requestState": "half"})
+    proxy.made(result={"resultType": "input_required"}, requestState="half")
+    assert proxy.unmade()["isError"]
+
+
+def test_a_follow_up_that_got_no_reply_is_not_made_again(box):
+    rule = "rules: [{name: post, tool: post, check: 'test -e asked && exit 3; ! touch asked'}]"
+    (box.work / "rules.yaml").write_text(rule)
+    proxy = Proxy(box, "--rules", "rules.yaml")
+    proxy.made(result={"resultType": "input_required", "requestState": "half"})
+    proxy.call(requestState="half")
+    proxy.arrival()
+    proxy.kill_server()
+    proxy.end()
+    assert Proxy(box).unmade(requestState="half")["isError"]
 
 
 def test_taking_up_a_paused_tool_call_speaks_of_no_check(box):

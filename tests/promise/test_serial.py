@@ -1,6 +1,7 @@
 """In a series of actions, at most one is ever in doubt, and it is named."""
 
-from support.front_ends import CANNOT_TELL, IN_DOUBT, NOT_DONE, SERIAL, through
+from support.front_ends import CANNOT_TELL, IN_DOUBT, NOT_DONE, SERIAL, KeepGoingItem, through
+from support.sandbox import quote
 
 
 @through(*SERIAL)
@@ -10,6 +11,7 @@ def test_no_action_starts_while_an_earlier_one_is_in_doubt(box, front):
     # A list is run again whole. A caller that makes one call at a time just goes on to the next.
     names = ("ann", "bob") if front.takes_a_list else ("bob",)
     assert in_doubt in front.run(*names).expect(IN_DOUBT).said
+    assert in_doubt in front.run(*names, check=CANNOT_TELL).expect(IN_DOUBT).said
     assert (box.lines(), front.keys()) == (["ann hello"], [in_doubt])
 
 
@@ -22,3 +24,11 @@ def test_an_item_is_recorded_before_the_next_starts_and_doubt_ends_the_list(box,
     assert "post-bob" in ending.said
     assert (box.work / "done-so-far").read_text().split() == ["0", "1"]
     assert (box.effects(), front.keys()) == (2, ["post-ann", "post-bob"])
+
+
+@through(KeepGoingItem)
+def test_no_item_follows_a_harmless_failure_that_could_not_be_recorded(box, front):
+    record = quote(box.path("post-ann"))
+    front.behave(first=f'[ "$1" = bob ] || {{ rm {record}; mkdir {record}; exit 7; }}')
+    front.run("ann", "bob", no_effect_on=7).expect(NOT_DONE)
+    assert box.effects() == 0

@@ -1,6 +1,6 @@
 """The intent comes before the effect, the record right after it, and a lost record is an error."""
 
-from support.front_ends import DONE, EVERY, LOOK, REFUSED, UNRECORDED, through
+from support.front_ends import DONE, EVERY, LOOK, REFUSED, UNRECORDED, SingleRun, through
 from support.sandbox import quote
 
 
@@ -53,3 +53,16 @@ def test_a_success_that_was_not_recorded_is_not_repeated_even_if_nobody_mends_it
     away.rename(box.ledger)
     assert "id-1" in front.run(check="exit 1", settle=0).expect(DONE).value
     assert (box.effects(), front.state()) == (1, "done")
+
+
+@through(SingleRun)
+def test_a_slow_verification_does_not_mark_the_record_of_a_later_attempt(box, front):
+    gate = box.gate()
+    slow = front.start(check=f"{LOOK} && {gate.shell}; exit 1", verify=True, settle=0)
+    gate.wait()
+    box.run("resolve", front.key(), "--not-done", "--force").expect(0)
+    front.run().expect(DONE)
+    later = box.record(front.key())
+    gate.open()
+    front.finish(slow).expect(DONE)
+    assert box.record(front.key()) == later
