@@ -13,6 +13,7 @@ from idemrun.wording import done_lines, function_stops, recovery
 _Raised = TypeVar("_Raised", bound=errors.Error)
 _EXCEPTIONS: dict[Status, type[errors.Error]] = {
     Status.BUSY: errors.Busy,
+    Status.OTHER_SUCCEEDED: errors.Busy,
     Status.CANNOT_TELL: errors.CannotTell,
 }
 

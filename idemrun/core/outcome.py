@@ -15,6 +15,7 @@ class Status(StrEnum):
     FAILED = "failed"
     BUSY = "busy"
     CANNOT_TELL = "cannot_tell"
+    OTHER_SUCCEEDED = "other_succeeded"  # an earlier call, which this one may reword, is found done
     IN_DOUBT = "in_doubt"
     UNRECORDED = "unrecorded"
     REFUSED = "refused"
@@ -24,6 +25,7 @@ class Status(StrEnum):
 _EXIT = {
     Status.BUSY: errors.NOT_NOW,
     Status.CANNOT_TELL: errors.NOT_NOW,
+    Status.OTHER_SUCCEEDED: errors.NOT_NOW,
     Status.IN_DOUBT: errors.IN_DOUBT,
     Status.UNRECORDED: errors.UNRECORDED,
     Status.REFUSED: errors.REFUSED,

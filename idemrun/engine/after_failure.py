@@ -27,13 +27,8 @@ def ask_check(
     if check is None or not left_doubt(failed):
         return failed
     try:
-        found = gateway.decide(
-            action._replace(resumes=None),  # a paused call is asked about like any other doubt
-            ledger,
-            check,
-            caller,
-            lambda held, decided, _: gateway.record_absence(action, held, decided),
-        )
+        # A paused call is asked about like any other doubt.
+        found = gateway.settle(action._replace(resumes=None), ledger, check, caller)
     except Refused as error:
         return failed.warning(f"the check could not be asked: {error}")
     if found.done:

@@ -12,7 +12,7 @@ from idemrun.core.record import CLEARED, DONE, FAILED, Record, Result, ended, in
 from idemrun.engine import changed_inputs, evidence
 from idemrun.engine.inquiry import clocked
 from idemrun.ledger.ledger import Held, Ledger
-from idemrun.system import host
+from idemrun.system import durable, host
 
 NOT_STARTED = Result(CLEARED, "was not started")
 
@@ -21,7 +21,13 @@ class Attempt:
     """Holds the key until it is closed. If it is closed with no result, the key is in doubt."""
 
     def __init__(
-        self, action: Action, ledger: Ledger, held: Held, decided: Outcome, holding: ExitStack
+        self,
+        action: Action,
+        ledger: Ledger,
+        held: Held,
+        decided: Outcome,
+        holding: ExitStack,
+        check_data: object = None,
     ) -> None:
         self._action, self._ledger, self._held = action, ledger, held
         self._verdict = decided.verdict
@@ -29,6 +35,9 @@ class Attempt:
         self._trail: evidence.Trail | None = None
         intent = intended(decided.record, action, host.token(), host.stamp())
         self.intent = intent.detailed({**changed_inputs.details(action), **decided.verdict.details})
+        self._data_path = None
+        if check_data is not None:  # first, so that no crash can leave an intent without it
+            self._data_path = evidence.keep_check_data(ledger, self.intent, check_data)
         try:
             # Whoever inherits this descriptor keeps the attempt alive.
             self.descriptor = held.begin(self.intent, action.lease)
@@ -71,6 +80,8 @@ class Attempt:
         status = Status.UNRECORDED if error else Status.CREATED
         if self._trail and result.state == DONE and not error:
             self._trail.discard()
+        if self._data_path and record.settled and not error:
+            durable.remove(self._data_path)
         return Outcome(
             status if result.state == DONE else Status.FAILED,
             self._action.key,

@@ -7,6 +7,9 @@ It is named after the attempt, and holds NUL-ended texts followed by a slot for 
 
 A slot is overwritten in place, so the file is bounded at all times. Nothing is synced: it outlives
 any process, but perhaps not a power cut. No failure here is ever an error.
+
+An attempt may also keep the data that its check is given; see engine/recheck.py. That is a second
+file, with the same four texts followed by JSON. It is synced before the intent is written.
 """
 
 import _thread
@@ -23,6 +26,7 @@ from idemrun.system import durable, host
 
 KEPT = 4096
 _MAGIC = b"idemrun evidence 1"
+_DATA_MAGIC, _DATA_SUFFIX = b"idemrun check data 1", ".check"
 _SIZE = 8  # bytes that say how long the whole stream was
 _PLACE = "evidence"
 
@@ -39,6 +43,7 @@ class Evidence(NamedTuple):
     directory: str
     stdout: Printed
     stderr: Printed
+    check_data: bytes = b""
 
 
 class Tail:
@@ -96,12 +101,39 @@ class Trail:
         self.close()
 
 
-def begin(ledger: Ledger, intent: Record) -> Trail | None:
+def _header(magic: bytes, ledger: Ledger, intent: Record) -> bytes:
     texts = (ledger.mark(intent.name), intent.name, host.working_directory())
-    header = b"\0".join((_MAGIC, *(text.encode(errors="surrogateescape") for text in texts), b""))
+    return b"\0".join((magic, *(text.encode(errors="surrogateescape") for text in texts), b""))
+
+
+def begin(ledger: Ledger, intent: Record) -> Trail | None:
+    header = _header(_MAGIC, ledger, intent)
     for place in ledger.home.made(_PLACE):
         with suppress(OSError):
             return Trail(f"{place}/{intent.attempt_id}", header)
+    return None
+
+
+def keep_check_data(ledger: Ledger, intent: Record, data: object) -> str | None:
+    """Returns the path of the file, if one could be written."""
+    import json
+
+    whole = _header(_DATA_MAGIC, ledger, intent) + json.dumps(data).encode()
+    for place in ledger.home.made(_PLACE):
+        with suppress(OSError):
+            durable.replace(path := f"{place}/{intent.attempt_id}{_DATA_SUFFIX}", whole)
+            return path
+    return None
+
+
+def check_data(ledger: Ledger, record: Record) -> object:
+    """What the record's latest attempt kept for its check on this host, or None."""
+    import json
+
+    for path in _paths(ledger, record.attempt_id):
+        if (found := _read(path + _DATA_SUFFIX)) and found.key == record.name:
+            with suppress(ValueError, RecursionError):
+                return json.loads(found.check_data)
     return None
 
 
@@ -116,8 +148,14 @@ def discard(ledger: Ledger, record: Record) -> None:
     attempts = [record.attempt_id, *(event.get("attemptId") for event in record.history)]
     for attempt_id in {each for each in attempts if isinstance(each, str)}:
         for path in _paths(ledger, attempt_id):
-            if _read(path):
-                durable.remove(path)
+            for each in filter(_read, (path, path + _DATA_SUFFIX)):
+                durable.remove(each)
+
+
+def discard_check_data(ledger: Ledger, record: Record) -> None:
+    """For a key that has been cleared. The last output of its attempt may still be of interest."""
+    for path in _paths(ledger, record.attempt_id):
+        durable.remove(path + _DATA_SUFFIX)
 
 
 def find(ledger: Ledger, record: Record) -> Evidence | None:
@@ -137,9 +175,11 @@ def listed(ledger: Ledger) -> Iterator[Evidence]:
 def _read(path: str) -> Evidence | None:
     with suppress(Refused, ValueError):
         magic, mark, key, directory, slots = (read_bytes(path) or b"").split(b"\0", 4)
+        names = path, mark.decode(), key.decode(), os.fsdecode(directory)
         if magic == _MAGIC:
-            streams = _printed(slots), _printed(slots[_SIZE + KEPT :])
-            return Evidence(path, mark.decode(), key.decode(), os.fsdecode(directory), *streams)
+            return Evidence(*names, _printed(slots), _printed(slots[_SIZE + KEPT :]))
+        if magic == _DATA_MAGIC:
+            return Evidence(*names, Printed(b"", 0), Printed(b"", 0), slots)
     return None
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from idemrun.core.action import Action
 from idemrun.core.known import Known
+from idemrun.engine.recheck import Recheck
 
 
 class Obstacle(NamedTuple):
@@ -15,6 +16,9 @@ class Obstacle(NamedTuple):
 
 class Gate:
     """This gate lets every action pass. `series.SeriesGate` looks at a task's other calls."""
+
+    recheck: Recheck | None = None  # how to ask the check about an obstacle that is in doubt
+    is_once = False  # whether another action that is done stands for this one
 
     def marked(self, action: Action) -> Action:
         """The action, with the details by which the gate will know its records later."""

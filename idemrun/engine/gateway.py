@@ -10,7 +10,7 @@ A command, a batch item, a guarded call, a Python function and an MCP call all d
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from idemrun.core.action import Action
@@ -19,7 +19,7 @@ from idemrun.core.errors import Busy, Conflict, Refused
 from idemrun.core.notices import Untracked, WaitingForKey
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import found_absent
-from idemrun.engine import evidence, inquiry
+from idemrun.engine import evidence, inquiry, recheck
 from idemrun.engine.attempt import Attempt
 from idemrun.engine.gate import OPEN, Gate, Obstacle
 from idemrun.ledger.ledger import Held, Ledger
@@ -35,7 +35,8 @@ def begin(
     """Give an attempt whose intent is durable, or an outcome that says why there is none.
 
     An outcome with another key than the action's is about the action that the gate found in the
-    way. It is SKIPPED, IN_DOUBT or BUSY. A refusal is returned as an outcome too, never raised.
+    way. It is SKIPPED, OTHER_SUCCEEDED, IN_DOUBT or BUSY. A refusal is returned as an outcome too,
+    never raised.
     """
     action, deadline, is_waiting = gate.marked(action), time.monotonic() + action.wait, False
     try:
@@ -74,12 +75,13 @@ def _begin_now(
         if obstacle := gate.admit():
             # Two calls in doubt would otherwise stop each other for good, though both are absent.
             if decided.verdict.answer is Answer.ABSENT:
-                record_absence(action, held, decided)
+                _clear(action, ledger, held, decided)
             return obstacle
         if not held.tracks:
             caller.tell(Untracked())
         with caller.intending():
-            return Attempt(action, ledger, held, decided, holding)
+            data = gate.recheck.data if gate.recheck else None
+            return Attempt(action, ledger, held, decided, holding, data)
 
     while True:
         begun: Outcome | Attempt | Obstacle | None = gate.obstacle_before_check()
@@ -87,10 +89,50 @@ def _begin_now(
             begun = decide(action, ledger, check, caller, intend)
         if isinstance(begun, Outcome) and begun.status is Status.CANNOT_TELL:
             begun = gate.obstacle_in_sight() or begun  # or we would say that nothing is in doubt
+        if isinstance(begun, Outcome) and begun.status is Status.ALREADY_EXISTED and gate.recheck:
+            # The effect that was found may be an earlier call's, whose doubt would otherwise stay.
+            with suppress(Refused):
+                if obstacle := gate.obstacle_in_sight():
+                    _ask_about(obstacle, action, ledger, caller, gate)
         if not isinstance(begun, Obstacle):
             return begun
-        if outcome := _outcome_of(begun, ledger, caller):
+        asked = _ask_about(begun, action, ledger, caller, gate)
+        outcome = asked or _outcome_of(begun, ledger, caller)
+        if outcome and outcome.status is not Status.WOULD_RUN:
             return outcome
+
+
+def _ask_about(
+    obstacle: Obstacle, present: Action, ledger: Ledger, caller: Caller, gate: Gate
+) -> Outcome | None:
+    """Take an earlier call that is not settled through the table. None: it cannot be asked about.
+
+    WOULD_RUN says that the earlier call had no effect, and that its key is now cleared.
+    """
+    key, known = obstacle
+    if not (gate.recheck and known and not known.done):
+        return None
+    if gate.recheck.check_for(known.record, ledger) is None:
+        return None
+    earlier = recheck.earlier_action(key, present)
+    found = settle(earlier, ledger, gate.recheck.as_check(ledger), caller)
+    if not found.done:
+        return found
+    return found._replace(status=Status.SKIPPED if gate.is_once else Status.OTHER_SUCCEEDED)
+
+
+def settle(action: Action, ledger: Ledger, check: Check, caller: Caller) -> Outcome:
+    """Record what the check says, as far as the table allows, and start nothing."""
+    return decide(
+        action, ledger, check, caller, lambda held, found, _: _clear(action, ledger, held, found)
+    )
+
+
+def _clear(action: Action, ledger: Ledger, held: Held, decided: Outcome) -> Outcome:
+    cleared = record_absence(action, held, decided)
+    if cleared.record:
+        evidence.discard_check_data(ledger, cleared.record)
+    return cleared
 
 
 def _outcome_of(obstacle: Obstacle, ledger: Ledger, caller: Caller | None) -> Outcome | None:

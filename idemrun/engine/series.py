@@ -17,6 +17,7 @@ from idemrun.core.known import Known
 from idemrun.core.record import Record, found_absent
 from idemrun.engine.attempt import NOT_STARTED
 from idemrun.engine.gate import Gate, Obstacle
+from idemrun.engine.recheck import Recheck
 from idemrun.engine.roster import RULE, Listing, Roster
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
@@ -46,16 +47,24 @@ class SeriesGate(Gate):
     the call, whatever the order of the series.
     """
 
-    def __init__(self, series: Series, key: str, ledger: Ledger, former: str | None = None) -> None:
+    def __init__(
+        self,
+        series: Series,
+        key: str,
+        ledger: Ledger,
+        former: str | None = None,
+        recheck: Recheck | None = None,
+    ) -> None:
+        self.recheck = recheck
         self._series, self._key, self._ledger, self._former = series, key, ledger, former
-        self._is_once = series.order is Order.ONCE
+        self.is_once = series.order is Order.ONCE
         self._roster = Roster(ledger, series.task, series.rule)
 
     def marked(self, action: Action) -> Action:
         return action._replace(details={**action.details, RULE: self._series.rule})
 
     def obstacle_before_check(self) -> Obstacle | None:
-        if self._is_once and _is_fresh(self._ledger.read(self._key)):
+        if self.is_once and _is_fresh(self._ledger.read(self._key)):
             return self._done_among(self._others(self._roster.read(), thorough=False))
         return None
 
@@ -91,7 +100,7 @@ class SeriesGate(Gate):
         for key in listing.calls:
             if key in others and not others[key].done and not self._fence(key, others[key]):
                 return Obstacle(key)
-        self._roster.write(held, Listing((self._key,), True, self._is_once))
+        self._roster.write(held, Listing((self._key,), True, self.is_once))
         return None
 
     def _others(self, listing: Listing, thorough: bool = True) -> dict[str, Known]:
@@ -101,22 +110,18 @@ class SeriesGate(Gate):
             return {key: self._ledger.read(key) for key in calls if key != self._key}
 
         found, enough = read(listing.calls), listing.current
-        if self._is_once:  # the roster's word is enough to stop a call, but not to let one run
+        if self.is_once:  # the roster's word is enough to stop a call, but not to let one run
             enough = listing.once and not (thorough and all(map(_is_fresh, found.values())))
         if not enough:
             found |= read(set(self._roster.census()) - found.keys())
         return dict(sorted(found.items(), key=lambda each: (_began(each[1].record), each[0])))
 
     def _obstacle_among(self, others: dict[str, Known]) -> Obstacle | None:
-        if self._is_once and (done := self._done_among(others)):
+        if self.is_once and (done := self._done_among(others)):
             return done
         for key, known in others.items():
             record = known.record
-            if (
-                record
-                and not record.settled
-                and (self._is_once or not self._series.excused(record))
-            ):
+            if record and not record.settled and (self.is_once or not self._series.excused(record)):
                 return Obstacle(key, known)
         return None
 

@@ -13,13 +13,14 @@ from idemrun.core.action import Action
 from idemrun.core.decision import Check
 from idemrun.core.errors import Refused
 from idemrun.engine.output import OutputRules
+from idemrun.engine.recheck import Recheck
 from idemrun.ledger.ledger import Ledger
 from idemrun.mcp.schema_defaults import Schema
 from idemrun.mcp.wire import Json, part
 from idemrun.options import build, table
 from idemrun.options.rule_table import IDENTITY
 from idemrun.options.values import Values
-from idemrun.rules import rule_keys, scripts
+from idemrun.rules import rechecking, rule_keys
 from idemrun.rules.definition import Rule
 from idemrun.rules.rulebook import ListedRule
 from idemrun.system import files
@@ -34,6 +35,11 @@ class ToolAction(NamedTuple):
     question: Question | None
     subject: Subject
     output: OutputRules
+    values: Values
+    data: rechecking.CallData  # what its check is given
+
+    def recheck(self, ledger: Ledger) -> Recheck | None:
+        return rechecking.recheck(self.values, self.data, ledger)
 
     def check(self, ledger: Ledger) -> Check | None:
         return as_check(self.question, self.subject, ledger, self.output)
@@ -73,15 +79,17 @@ class GuardedTools(NamedTuple):
         values = rule_keys.keyed(values, self.task, name, content)
         now = time.time()
         key = build.key(values, (), (), now)
-        if question := build.question(values):
-            text, words = scripts.bound(question.shell, variables, ())
-            question = question._replace(shell=text, arguments=words)
         told = {"IDEMRUN_TOOL": name, "IDEMRUN_ARGUMENTS": given}
+        data = rechecking.CallData(variables, (), told, build.period(values, now))
+        if question := build.question(values):
+            question = data.bound(question)
         return ToolAction(
             build.action(values, key, (name, canonical.decode()), asked=question),
             question,
-            Subject(key, told, build.period(values, now)),
+            Subject(key, told, data.period),
             build.output_rules(values),
+            values,
+            data,
         )
 
 

@@ -39,7 +39,7 @@ class ToolCall(Caller):
         super().__init__(tell)
         self._request, self._tool, self._output = request, tool, planned.output
         self._ledger, self._server, self._abandoned = ledger, server, abandoned
-        self._check = planned.check(ledger)
+        self._check, self._recheck = planned.check(ledger), planned.recheck(ledger)
         self._action = planned.action._replace(
             details={SERVER: str(server.process.pid)}, resumes=results.pause(request["params"])
         )
@@ -64,7 +64,7 @@ class ToolCall(Caller):
         while not turn.acquire(timeout=0.1):
             self.sleep(0)
         try:
-            gate = SeriesGate(calls, action.key, self._ledger)
+            gate = SeriesGate(calls, action.key, self._ledger, recheck=self._recheck)
             begun = gateway.begin(action, self._ledger, self._check, self, gate)
             if not isinstance(begun, Attempt):
                 return begun

@@ -12,3 +12,4 @@ MIME = OPTIONS.flag("mime", "Stdin is a mail, whose generated Content-IDs do not
 PROMPTS = OPTIONS.option(
     "prompts", "RE", "It may prompt at a terminal; this finds its id.", ids.by_regex
 )
+RECHECK = OPTIONS.flag("recheck", "The check reads only its data, so a later call may ask it.")

@@ -12,7 +12,7 @@ from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger.ledger import Ledger
 from idemrun.options.rule_table import PROMPTS
-from idemrun.rules import scripts
+from idemrun.rules import rechecking, scripts
 from idemrun.rules.definition import Rule
 
 
@@ -26,7 +26,7 @@ class RuledCall(NamedTuple):
 
 def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
     """The call's job, completed with what the ledger knows and whether there is a terminal."""
-    job = call.job
+    job, data = call.job, None
     if call.narrower:
         known = ledger.read(call.narrower)
         if known.done or (known.record and not known.record.settled):
@@ -36,8 +36,8 @@ def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
         record = ledger.read(job.key).record if scripts.BEGAN in job.question.shell else None
         if record and not record.settled and record.started_at:
             variables[scripts.BEGAN] = record.started_at
-        text, arguments = scripts.bound(job.question.shell, variables, job.command[1:])
-        job = job._replace(question=job.question._replace(shell=text, arguments=arguments))
+        data = rechecking.CallData(variables, job.command[1:], period=job.period)
+        job = job._replace(question=data.bound(job.question))
     if PROMPTS in call.rule.values and os.isatty(0) and os.isatty(1):
         # The program will prompt a person. Its output is not kept for replay, and only an id shows
         # success, since the person may quit without making anything.
@@ -45,5 +45,6 @@ def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
         job = job._replace(tty=True, output=OutputRules(find, need_id=True, keep_output=0))
     # In a series the next call may be worded otherwise, and then nobody could ask about this one.
     at_once = series.order is not Order.FREE or (job.tty and job.output.need_id)
-    gate = SeriesGate(series, job.key, ledger, call.former)
+    recheck = rechecking.recheck(call.rule.values, data, ledger)
+    gate = SeriesGate(series, job.key, ledger, call.former, recheck)
     return job._replace(gate=gate, asks_after_failure=at_once)

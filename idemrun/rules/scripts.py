@@ -22,6 +22,11 @@ def variable(option: str) -> str:
     return "opt_" + re.sub(r"\W", "_", option.lstrip("-"))
 
 
+def variables_in(text: str) -> list[str]:
+    """The names of the call's variables that this shell text uses."""
+    return _VARIABLE.findall(text)
+
+
 def proofread(rule: Rule, fields: Fields) -> None:
     """Refuse shell text that has a syntax error or uses an `$opt_` variable that nothing sets.
 
@@ -32,7 +37,7 @@ def proofread(rule: Rule, fields: Fields) -> None:
         if (text := rule.values.get(option)) is None:
             continue
         field, line = option.name, fields[option.name].line
-        for name in _VARIABLE.findall(text):
+        for name in variables_in(text):
             if name.startswith("opt_") and name not in declared:
                 meant = nearest(name, declared, 0.8)
                 hint = f"did you mean ${meant}?" if meant else "add its option to `options`"
@@ -49,7 +54,7 @@ def bound(
     The values travel as arguments, so they are never read as shell, and the command does not get
     them in its environment.
     """
-    used = {name: variables.get(name, "") for name in _VARIABLE.findall(text)}
+    used = {name: variables.get(name, "") for name in variables_in(text)}
     for name, value in used.items():
         if "\0" in value:
             raise Refused(f"${name} would hold a NUL byte, which a shell cannot be given")

@@ -33,6 +33,10 @@ def stop(outcome: Outcome, store: Store) -> list[str]:
     """For a key that is busy or in doubt, or whose check cannot tell."""
     if outcome.status is Status.BUSY:
         return [headlines.busy(FUNCTION, "another attempt has the key")]
+    if outcome.status is Status.OTHER_SUCCEEDED:
+        with_id = done_lines.id_suffix(outcome.remote_id)
+        headline = headlines.other_succeeded(headlines.LATER_FUNCTION, "an earlier call", with_id)
+        return [f"{headline}.", headlines.AFTER_OTHER_SUCCEEDED]
     reasons = [f"The check {line}." for line in outcome.verdict.evidence]
     if outcome.status is Status.CANNOT_TELL:
         return [f"{headlines.cannot_tell(FUNCTION)}.", *reasons, "Nothing is in doubt."]

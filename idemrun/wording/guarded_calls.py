@@ -25,7 +25,7 @@ def allowed_once(first: Outcome, rule: str) -> list[str]:
 def stopped_by_other_call(
     other: Outcome, store: Store, rule: str, order: Order, *, is_former_key: bool, has_check: bool
 ) -> list[str]:
-    """`other` is busy or in doubt. `is_former_key`: an older release gave this call that key."""
+    """`is_former_key`: an older release gave this call the key of the `other` one."""
     record = other.record
     if other.status is Status.BUSY:
         return [
@@ -34,6 +34,11 @@ def stopped_by_other_call(
             "Try again later.",
         ]
     assert record
+    if other.status is Status.OTHER_SUCCEEDED:
+        earlier = f"an earlier {rule} call of this task"
+        with_id = done_lines.id_suffix(other.remote_id)
+        headline = headlines.other_succeeded(LATER_COMMAND, earlier, with_id)
+        return [headline, headlines.AFTER_OTHER_SUCCEEDED]
     if is_former_key:
         earlier, option = "an earlier call, which may be this one under its former key,", ""
     else:
@@ -45,6 +50,7 @@ def stopped_by_other_call(
         headlines.in_doubt(LATER_COMMAND, earlier) + option,
         *attempt_lines.latest_attempt(record),
         *attempt_lines.rescued_successes(other.rivals),
+        *attempt_lines.labelled(*(("check", reason) for reason in other.verdict.evidence)),
         f"Other wording will not help. {next_step}",
         *more,
         *recovery.ways_to_settle(store, other.key),

@@ -22,7 +22,13 @@ TOOL_CALL = Terms("the call was not made", ", so ")
 LATER_TOOL_CALL = TOOL_CALL._replace(not_tried="this one was not made")
 LATER_COMMAND = COMMAND._replace(not_tried="this one was not run")
 
+LATER_FUNCTION = FUNCTION._replace(not_tried="this one was not made")
+
 MAY_HAVE_ACTED = "may have had its effect"
+AFTER_OTHER_SUCCEEDED = (
+    "If this call is that one in other words, the work is done: do not repeat it. "
+    "Only if it is different work, make this call again, and it will run."
+)
 
 
 def _stop(terms: Terms, name: str, reason: str) -> str:
@@ -39,6 +45,11 @@ def in_doubt(terms: Terms, earlier: str, ending: str | None = None) -> str:
     """`earlier` names the attempt that is in doubt. `ending` says how it ended: "exited 1"."""
     subject = f"{earlier} {ending} and" if ending else earlier
     return _stop(terms, "IN DOUBT", f"{subject} {MAY_HAVE_ACTED}")
+
+
+def other_succeeded(terms: Terms, earlier: str, with_id: str) -> str:
+    """`earlier` names another call, which was in doubt until the check found its effect."""
+    return f"{earlier} was cut short, but it SUCCEEDED{with_id}{terms.joint}{terms.not_tried}"
 
 
 def cannot_tell(terms: Terms) -> str:

@@ -36,6 +36,8 @@ def stop_for_model(key: str, outcome: Outcome, store: Store) -> str:
     where = f"the key {outcome.key} in the ledger {store.address}"
     if outcome.status is Status.BUSY:
         return f"{text} Make this call later. If that fails, ask the operator about {where}."
+    if outcome.status is Status.OTHER_SUCCEEDED:
+        return f"{text} {headlines.AFTER_OTHER_SUCCEEDED}"
     if outcome.status is Status.FAILED and outcome.record and outcome.record.state == CLEARED:
         return f"{text} It is safe to make it again."
     return f"{text} {_NO_WAY_ROUND} Stop, and ask the operator to look at {where}."
@@ -79,6 +81,9 @@ def _headline(key: str, outcome: Outcome) -> str:
             return headlines.busy(LATER_TOOL_CALL, f"{earlier} may still be at work")
         case Status.IN_DOUBT:
             return headlines.in_doubt(LATER_TOOL_CALL, earlier, ending)
+        case Status.OTHER_SUCCEEDED:
+            with_id = done_lines.id_suffix(outcome.remote_id)
+            return headlines.other_succeeded(LATER_TOOL_CALL, earlier, with_id)
         case Status.CANNOT_TELL:
             return headlines.cannot_tell(TOOL_CALL)
         case Status.UNRECORDED:

@@ -49,6 +49,10 @@ EVERY = (SingleRun, BatchItem, PlanStep, GuardedCall, PythonFunction, McpCall)
 ASKING_AT_ONCE = (KeepGoingItem, GuardedSerially, GuardedOnce, McpOnce)
 # These start no action while another one is in doubt.
 SERIAL = (BatchItem, KeepGoingItem, PlanStep, GuardedSerially, GuardedOnce, McpCall, McpOnce)
+# These keep their check's data under `recheck`, so that a later call can ask about an earlier one.
+RECHECKING_SERIALLY = (GuardedSerially, McpCall)
+RECHECKING_ONCE = (GuardedOnce, McpOnce)
+RECHECKING = (*RECHECKING_SERIALLY, *RECHECKING_ONCE)
 
 
 def through(*front_ends, needing=()):

@@ -1,0 +1,60 @@
+"""A rule's check as a function of one call's data, so that a later call can ask it too."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from idemrun.checks.asking import Subject, as_check
+from idemrun.checks.question import Question
+from idemrun.core.decision import Check
+from idemrun.engine.recheck import Recheck
+from idemrun.ledger.ledger import Ledger
+from idemrun.options import build, table
+from idemrun.options.rule_table import RECHECK
+from idemrun.options.values import Values
+from idemrun.rules import scripts
+
+# Every way in which shell text can get at "$@". A false match only keeps more than is needed.
+_READS_WORDS = re.compile(r"\$\{?[#!]?[@*#\d]|\b(for|getopts|source|eval)\b|(^|[\s;&|(])\.\s")
+
+
+class CallData(NamedTuple):
+    """All that a rule's check is told about one call."""
+
+    variables: Mapping[str, str] = {}  # such as $identity and $opt_title
+    words: Sequence[str] | None = ()  # "$@". None: they were not kept
+    environment: Mapping[str, str] = {}
+    period: str | None = None
+
+    def bound(self, question: Question) -> Question:
+        text, arguments = scripts.bound(question.shell, self.variables, self.words or ())
+        return question._replace(shell=text, arguments=arguments)
+
+    def read_by(self, shell: str) -> "CallData":
+        """Without what the check does not read, since a command line may hold a secret."""
+        variables = {name: self.variables.get(name, "") for name in scripts.variables_in(shell)}
+        words = self.words if _READS_WORDS.search(shell) else None
+        return self._replace(variables=variables, words=words)
+
+    def is_enough_for(self, shell: str) -> bool:
+        has_words = self.words is not None or not _READS_WORDS.search(shell)
+        return has_words and self.variables.keys() >= set(scripts.variables_in(shell))
+
+
+def recheck(values: Values, own: CallData | None, ledger: Ledger) -> Recheck | None:
+    """For a rule with these `values`. `own` is None if the check cannot see the present call."""
+    if not values.get(RECHECK) or (question := build.question(values)) is None:
+        return None
+
+    def check_from(key: str, kept: Any) -> Check | None:
+        try:
+            data = CallData(**kept)
+        except TypeError:  # a later release wrote it
+            return None
+        if not data.is_enough_for(question.shell):
+            return None
+        subject = Subject(key, data.environment, data.period)
+        return as_check(data.bound(question), subject, ledger, build.output_rules(values))
+
+    keeps = table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0
+    return Recheck(own.read_by(question.shell)._asdict() if own and keeps else None, check_from)
