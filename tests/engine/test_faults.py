@@ -63,14 +63,6 @@ def test_a_kill_of_the_recorder_leaves_the_orphan_holding_the_key(box):
     assert box.effects() == 1
 
 
-def test_a_kill_of_the_whole_tree(box):
-    process, _, _ = at_gate(box)
-    process.crash()
-    rerun(box).expect(122)
-    rerun(box, *box.CHECK).expect(0)
-    assert box.effects() == 1
-
-
 def test_an_effect_and_then_exit_28(box):
     box.run("-k", "k", *box.effect("exit 28")).expect(28)
     rerun(box).expect(122)

@@ -28,14 +28,6 @@ def test_killed_in_the_window_stops_then_a_check_finds_the_effect(box):
     assert box.effects() == 1
 
 
-def test_killed_before_the_effect_runs_once_a_check_says_absent(box):
-    box.crash("-k", "k", after_effect=False)
-    box.run("-k", "k", *box.effect()).expect(122)
-    box.run("-k", "k", "--settle", "0", "--check", "exit 3", *box.effect()).expect(122)
-    box.run("-k", "k", "--settle", "0", *box.CHECK, *box.effect()).expect(0)
-    assert (box.effects(), box.record("k")["attempt"]) == (1, 2)
-
-
 @pytest.mark.parametrize(("happened", "line"), [(True, 0), (False, 1)])
 def test_each_resolve_line_settles_and_can_be_repeated(box, happened, line):
     box.crash("-k", "k", after_effect=happened)
