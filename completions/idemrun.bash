@@ -68,12 +68,13 @@ _idemrun_table() {
         ;;
     resolve)
         wraps=false operand=keys
-        options=(--key --ledger --done --id --not-done --force --note --check --contains
-            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --id-regex --id-json --help)
-        valued=(--key:keys -k:keys --ledger:places --id:nothing --note:nothing --check:nothing
-            --contains:nothing --contains-file:files --creates:files --absent-on:nothing
-            --check-timeout:nothing --settle:nothing --id-regex:nothing --id-json:nothing)
+        options=(--key --ledger --done --id --not-done --force --note --match --apply --check
+            --contains --contains-file --exact --any-output --creates --absent-on --check-timeout
+            --settle --id-regex --id-json --help)
+        valued=(--key:keys -k:keys --ledger:places --id:nothing --note:nothing --match:nothing
+            --check:nothing --contains:nothing --contains-file:files --creates:files
+            --absent-on:nothing --check-timeout:nothing --settle:nothing --id-regex:nothing
+            --id-json:nothing)
         ;;
     prune)
         wraps=false operand=nothing

@@ -37,9 +37,10 @@ def as_check(
         return None
 
     def ask(about: Subject, earlier: Record | None) -> Verdict:
-        from idemrun.checks import verdicts
+        from idemrun.checks import unset_variables, verdicts
 
         environment = about.environment(ledger, earlier.attempt + 1 if earlier else 1)
+        unset_variables.refuse_unset(question.shell, environment)
         return verdicts.ask(question, environment, output, earlier)
 
     def check(earlier: Record | None) -> Verdict:

@@ -114,6 +114,17 @@ class MissingId(Refused):
         self.variable, self.key, self.place = variable, key, place
 
 
+class UnsetVariable(Refused):
+    """A check reads a variable of a batch, which will not be set for it."""
+
+    def __init__(self, variable: str) -> None:
+        super().__init__(
+            f"the check reads ${variable}, which is not set here, so it would look for a blank",
+            f"Write the value itself. If a blank will do, write ${{{variable}:-}}.",
+        )
+        self.variable = variable
+
+
 class WriteFailed(Refused):
     """A record may not have landed."""
 

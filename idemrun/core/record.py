@@ -13,6 +13,8 @@ HISTORY = 50
 RETURNED = "returned"  # the output is a function's value, as JSON
 DISPUTED = "disputed"  # the id of another attempt that succeeded, according to a rescue copy
 PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
+# The id and the fingerprint of the success that a person has just overruled.
+_UNDONE_ID, _UNDONE_FINGERPRINT = "undoneId", "undoneFingerprint"
 CALLS = "calls"  # only a roster has this; see `Record.is_roster`
 
 Event = Mapping[str, object]
@@ -188,6 +190,7 @@ def found_done(
         record = _describing(record, action)
     former = _former_id(previous) if remote_id not in (None, record.remote_id) else None
     remote_id, details = remote_id or record.remote_id, {**action.details, **record.details}
+    outdated = (RETURNED, _UNDONE_ID, _UNDONE_FINGERPRINT)
     return record._replace(
         key=action.key,
         state=DONE,
@@ -195,10 +198,26 @@ def found_done(
         created_at=timestamp(stamp.time),
         output=None,
         output_dropped=None,
-        details={name: text for name, text in details.items() if name != RETURNED},
+        details={name: text for name, text in details.items() if name not in outdated},
     ).logged(
         what, stamp, note=action.note, id=remote_id, formerId=former, ruledOn=" ".join(ruled_on)
     )
+
+
+def found_by_check(
+    previous: Record | None, action: Action, remote_id: str | None, stamp: Stamp
+) -> Record:
+    """The record once a check has found the effect.
+
+    If a person overruled a success and nothing has run since, the check has found that success
+    again, unless it names another id. The record then gets back its id and its fingerprint.
+    """
+    details = previous.details if previous else {}
+    undone_id = details.get(_UNDONE_ID)
+    done = found_done(previous, action, remote_id or undone_id, "found by check", stamp)
+    if undone_id and done.remote_id != undone_id:
+        return done
+    return done._replace(fingerprint=details.get(_UNDONE_FINGERPRINT, done.fingerprint))
 
 
 def found_absent(
@@ -206,6 +225,9 @@ def found_absent(
 ) -> Record:
     """The record once a check or a person has said that there was no effect."""
     record = _successor(previous, action.key, CLEARED)
+    if previous and previous.state == DONE:
+        undone = {_UNDONE_ID: previous.remote_id, _UNDONE_FINGERPRINT: previous.fingerprint}
+        record = record.detailed({name: text for name, text in undone.items() if text})
     return record._replace(attempt_id=previous and previous.attempt_id).logged(
         what, stamp, note=action.note, formerId=_former_id(previous), ruledOn=" ".join(ruled_on)
     )

@@ -9,7 +9,7 @@ from idemrun.core.errors import Conflict, OtherArguments, WriteFailed
 from idemrun.core.known import Known
 from idemrun.core.notices import Settling
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import ATTEMPTING, Record, found_done
+from idemrun.core.record import ATTEMPTING, Record, found_by_check
 from idemrun.core.units import moment, timestamp
 from idemrun.engine import acceptance, changed_inputs
 from idemrun.ledger.ledger import Held, Ledger
@@ -75,7 +75,7 @@ def inquire(
     status = _STATUS[decide(row, verdict.answer)]
     outcome = Outcome(status, action.key, record, row=row, verdict=verdict, rivals=known.rivals)
     if status is Status.ALREADY_EXISTED:
-        done = found_done(record, action, verdict.remote_id, "found by check", host.stamp())
+        done = found_by_check(record, action, verdict.remote_id, host.stamp())
         done = done._replace(output=verdict.output).detailed(verdict.details)
         return _compared(action, done, outcome._replace(record=done))
     if record and status is Status.SKIPPED:
@@ -105,6 +105,13 @@ def _with_end(record: Record, found: Life) -> Record:
     stamp = host.stamp()
     record = clocked(record._replace(ended_at=timestamp(stamp.time, "milliseconds")))
     return record.logged(f"found {found.value}", stamp) if record.state == ATTEMPTING else record
+
+
+def with_end_on_this_host(record: Record, found: Life) -> Record:
+    """For an attempt that is over: from now on, this host can count its time to settle."""
+    record = _with_end(record, found)
+    where = record.details.get(_ENDED_UPTIME, "").partition(" ")[2]
+    return record if where == host.stamp().host else clocked(record)
 
 
 def _settle_left(action: Action, record: Record) -> float:

@@ -43,6 +43,7 @@ class SurveyedKey(NamedTuple):
     problem: Refused | None = None
     rivals: tuple[Record, ...] = ()
     key: str | None = None  # if it was asked for by name
+    life: Life = Life.DEAD  # of its latest attempt
 
     @property
     def name(self) -> str:
@@ -150,7 +151,8 @@ def judge(ledger: Ledger, listed: list[Known], caller: Caller | None) -> Iterato
             if (record := known.record) is None:  # it was removed while we looked
                 continue
             if life is not Life.MOVED:
-                yield SurveyedKey(record.slug, _condition(known, life), record, rivals=known.rivals)
+                condition = _condition(known, life)
+                yield SurveyedKey(record.slug, condition, record, rivals=known.rivals, life=life)
                 continue
             try:
                 moved.append(ledger.listed(record.slug))

@@ -1,23 +1,28 @@
 """The options of the operator's commands: status, show, log, resolve, prune, doctor and copy."""
 
-from collections.abc import Callable
-
 from idemrun.core import keys, units
 from idemrun.options import table
 from idemrun.options.values import Group, not_blank
 
 
-def _key_matcher(text: str) -> Callable[[str], object]:
-    import fnmatch
-    import re
+class Glob:
+    """A pattern of --match. Calling it tells whether a whole key matches."""
 
-    return re.compile(fnmatch.translate(keys.checked(not_blank(text), "pattern"))).match
+    def __init__(self, text: str) -> None:
+        import fnmatch
+        import re
+
+        self.text = keys.checked(not_blank(text), "pattern")
+        self._match = re.compile(fnmatch.translate(self.text)).match
+
+    def __call__(self, key: str) -> bool:
+        return self._match(key) is not None
 
 
 STATUS = Group()
 STATUS.add(table.LEDGER)
 ALL = STATUS.flag("all", "List settled keys too.")
-MATCH = STATUS.option("match", "GLOB", "Only the keys that match, as 'report-*'.", _key_matcher)
+MATCH = STATUS.option("match", "GLOB", "Only the keys that match, as 'report-*'.", Glob)
 NO_WAIT = STATUS.flag("no-wait", "Never watch a lease: another host's attempt counts as running.")
 STATUS.add(table.JSON.with_help("Print totals and records as JSON."))
 PROMETHEUS = STATUS.flag("prometheus", "Print metrics for a textfile collector, and exit 0.")
@@ -65,12 +70,14 @@ FORCE = RESOLVE.flag(
     "force", "Also with no record, a damaged or done one, or an attempt that is alive."
 )
 RESOLVE.add(table.NOTE)
+RESOLVE.add(MATCH.with_help("In place of a key: list every key in doubt that matches."))
 
 PRUNE = Group()
 PRUNE.add(table.LEDGER)
 OLDER_THAN = PRUNE.option("older-than", "DURATION", "Settled longer ago than this.", units.duration)
 PRUNE.add(MATCH)
 APPLY = PRUNE.flag("apply", "Remove them. Their keys can then run again.")
+RESOLVE.add(APPLY.with_help("With --match, settle them."))
 
 DOCTOR = Group()
 DOCTOR.add(table.LEDGER)

@@ -146,7 +146,14 @@ STATUS = (
     Needs(table.PER, operator_table.EXPECT),
 )
 
-RESOLVE = (Needs(operator_table.ID, operator_table.DONE), *ACTION)
+RESOLVE = (
+    Excludes(operator_table.MATCH, operator_table.ID),
+    Excludes(operator_table.MATCH, operator_table.FORCE),
+    Excludes(operator_table.MATCH, table.CREATES),
+    Needs(operator_table.APPLY, operator_table.MATCH),
+    Needs(operator_table.ID, operator_table.DONE),
+    *ACTION,
+)
 
 RULE = (
     *ACTION,

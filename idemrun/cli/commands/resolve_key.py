@@ -2,6 +2,7 @@
 
 from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Question
+from idemrun.checks.unset_variables import refuse_unset
 from idemrun.cli.render import key_conditions, streams
 from idemrun.core import errors
 from idemrun.core.action import Action
@@ -13,6 +14,7 @@ from idemrun.engine.output import OutputRules
 from idemrun.engine.rulings import Resolution, Ruling, by_check, declare
 from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
+from idemrun.system import host
 from idemrun.system.caller import Caller
 from idemrun.wording import attempt_lines, command_stops, done_lines, headlines, paste
 
@@ -31,6 +33,7 @@ def settle(
     """
     check = as_check(question, Subject(action.key), ledger, output or OutputRules())
     try:
+        refuse_unset_variables(question)
         result = _resolve(action, ledger, ruling, check)
     except Refused as error:
         result = Outcome(Status.REFUSED, action.key, error=error)
@@ -40,6 +43,17 @@ def settle(
         return errors.IN_DOUBT if result.status is Status.CANNOT_TELL else result.exit
     streams.say_about(action.key, _describe(result, action.key, ledger))
     return 0
+
+
+def refuse_unset_variables(question: Question | None) -> None:
+    try:
+        refuse_unset(question.shell if question else "", host.environment())
+    except errors.UnsetVariable as error:
+        raise Refused(
+            str(error),
+            "Only a batch knows its items, rows and variables. To settle them by this check, run",
+            "the batch's own line with --reconcile, which starts no command.",
+        ) from None
 
 
 def _resolve(
@@ -74,6 +88,8 @@ def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
         lines.append("The check was not asked. To undo a `done`, give --not-done --force.")
     if undone := result.undone:
         lines += [
+            "If that run has a check which still finds the effect, the key is marked done again,",
+            "with its old id, and the command is not run.",
             f"warning: IT WAS RECORDED AS DONE, {attempt_lines.time_and_age(undone.created_at)}.",
             "If that was true, running the command would repeat its effect. To take this back:",
             paste.resolve_done(ledger.store, key, undone.remote_id),

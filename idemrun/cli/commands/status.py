@@ -1,5 +1,7 @@
 """`idemrun status`: listing the keys that need attention, or all of them."""
 
+import glob
+import os
 import time
 
 from idemrun.cli.commands import operator_arguments
@@ -7,16 +9,28 @@ from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import metrics, streams, tables
 from idemrun.cli.render.key_conditions import grouped_next_steps, label, next_steps, result
 from idemrun.core.errors import IN_DOUBT, REFUSED
-from idemrun.core.quoting import excerpt
+from idemrun.core.quoting import excerpt, shell_option
+from idemrun.engine import matching_doubts
 from idemrun.engine.survey import Condition, Scope, Survey, SurveyedKey, survey
 from idemrun.ledger import codec
+from idemrun.ledger.ledger import Ledger
 from idemrun.ledger.store import Store
 from idemrun.options import build, relations
-from idemrun.options.operator_table import ALL, EXPECT, FAILED, GRACE, MATCH, MAX_AGE, PROMETHEUS
+from idemrun.options.operator_table import (
+    ALL,
+    EXPECT,
+    FAILED,
+    GRACE,
+    MATCH,
+    MAX_AGE,
+    PROMETHEUS,
+    Glob,
+)
 from idemrun.options.table import JSON, KEY, NEED_LEDGER
 from idemrun.options.values import Values
-from idemrun.wording import attempt_lines, recovery
+from idemrun.wording import attempt_lines, paste, recovery
 
+_MOST_WITH_OWN_LINES = 5
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
 _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED: ""}
 
@@ -41,7 +55,7 @@ def main(request: Request) -> int:
             return (
                 0 if streams.write(metrics.text(found, store.place, expected).encode()) else REFUSED
             )
-        failed = _print_json(found, store) if JSON in values else _print(found, store, scope)
+        failed = _print_json(found, store) if JSON in values else _print(found, ledger, values)
     return IN_DOUBT if found.needs_attention else failed
 
 
@@ -64,7 +78,8 @@ def _row(item: SurveyedKey) -> list[tables.Cell]:
     ]
 
 
-def _print(found: Survey, store: Store, scope: Scope) -> int:
+def _print(found: Survey, ledger: Ledger, values: Values) -> int:
+    store = ledger.store
     if found.items:
         tables.table(_HEADINGS, [_row(item) for item in found.items])
     lines = (
@@ -72,12 +87,29 @@ def _print(found: Survey, store: Store, scope: Scope) -> int:
         if found.vanished
         else []
     )
-    lines += grouped_next_steps(found.items, store)
+    lines += _next_steps(found.items, ledger, values.get(MATCH))
     counts = [f"{found.totals[each]} {label(each)}" for each in Condition if found.totals[each]]
     verdict = "" if found.needs_attention else "; nothing needs attention"
-    nothing = "no key matches" if scope.match else "no records"
+    nothing = "no key matches" if MATCH in values else "no records"
     totals = f"{', '.join(counts) or nothing} in {store.place}{verdict}"
     return streams.show(*lines, *([""] if found.items else []), totals)
+
+
+def _next_steps(items: list[SurveyedKey], ledger: Ledger, given: Glob | None) -> list[str]:
+    """Many keys in doubt get one line of `resolve --match`, in place of two lines each."""
+    in_doubt = (item for item in items if item.condition is Condition.IN_DOUBT)
+    alike = {item.name for item in in_doubt if not matching_doubts.exemption(item, ledger)}
+    if len(alike) <= _MOST_WITH_OWN_LINES or recovery.is_guarded():
+        return grouped_next_steps(items, ledger.store)
+    start = os.path.commonprefix(list(alike))  # noqa: RUF071 (keys are no paths)
+    pattern = given.text if given else f"{glob.escape(start)}*"
+    return [
+        "",
+        f"{len(alike)} keys are in doubt. If they are a batch's, run its line with --reconcile.",
+        "To settle them by hand, start from this line, which only lists them:",
+        paste.idemrun("resolve", ledger.store.address, rest=shell_option("match", pattern)),
+        *grouped_next_steps((item for item in items if item.name not in alike), ledger.store),
+    ]
 
 
 def _print_json(found: Survey, store: Store) -> int:

@@ -149,6 +149,7 @@ _OPERATOR_COMMANDS = (
         (
             "resolve KEY (--done [--id ID] | --not-done) [OPTION...]",
             "resolve KEY --check SHELL [OPTION...]",
+            "resolve --match GLOB (--done | --not-done | --check SHELL) [--apply]",
             "resolve [--ledger PLACE]",
         ),
         {
