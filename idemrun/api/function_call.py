@@ -15,13 +15,14 @@ from idemrun.api.keywords import Settings
 from idemrun.api.naming import Arguments
 from idemrun.core.action import Action
 from idemrun.core.decision import Answer, Verdict
-from idemrun.core.notices import Notice, Untracked
+from idemrun.core.notices import Notice, UnsureLocks, Untracked
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED, FAILED, RETURNED, Record, Result
 from idemrun.engine.attempt import Attempt
 from idemrun.engine.gateway import begin
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
+from idemrun.wording import notice_lines
 
 _INSIDE: ContextVar[frozenset[str]] = ContextVar("idemrun_inside", default=frozenset())
 _USERS_FRAME = 4  # above `value`: the driver, the method or wrapper, and whoever called that
@@ -54,6 +55,8 @@ class FunctionCall(Caller):
     def _note(self, notice: Notice) -> None:
         if isinstance(notice, Untracked):
             self._cautions.append("this host can write neither its state directory nor TMPDIR")
+        elif isinstance(notice, UnsureLocks):
+            self._cautions.append(notice_lines.unsure_locks(notice.file_system))
 
     def sleep(self, seconds: float) -> None:
         if self.abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):

@@ -16,7 +16,7 @@ from idemrun.core.quoting import excerpt
 from idemrun.core.record import Record
 from idemrun.core.units import span
 from idemrun.engine.output import OutputRules
-from idemrun.system import signal_names
+from idemrun.system import durable, signal_names
 from idemrun.system.capture import Capture
 
 _SIGNALS = range(129, 193)  # as a shell reports them
@@ -53,6 +53,7 @@ def ask(
 def _look_up(path: str) -> Verdict:
     try:
         os.stat(path)
+        durable.sync_made(path)  # "there" is recorded as done, which must outlast a power cut
     except (FileNotFoundError, NotADirectoryError):
         return Verdict(Answer.ABSENT)
     except OSError as error:

@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 from idemrun.command.child import FinishedTry
 from idemrun.command.job import Job
+from idemrun.core.errors import reason
 from idemrun.core.outcome import Ending
 from idemrun.core.record import CLEARED, DONE, FAILED, Result
-from idemrun.system import host
+from idemrun.system import durable, host
 
 
 def judge(
@@ -52,7 +53,17 @@ def _had_effect(finished: FinishedTry, job: Job) -> Result:
     if ending.exit in job.no_effect_on and not (reply and reply.redirected):
         return result._replace(state=CLEARED)
     creates = job.question and job.question.creates
-    if result.state == DONE and creates and not os.path.exists(creates):
-        how = f"{result.how} in {host.working_directory()} without making {creates}"
-        return result._replace(state=FAILED, how=how)
-    return result
+    return _with_file_synced(result, creates) if result.state == DONE and creates else result
+
+
+def _with_file_synced(success: Result, path: str) -> Result:
+    """The record must not say "done" while a power cut could still empty the file of --creates."""
+    if not os.path.exists(path):
+        how = f"{success.how} in {host.working_directory()} without making {path}"
+        return success._replace(state=FAILED, how=how)
+    try:
+        durable.sync_made(path)
+    except OSError as error:
+        how = f"{success.how}, but {path} could not be synced to the disk ({reason(error)})"
+        return success._replace(state=FAILED, how=how)
+    return success

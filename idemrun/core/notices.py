@@ -28,6 +28,12 @@ class Untracked(NamedTuple):
     """This host has nowhere to keep the files that show whether an attempt is alive."""
 
 
+class UnsureLocks(NamedTuple):
+    """The ledger is on a file system whose locks may not reach other hosts or mounts."""
+
+    file_system: str
+
+
 class Verifying(NamedTuple):
     """The check cannot see a success yet, and will be asked again."""
 
@@ -42,4 +48,5 @@ class Retrying(NamedTuple):
     left: int
 
 
-Notice = WaitingForKey | Settling | Watching | Untracked | Verifying | Retrying
+Caution = Untracked | UnsureLocks  # these are warnings, and are shown even under --quiet
+Notice = WaitingForKey | Settling | Watching | Caution | Verifying | Retrying

@@ -16,7 +16,7 @@ from typing import TypeVar
 from idemrun.core.action import Action
 from idemrun.core.decision import Answer, Check, Life, Standing
 from idemrun.core.errors import Busy, Conflict, Refused
-from idemrun.core.notices import Untracked, WaitingForKey
+from idemrun.core.notices import UnsureLocks, Untracked, WaitingForKey
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import found_absent
 from idemrun.engine import evidence, inquiry, recheck
@@ -79,6 +79,9 @@ def _begin_now(
             return obstacle
         if not held.tracks:
             caller.tell(Untracked())
+        if (file_system := ledger.store.unsure_file_system) and not ledger.has_warned_of_locks:
+            ledger.has_warned_of_locks = True  # a batch need not say it for every item
+            caller.tell(UnsureLocks(file_system))
         with caller.intending():
             data = gate.recheck.data if gate.recheck else None
             return Attempt(action, ledger, held, decided, holding, data)

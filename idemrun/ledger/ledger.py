@@ -39,7 +39,7 @@ class Listed(NamedTuple):
 class Ledger:
     def __init__(self, store: Store, home: Home) -> None:
         self.store, self.home, self._rescue = store, home, Rescue(store, home)
-        self._exists = False
+        self._exists = self.has_warned_of_locks = False
 
     def close(self) -> None:
         self.store.close()

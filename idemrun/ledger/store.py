@@ -113,6 +113,11 @@ class Store(ABC):
         """The ledger's name for a command that a person will paste, and perhaps run much later."""
         return self.place
 
+    @property
+    def unsure_file_system(self) -> str | None:
+        """The kind of file system that it is on, if locks there may not reach other hosts."""
+        return None
+
     @abstractmethod
     def locate(self, slug: str) -> str:
         """Where the record is or would be, for people. No I/O."""

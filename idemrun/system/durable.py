@@ -32,6 +32,33 @@ def sync_directory(path: str) -> None:
         os.close(descriptor)
 
 
+def sync_made(path: str) -> None:
+    """Make what another program has made at `path` survive a power cut, along with its name."""
+    real = os.path.realpath(path)
+    if not os.path.isfile(real):
+        return os.sync()  # a directory may hold any number of files
+    names = {real}
+    for name in (real, os.path.abspath(path)):  # the directories above it may be new as well
+        while name != (name := os.path.dirname(name)):
+            names.add(name)
+    try:
+        for name in sorted(names, reverse=True):
+            _sync_if_possible(name)
+    except PermissionError:  # only what can be opened can be synced by itself
+        os.sync()
+
+
+def _sync_if_possible(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in (*_UNSUPPORTED, errno.EROFS):
+            raise
+    finally:
+        os.close(descriptor)
+
+
 def make_directory(path: str) -> None:
     """Make `path` and its missing parents, private and durable."""
     if os.path.isdir(path):

@@ -9,6 +9,14 @@ UNTRACKED = (
 )
 
 
+def unsure_locks(file_system: str) -> str:
+    return (
+        f"the ledger is on a {file_system} file system, whose locks may not reach other hosts or "
+        "mounts, so two runs that start there at the same moment could both go ahead. To share a "
+        "ledger, keep it in PostgreSQL, git or S3; see idemrun-ci(7)."
+    )
+
+
 def describe(notice: notices.Notice) -> str:
     match notice:
         case notices.WaitingForKey(seconds):
@@ -22,6 +30,8 @@ def describe(notice: notices.Notice) -> str:
             return f"watching {whom} for a sign of life, for up to {longest} (--lease)"
         case notices.Untracked():
             return f"warning: {UNTRACKED}"
+        case notices.UnsureLocks(file_system):
+            return f"warning: {unsure_locks(file_system)}"
         case notices.Verifying(seconds):
             return f"done; the check cannot see it yet, so asking again in {span(seconds)}"
         case notices.Retrying(outcome, seconds, left):

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 
 from idemrun import environment
 from idemrun.cli.commands import operator_arguments
@@ -13,7 +12,7 @@ from idemrun.cli.render import streams
 from idemrun.core.quoting import shell_word
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
-from idemrun.system import host
+from idemrun.system import host, mounts
 from idemrun.wording import notice_lines, paste
 
 _IN_MEMORY = ("tmpfs", "ramfs")
@@ -32,30 +31,18 @@ def main(request: Request) -> int:
         return streams.show(*proofs, *(f"warning: {text}" for text in _warnings(ledger, source)))
 
 
-def _file_system(path: str) -> str:
-    import psutil
-
-    mounts = {}
-    with suppress(OSError):  # there is no /proc
-        mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
-    path = os.path.realpath(path)
-    while path not in mounts and path != "/":
-        path = os.path.dirname(path)
-    return mounts.get(path, "")
-
-
 def _warnings(ledger: Ledger, source: str | None) -> Iterator[str]:
     store = ledger.store
     if store.shared and not any(os.access(path, os.W_OK) for path in ledger.home.made("live")):
         yield notice_lines.UNTRACKED
     if not store.shared:
-        kind = _file_system(store.place)
+        kind = mounts.file_system(store.place)
         if kind in _IN_MEMORY:
             yield f"it is on {kind}, so a restart empties it and every key runs again"
         elif kind == "overlay":
             yield "it is in a container's own file system, which goes with the container"
-        elif kind.startswith(("nfs", "cifs", "smb", "fuse")):
-            yield f"it is on {kind}, where locks between hosts are untested; see idemrun-ci(7)"
+        elif mounts.has_unsure_locks(kind):
+            yield notice_lines.unsure_locks(kind)
         if environment.is_ci():
             yield f"{THROWN_AWAY}; use git+origin or s3://"
     # In a crontab, a % that is not escaped ends the command.

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from idemrun.core.errors import REFUSED
-from idemrun.core.notices import Notice, Untracked
+from idemrun.core.notices import Caution, Notice
 from idemrun.core.quoting import Paste, printable
 from idemrun.system import stdio
 
@@ -40,7 +40,7 @@ def notifier(subject: str | None = None, quiet: bool = False) -> Callable[[Notic
     def tell(notice: Notice) -> None:
         from idemrun.wording.notice_lines import describe
 
-        if not quiet or isinstance(notice, Untracked):
+        if not quiet or isinstance(notice, Caution):
             say(f"{subject}: {describe(notice)}" if subject else describe(notice))
 
     return tell

@@ -16,6 +16,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from idemrun.core.errors import Refused, Unreadable, reason
 from idemrun.core.record import Record
@@ -29,6 +30,14 @@ class Directory:
         self.place = place
         # Links are followed once, so that a result lands in the ledger that has its intent.
         self.real = os.path.realpath(place)
+
+    @cached_property
+    def unsure_file_system(self) -> str | None:
+        """The kind of the ledger's file system, if a lock on it may not reach its other mounts."""
+        from idemrun.system import mounts
+
+        kind = mounts.file_system(self.real)
+        return kind if mounts.has_unsure_locks(kind) else None
 
     def record(self, slug: str) -> str:
         return f"{self.real}/{slug}{codec.SUFFIX}"

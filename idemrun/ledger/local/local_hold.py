@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from idemrun.core.errors import Busy, Conflict, Refused, Taken, TooLarge, WriteFailed, reason
 from idemrun.core.record import FAILED, Record, completed
 from idemrun.ledger import codec
+from idemrun.ledger.local import lock_reach
 from idemrun.ledger.local.directory import Directory
 from idemrun.ledger.store import Hold
 from idemrun.system import durable, host, locks
@@ -35,6 +36,17 @@ def holding(files: Directory, slug: str, force: bool = False) -> Iterator[Hold]:
         yield hold
     finally:
         hold.release()
+
+
+def _try_overwriting(path: str) -> None:
+    """Find out before the effect whether the result could be written into this file after it."""
+    try:
+        with open(path, "r+b", buffering=0) as file:
+            file.write(b"\0")
+    except PermissionError as error:
+        raise OSError(
+            f"its file system cannot write into an existing file ({reason(error)})"
+        ) from None
 
 
 class LocalHold(Hold):
@@ -59,9 +71,8 @@ class LocalHold(Hold):
     def _close_live_descriptor(self) -> None:
         if self._live_descriptor is not None:
             with suppress(OSError):
-                os.close(
-                    self._live_descriptor
-                )  # not an unlock: the command's leftovers may share it
+                # Closed and not unlocked, because the command's leftovers may share it.
+                os.close(self._live_descriptor)
             self._live_descriptor = None
 
     def release(self) -> None:
@@ -91,11 +102,14 @@ class LocalHold(Hold):
         Raises Conflict if the key was taken or the record has changed.
         """
         self._require_key()
+        # Where locks are unsure, a run on another mount may have written while we held the key.
+        may_have_changed = bool(self._files.unsure_file_system)
         if self._current and not self._current.settled:
+            may_have_changed = True
             with suppress(FileNotFoundError):
                 os.unlink(self._files.live(self._current))
-            if self._files.read(self._slug) not in (self._current, None):
-                raise Conflict
+        if may_have_changed and self._files.read(self._slug) not in (self._current, None):
+            raise Conflict
 
     def read(self) -> Record | None:
         self._current = None
@@ -104,14 +118,20 @@ class LocalHold(Hold):
 
     def write(self, record: Record) -> None:
         with self._changing():
+            if self._current and record.is_attempt_of(self._current):
+                record = lock_reach.rewritten(self._files, record)
             durable.replace(self._path, codec.encode(record), self._confirm)
         self._current = record
 
     def begin(self, intent: Record, lease: float) -> int:
-        data, live = codec.encode(intent), self._files.live(intent)
+        live = self._files.live(intent)
         try:
             with self._changing():
+                intent = lock_reach.marked(self._files, intent)
+                data = codec.encode(intent)
                 os.close(durable.create(live, bytes(len(data) + _RESULT_ROOM)))
+                if self._files.unsure_file_system:
+                    _try_overwriting(live)
                 self._live_descriptor = locks.take_inheritable(live)
                 durable.replace(self._path, data, self._confirm)
         except (WriteFailed, Conflict):
@@ -140,6 +160,8 @@ class LocalHold(Hold):
             # Processes of the command still run, and the time to settle counts from their end.
             if locks.is_held(live):
                 result = result._replace(ended_at=None)
+            if result.ended_at is None:
+                result = lock_reach.marked(self._files, result)
         try:
             durable.replace_through(live, self._path, codec.encode(result))
         except FileNotFoundError:  # overruled, or the directory was emptied, restored or removed

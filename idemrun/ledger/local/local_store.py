@@ -25,6 +25,10 @@ class LocalStore(Store):
     def address(self) -> str:
         return self._files.real
 
+    @property
+    def unsure_file_system(self) -> str | None:
+        return self._files.unsure_file_system
+
     def locate(self, slug: str) -> str:
         return f"{self.place}/{slug}{codec.SUFFIX}"
 
@@ -37,6 +41,7 @@ class LocalStore(Store):
         return holding(self._files, slug, force)
 
     def lives(self, records: Sequence[Record], caller: Caller | None) -> list[Life]:
+        from idemrun.ledger.local.lock_reach import is_out_of_sight
         from idemrun.system.locks import is_held
 
         def life(record: Record) -> Life:
@@ -47,7 +52,8 @@ class LocalStore(Store):
             if self.read(record.slug) != record:
                 return Life.MOVED
             # One with a lease was copied from a shared ledger, so its lock is somewhere else.
-            return Life.SILENT if record.lease and record.state == ATTEMPTING else Life.DEAD
+            is_copy = record.lease and record.state == ATTEMPTING
+            return Life.SILENT if is_copy or is_out_of_sight(self._files, record) else Life.DEAD
 
         with self._files.using():
             return [life(record) for record in records]

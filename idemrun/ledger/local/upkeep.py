@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
 import stat
 from collections import defaultdict
 from contextlib import suppress
 
-from idemrun.core.errors import Busy, Refused
-from idemrun.ledger.local.directory import MARKER, Directory, read_bytes
+from idemrun.core.action import LEASE, Action
+from idemrun.core.errors import Busy, Refused, WriteFailed
+from idemrun.core.record import DONE, Result, ended, intended
+from idemrun.ledger.local.directory import MARKER, Directory
 from idemrun.ledger.local.local_hold import holding
 from idemrun.system import durable, host, locks
 
@@ -15,19 +18,34 @@ _DEBRIS = re.compile(r"\.(.+?)(?:\.lock|\.[0-9a-f]{32}\.live|\.ledger\.yaml\.[0-
 
 
 def prove(files: Directory) -> list[str]:
-    slug, marker = f"doctor@{host.token()}", f"{files.real}/{MARKER}"
-    data = f"This directory is a ledger of idemrun. Tested as {slug}.\n".encode()
-    with holding(files, slug):
-        with suppress(Busy), holding(files, slug):
-            raise OSError("its file system does not enforce locks")
-        durable.replace(marker, data)
-        # Only the start is compared, because another `doctor` may have written it since.
-        if not (read_bytes(marker) or b"").startswith(data[:30]):
-            raise OSError("it does not give back what was written")
+    """Take the steps of a real attempt in a scratch ledger inside this one. Leave the marker."""
+    durable.make_directory(files.place)
+    scratch = Directory(f"{files.real}/.doctor-{host.token()}")
+    try:
+        _rehearse(scratch)
+    except WriteFailed as error:
+        raise OSError(error.reason) from None
+    finally:
+        shutil.rmtree(scratch.real, ignore_errors=True)
+    durable.replace(f"{files.real}/{MARKER}", b"This directory is a ledger of idemrun.\n")
     return [
-        "a file can be written, synced, renamed and read back",
+        "an intent and its result can be written, synced, renamed and read back",
         "a lock keeps a second holder out",
     ]
+
+
+def _rehearse(files: Directory) -> None:
+    intent = intended(None, Action("doctor"), host.token(), host.stamp())
+    with holding(files, intent.slug) as hold:
+        with suppress(Busy), holding(files, intent.slug):
+            raise OSError("its file system does not enforce locks")
+        hold.read()
+        hold.begin(intent, LEASE)
+        if not locks.is_held(files.live(intent)):
+            raise OSError("its file system does not show that an attempt is alive")
+        done = hold.finish(ended(intent, Result(DONE, "exited 0", 0), host.stamp()))
+    if (found := files.read(intent.slug)) is None or found.history != done.history:
+        raise OSError("it does not give back what was written")
 
 
 def sweep(files: Directory, apply: bool) -> list[str]:
