@@ -22,7 +22,7 @@ def _opened(path: str, what: str) -> Iterator[BufferedReader]:
         raise Refused(f"cannot read {what} {path}: {reason(error)}") from None
 
 
-def _read(path: str, what: str, limit_mib: int) -> bytes:
+def read_bytes(path: str, what: str, limit_mib: int) -> bytes:
     with _opened(path, what) as file:
         data = file.read((limit_mib << 20) + 1)
     if len(data) > limit_mib << 20:
@@ -32,7 +32,7 @@ def _read(path: str, what: str, limit_mib: int) -> bytes:
 
 def read_text(path: str, what: str, limit_mib: int) -> str:
     """A UTF-8 file, or stdin for `-`."""
-    data = _read(path, what, limit_mib)
+    data = read_bytes(path, what, limit_mib)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -44,7 +44,7 @@ def read_list(path: str, what: str, limit_mib: int, encoding: str) -> str:
     """A file of items or rows, in `encoding` unless its byte order mark names another."""
     import webencodings
 
-    data = _read(path, what, limit_mib)
+    data = read_bytes(path, what, limit_mib)
     if data.startswith(_WORKBOOKS):
         raise Refused(f"{what} {path} is a workbook or an archive; save the sheet as CSV")
     try:

@@ -29,6 +29,11 @@ def _program(name):
     return shutil.which(name, path=":".join(places)) or need(name)
 
 
+def programs_of(release):
+    """The directory of Debian's programs, or of the newest ones, which .ci/install adds."""
+    return Path(_program("initdb") if release == "debian" else need("psql-newest")).resolve().parent
+
+
 @contextmanager
 def _directory():
     """Not under pytest's, which only its own user may enter."""
@@ -44,12 +49,13 @@ def connect(port, database="postgres", user="admin"):
 
 
 class Server:
-    def __init__(self, directory):
+    def __init__(self, directory, release):
         self.directory, (self.port,) = directory, free_ports(1)
+        self.programs = programs_of(release)
 
     def _call(self, name, *arguments, check=True):
         options = {"cwd": self.directory, "env": {"LC_ALL": "C"}, **_UNPRIVILEGED}
-        command = [_program(name), "-D", "data", *arguments]
+        command = [self.programs / name, "-D", "data", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, **options)
         assert not (check and done.returncode), done.stderr
 
@@ -95,9 +101,9 @@ class Server:
 
 
 @contextmanager
-def server(standby_of=None):
+def server(standby_of=None, release="debian"):
     with _directory() as directory:
-        made = Server(directory)
+        made = Server(directory, release)
         try:
             made.follow(standby_of) if standby_of else made.create()
             yield made

@@ -1,0 +1,75 @@
+"""Asking a database about its witnesses, through the user's own psql and connection options."""
+
+import json
+import subprocess
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from idemrun.core.errors import reason
+from idemrun.core.quoting import excerpt
+from idemrun.core.units import span
+from idemrun.sql import witness
+
+
+class NoAnswer(Exception):
+    """psql could not be started, could not connect, or met an error."""
+
+
+class Facts(NamedTuple):
+    is_standby: bool
+    is_read_only: bool
+    has_standard_strings: bool
+    encoding: str
+    has_table: bool
+    may_read: bool
+    may_write: bool
+
+
+class Row(NamedTuple):
+    fingerprint: str
+    is_complete: bool
+    has_session: bool  # it is incomplete, and the session that wrote it is still there
+
+
+class Sight(NamedTuple):
+    facts: Facts
+    rows: Mapping[str, Row]
+    is_locked: bool  # a transaction is at work on the key that was asked about
+
+
+class Database(NamedTuple):
+    program: str
+    connection: tuple[str, ...]
+    timeout: float
+
+    def look(
+        self, environment: Mapping[str, str], key: str | None, patience: float | None = None
+    ) -> Sight:
+        """See `witness.look`. This writes nothing."""
+        printed = self.run(environment, witness.look(key, patience))
+        try:
+            facts, is_free, found = json.loads(printed.rstrip().rpartition(b"\n")[2])
+            rows = {bytes.fromhex(name).decode(): Row(*rest) for name, *rest in found}
+            return Sight(Facts(**facts), rows, not is_free)
+        except (ValueError, TypeError):
+            said = excerpt(printed.decode(errors="replace"))
+            raise NoAnswer(f"psql printed something other than the witnesses: {said}") from None
+
+    def run(self, environment: Mapping[str, str], script: str) -> bytes:
+        command = (self.program, "-X", "-q", "-v", "ON_ERROR_STOP=1", *self.connection)
+        try:
+            ended = subprocess.run(
+                command,
+                input=script.encode(),
+                capture_output=True,
+                env=environment,
+                timeout=self.timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise NoAnswer(f"psql gave no answer within {span(self.timeout)}") from None
+        except OSError as error:
+            raise NoAnswer(f"{self.program} could not be started: {reason(error)}") from None
+        if ended.returncode:
+            said = excerpt(" ".join(ended.stderr.decode(errors="replace").split()))
+            raise NoAnswer(f"psql exited {ended.returncode}: {said}")
+        return ended.stdout
