@@ -10,34 +10,35 @@ _idemrun_table() {
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
             --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --http --need-id --no-effect-on --wait --timeout --kill-after --lease --tty
-            --tries --ledger --need-ledger --id-regex --id-json --keep-output --no-evidence
-            --keep-command --note --strict --accept-changes --quiet --no-replay --print-id --json
-            --skip-exit --github --dry-run --help)
+            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
+            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
+            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
+            --no-replay --print-id --json --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
             --contains:nothing --contains-file:files --creates:files --absent-on:nothing
-            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --wait:nothing
-            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
-            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing
-            --skip-exit:nothing)
+            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --no-effect-if:nothing
+            --exists-if:nothing --wait:nothing --timeout:nothing --kill-after:nothing
+            --lease:nothing --tries:nothing --ledger:places --id-regex:nothing --id-json:nothing
+            --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     batch)
         wraps=true operand=files
         options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
             --key --task --step --content --input --per --tz --at --check --contains --contains-file
             --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
-            --need-id --no-effect-on --wait --timeout --kill-after --lease --tty --tries --ledger
-            --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
-            --strict --accept-changes --quiet --no-replay --print-id --json --dry-run --help)
+            --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout --kill-after
+            --lease --tty --tries --ledger --need-ledger --id-regex --id-json --keep-output
+            --no-evidence --keep-command --note --strict --accept-changes --quiet --no-replay
+            --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
             --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
             --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
             --at:nothing --check:nothing --contains:nothing --contains-file:files --creates:files
             --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
-            --wait:nothing --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing
-            --ledger:places --id-regex:nothing --id-json:nothing --keep-output:nothing
-            --note:nothing)
+            --no-effect-if:nothing --exists-if:nothing --wait:nothing --timeout:nothing
+            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
+            --id-json:nothing --keep-output:nothing --note:nothing)
         ;;
     guard)
         wraps=true operand=nothing
@@ -95,17 +96,17 @@ _idemrun_table() {
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
             --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --http --need-id --no-effect-on --wait --timeout --kill-after --lease --tty
-            --tries --ledger --need-ledger --id-regex --id-json --keep-output --no-evidence
-            --keep-command --note --strict --accept-changes --quiet --no-replay --print-id --json
-            --skip-exit --github --dry-run --help)
+            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
+            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
+            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
+            --no-replay --print-id --json --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
             --contains:nothing --contains-file:files --creates:files --absent-on:nothing
-            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --wait:nothing
-            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
-            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing
-            --skip-exit:nothing)
+            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --no-effect-if:nothing
+            --exists-if:nothing --wait:nothing --timeout:nothing --kill-after:nothing
+            --lease:nothing --tries:nothing --ledger:places --id-regex:nothing --id-json:nothing
+            --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     contains)
         wraps=false operand=nothing

@@ -104,6 +104,8 @@ complete -c idemrun -n '__idemrun_in run batch key' -l verify -d 'After a succes
 complete -c idemrun -n '__idemrun_in run batch key' -l http -d 'The command is curl, making one request: judge it by the HTTP status'
 complete -c idemrun -n '__idemrun_in run batch key' -l need-id -d 'Exit 0 is a success only if --id-json or --id-regex finds an id'
 complete -c idemrun -n '__idemrun_in run batch key' -l no-effect-on -x -d 'Exit statuses of the command that prove that nothing happened, as 6,7'
+complete -c idemrun -n '__idemrun_in run batch key' -l no-effect-if -x -d 'If stdout or stderr matches, nothing happened, whatever the exit status'
+complete -c idemrun -n '__idemrun_in run batch key' -l exists-if -x -d 'If stdout or stderr matches, the effect was there already'
 complete -c idemrun -n '__idemrun_in run batch key' -l wait -x -d 'Wait this long for a busy key'
 complete -c idemrun -n '__idemrun_in run batch key' -l timeout -x -d 'Send TERM to the command and its descendants after this long'
 complete -c idemrun -n '__idemrun_in run batch key' -l kill-after -x -d 'Send KILL this long after TERM'

@@ -1,6 +1,5 @@
 """Starting the command and seeing it to its end."""
 
-import _thread
 import errno
 import math
 import os
@@ -8,19 +7,22 @@ import select
 import signal
 import stat
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.command import signals, stderr
 from idemrun.command.job import Job
+from idemrun.command.side_thread import SideThread
 from idemrun.command.signals import inbox
-from idemrun.command.stdout import Stdout
+from idemrun.command.stdout import LATE_SECONDS, Stdout
 from idemrun.command.time_limit import TimeLimit
 from idemrun.core import errors
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
 from idemrun.engine.evidence import Trail
 from idemrun.engine.output import Output
+from idemrun.engine.replies import Exchange, Reply
 from idemrun.system import signal_names
 
 if TYPE_CHECKING:
@@ -62,6 +64,8 @@ class FinishedTry(NamedTuple):
     stdout: Output  # it grows if `Child.collect_late_output` finds more
     timed_out: bool = False
     http_reply: "Judgement | None" = None  # under --http, if curl exited by itself
+    # Gives all that came back so far, stderr included. None unless the command ended by itself.
+    reply: Callable[[], Reply] | None = None
 
 
 class Child:
@@ -86,22 +90,34 @@ class Child:
         if job.stdout_buffer and job.output.is_secret:
             job.stdout_buffer.keep_off_disk()
         self._job, self._environment, self._mark = job, environment, mark
-        self._stderr: stderr.StderrPipe | StderrFile | None = None  # only while evidence is kept
+        self._stderr: stderr.StderrPipe | StderrFile | None = None
         try:
             self._stdout = Stdout(keep, job.stream, job.stdout_buffer, job.tty)
         except OSError as error:
             kind = "terminal" if job.tty else "pipe"
             raise errors.Refused(f"cannot make a {kind}: {errors.reason(error)}") from None
-        self._curl = self._watch_curl(request) if request else None
+        try:
+            if job.output.has_patterns:
+                self._pipe_stderr(is_searched=True)
+            self._curl = self._watch_curl(request) if request else None
+        except (errors.Refused, OSError) as error:
+            for pipe in (self._stdout, self._stderr_pipe):
+                if pipe:
+                    pipe.discard()
+            if isinstance(error, OSError):
+                raise errors.Refused(f"cannot make a pipe: {errors.reason(error)}") from None
+            raise
+
+    def _pipe_stderr(self, is_searched: bool) -> stderr.StderrPipe:
+        pipe = self._stderr = stderr.StderrPipe(is_searched)
+        if os.path.sameopenfile(1, 2):  # keep the two in the order they were printed in
+            self._stdout.before_each_write(pipe.catch_up)
+        return pipe
 
     def _watch_curl(self, request: "CurlRequest") -> "CurlWatch":
         from idemrun.http.watch import CurlWatch
 
-        try:
-            curl = CurlWatch(request)
-        except errors.Refused:
-            self._stdout.discard()
-            raise
+        curl = CurlWatch(request)
         self._stdout.filter_through(curl.sift)
         os.set_inheritable(curl.writer, True)  # it is closed before anything else is started
         return curl
@@ -113,6 +129,9 @@ class Child:
     def keep_evidence_in(self, trail: Trail) -> None:
         """Have the ends of stdout and stderr copied to `trail`. Call this before `run`."""
         self._stdout.keep_evidence_in(trail.stdout)
+        if self._stderr_pipe:
+            self._stderr_pipe.keep_evidence_in(trail.stderr)
+            return
         if not os.get_inheritable(2):  # our stderr is closed: see `stdio.plug_closed`
             return
         with suppress(OSError):
@@ -121,9 +140,7 @@ class Child:
 
                 self._stderr = StderrFile(trail.stderr)
             elif stderr.can_be_piped(found):
-                self._stderr = stderr.StderrPipe(trail.stderr)
-                if os.path.sameopenfile(1, 2):  # keep the two in the order they were printed in
-                    self._stdout.before_each_write(self._stderr.catch_up)
+                self._pipe_stderr(is_searched=False).keep_evidence_in(trail.stderr)
 
     def run(self, lock: int | None) -> FinishedTry:
         """Return as soon as the command has ended. The command inherits the descriptor `lock`."""
@@ -150,7 +167,7 @@ class Child:
             # This comes before the record, so that the key stays busy for every host meanwhile.
             # After a time-out, the intent already says all that the record will.
             if self._stderr_pipe:
-                self._stderr_pipe.start_pump()
+                self._stderr_pipe.pump.start()
             time_limit.end_descendants(self.collect_late_output)
             ending = Ending(errors.TIMED_OUT, f"timed out after {span(job.timeout or 0)}")
             return FinishedTry(ending, stdout, timed_out=True)
@@ -158,11 +175,32 @@ class Child:
             ending = Ending(128 - code, f"was killed by {signal_names.name(-code)}", -code)
             return FinishedTry(ending, stdout)
         ending = Ending(code, f"exited {code}", exited=True)
-        return FinishedTry(ending, stdout, http_reply=curl.judge(code) if curl else None)
+        judgement = curl.judge(code) if curl else None
+        if job.output.has_patterns:
+            # What a descendant such as `tee` is still passing on may change the reply's meaning.
+            self._collect_both_streams()
+        return FinishedTry(
+            ending, stdout, http_reply=judgement, reply=lambda: self._reply(judgement)
+        )
+
+    def _collect_both_streams(self) -> None:
+        assert self._stderr_pipe
+        deadline = time.monotonic() + LATE_SECONDS
+        self._stderr_pipe.collect(deadline)
+        self._stdout.collect_late(deadline)
+
+    def _reply(self, judgement: "Judgement | None") -> Reply:
+        stdout, exchange = self._stdout.captured(), self._job.exchange
+        if self._curl and judgement:
+            reply = self._curl.reply(judgement, stdout)
+        else:
+            reply = Reply(stdout, (), exchange(stdout) if exchange else Exchange(None))
+        searched = self._stderr_pipe.captured if self._stderr_pipe else None
+        return reply._replace(more=(*reply.more, searched)) if searched else reply
 
     def collect_late_output(self) -> bool:
         """Give descendants a moment to finish stdout. Returns whether they added to it."""
-        return self._stdout.collect_late()
+        return self._stdout.collect_late(time.monotonic() + LATE_SECONDS)
 
     def save_evidence(self) -> None:
         """Bring the evidence up to date. This may wait for the reader of our stderr."""
@@ -225,19 +263,24 @@ class Child:
             now = time.monotonic()
             for descriptor in [each for each, at in pump_at.items() if now >= at]:
                 del pump_at[descriptor]
-                pipes[descriptor].start_pump()
+                pipes[descriptor].pump.start()
+            for descriptor, pipe in pipes.items():
+                if pipe.pump.failed and not pipe.ended:  # so this thread must serve the pipe
+                    poller.register(descriptor, select.POLLIN)
             if now >= brief_until:
                 brief_until = math.inf
                 if self._stderr:
-                    with suppress(RuntimeError):  # the system has no thread to give
-                        _thread.start_new_thread(self._stderr.prepare_for_our_death, ())
+                    SideThread(self._stderr.prepare_for_our_death).start()
             time_limit.enforce(now)
             timers = (*pump_at.values(), brief_until, time_limit.next_due(), inbox.next_due())
             due = min(*timers, now + 3600)
             for descriptor, events in poller.poll(max(due - time.monotonic(), 0) * 1000):
                 if descriptor in pipes:
                     poller.unregister(descriptor)
-                    if events & select.POLLIN:
+                    if pipes[descriptor].pump.failed:
+                        with suppress(MemoryError):  # the output is marked as not intact
+                            pipes[descriptor].catch_up()
+                    elif events & select.POLLIN:
                         pump_at[descriptor] = time.monotonic() + _PUMP_DELAY
                 elif curl and descriptor == curl.reader:
                     curl.drain()

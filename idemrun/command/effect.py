@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from idemrun.command import judging
 from idemrun.command.child import Child, FinishedTry
 from idemrun.command.job import Job
+from idemrun.command.side_thread import SideThread
 from idemrun.command.signals import inbox
 from idemrun.core.action import SETTLE
 from idemrun.core.decision import Answer
@@ -52,7 +53,7 @@ class Effect:
                 # A shared ledger may take seconds over the record, and we may be killed meanwhile.
                 # So a side thread saves the evidence as soon as the command has ended.
                 if trail and self._ledger.store.shared:
-                    _thread.start_new_thread(self._save_evidence_after, (running,))
+                    SideThread(lambda: self._save_evidence_after(running)).start()
                 finished = self._child.run(self._attempt.descriptor)
             outcome = self._record(finished)
             if trail:
@@ -75,7 +76,7 @@ class Effect:
         """Write the result. Until it is written, nothing may import or print."""
         result = judging.judge(finished, self._job, self._keep, self._child.collect_late_output)
         outcome = self._attempt.finish(result, finished.timed_out)
-        ending = judging.reported_ending(finished)
+        ending = judging.reported_ending(finished, result)
         outcome = outcome._replace(ending=ending)
         if ending.exited and ending.exit == 0 and result.state != DONE:
             outcome = outcome._replace(status=Status.UNRECORDED)

@@ -1,6 +1,6 @@
 """An action whose effect is a command."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
@@ -8,7 +8,8 @@ from idemrun.checks.question import Question
 from idemrun.core.action import Action
 from idemrun.core.decision import Check
 from idemrun.engine.gate import OPEN, Gate
-from idemrun.engine.output import OutputRules
+from idemrun.engine.output import Output, OutputRules
+from idemrun.engine.replies import Exchange
 from idemrun.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ class Job(NamedTuple):
     asks_after_failure: bool = False  # if the command leaves doubt, ask the check at once
     verify: bool = False
     http: bool = False
+    # For a request that another program than curl makes: what is known of it, given its stdout.
+    exchange: Callable[[Output], Exchange] | None = None
     no_effect_on: frozenset[int] = frozenset()
     timeout: float | None = None
     kill_after: float = KILL_AFTER

@@ -10,8 +10,12 @@ from idemrun.command.child import FinishedTry
 from idemrun.command.job import Job
 from idemrun.core.errors import reason
 from idemrun.core.outcome import Ending
-from idemrun.core.record import CLEARED, DONE, FAILED, Result
+from idemrun.core.record import CLEARED, DONE, FAILED, READING, Result
+from idemrun.engine import replies
 from idemrun.system import durable, host
+from idemrun.system.capture import search_in_time
+
+_CURL_TIMED_OUT = 28
 
 
 def judge(
@@ -19,29 +23,49 @@ def judge(
 ) -> Result:
     """Decide whether the try had its effect, and add its id and up to `keep` bytes of output."""
     bare = _had_effect(finished, job)
-    result = with_output(bare, finished, job, keep)
+    result = _read_reply(bare, finished, job, keep)
     # A descendant may yet print the id. Meanwhile the intent says all that a failure would.
     if job.output.lacks_id(result) and collect_late_output():
-        result = with_output(bare, finished, job, keep)
-    return job.output.doubted_without_id(result, f"{result.how} without printing an id")
+        result = _read_reply(bare, finished, job, keep)
+    result = job.output.doubted_without_id(result, f"{result.how} without printing an id")
+    creates = job.question and job.question.creates
+    return _with_file_synced(result, creates) if result.state == DONE and creates else result
 
 
-def reported_ending(finished: FinishedTry) -> Ending:
+def reported_ending(finished: FinishedTry, result: Result) -> Ending:
     """The ending that the caller is told of. Under --http it is the request's, and not curl's."""
+    ending = finished.ending
     if reply := finished.http_reply:
-        return finished.ending._replace(exit=reply.exit, how=reply.how)
-    return finished.ending
+        ending = ending._replace(exit=reply.exit, how=reply.how)
+    if result.state == CLEARED and not ending.exit:  # exit 0 would say that it happened
+        ending = ending._replace(exit=1)
+    return ending
+
+
+def _read_reply(bare: Result, finished: FinishedTry, job: Job, keep: int) -> Result:
+    """Correct `bare` by what the command printed, and add its id and output."""
+    request = finished.http_reply
+    # A request that was never sent has no reply, and one that curl gave up on may yet get one.
+    is_unanswered = request and (
+        finished.ending.exit == _CURL_TIMED_OUT
+        or (request.state == CLEARED and not request.http_status)
+    )
+    if finished.reply is None or is_unanswered:
+        return with_output(bare, finished, job, keep)
+    result = replies.read(bare, finished.reply(), job.output, search_in_time)
+    return job.output.with_kept_output(result, finished.stdout, keep)
 
 
 def with_output(result: Result, finished: FinishedTry, job: Job, keep: int) -> Result:
     """Add the id and the output as they stand now. An HTTP error page has no id."""
-    if finished.http_reply is None or finished.http_reply.state == DONE:
+    is_error_page = finished.http_reply and finished.http_reply.state != DONE
+    if not is_error_page and READING not in result.details:
         result = job.output.with_id(result, finished.stdout)
     return job.output.with_kept_output(result, finished.stdout, keep)
 
 
 def _had_effect(finished: FinishedTry, job: Job) -> Result:
-    """DONE if the try had its effect, CLEARED if it had none, and FAILED if nobody knows."""
+    """By its status alone: DONE for an effect, CLEARED for none, and FAILED if nobody knows."""
     ending, reply = finished.ending, finished.http_reply
     if not ending.exited:
         return Result(FAILED if ending.started else CLEARED, ending.how, ending.exit)
@@ -52,8 +76,7 @@ def _had_effect(finished: FinishedTry, job: Job) -> Result:
     # After a redirect, the status is about the last request, and the first may have had an effect.
     if ending.exit in job.no_effect_on and not (reply and reply.redirected):
         return result._replace(state=CLEARED)
-    creates = job.question and job.question.creates
-    return _with_file_synced(result, creates) if result.state == DONE and creates else result
+    return result
 
 
 def _with_file_synced(success: Result, path: str) -> Result:

@@ -1,6 +1,7 @@
-"""Passing the command's stderr through a pipe, so that its last bytes can be kept as evidence.
+"""Passing the command's stderr through a pipe, so that it can be searched and kept as evidence.
 
-The record needs none of it, so nothing here happens between the command's end and the record.
+Between the command's end and the record, only `collect` is called, and only if stderr is searched.
+It never waits for the reader of our own stderr.
 
 If we are killed, the command must go on as it would without the pipe. So it inherits the reading
 end and never gets SIGPIPE, and a standby process empties the pipe in our place.
@@ -10,17 +11,22 @@ import _thread
 import os
 import select
 import stat
+import time
+from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from idemrun.command.side_thread import SideThread
 from idemrun.engine.evidence import Tail
 from idemrun.system import locks, stdio
+from idemrun.system.capture import Capture
 
 if TYPE_CHECKING:
     from idemrun.command.leftover_reader import Standby
 
 _PIPE_SIZE = 1024 * 1024  # one read empties the pipe, so it never cuts a write in two
 _READS = 3  # enough to reach the pipe's end, and too few for a daemon to keep us reading
+_LATE_LIMIT = 6 * _PIPE_SIZE  # the most that `collect` holds in memory
 
 
 def can_be_piped(found: os.stat_result) -> bool:
@@ -44,9 +50,12 @@ def _write_lines(chunk: bytes) -> None:
 
 
 class StderrPipe:
-    """The command gets `writer`. What it writes there goes to our stderr, and into `tail`."""
+    """The command gets `writer`. What it writes there goes to our stderr.
 
-    def __init__(self, tail: Tail) -> None:
+    If it `is_searched`, it also goes into `captured`.
+    """
+
+    def __init__(self, is_searched: bool) -> None:
         reader, self.writer = os.pipe()
         try:
             self.reader = locks.raised(reader)
@@ -59,9 +68,16 @@ class StderrPipe:
         self._waiting = select.poll()  # the pipe itself blocks, for the standby's sake
         self._waiting.register(self.reader, select.POLLIN)
         self._standby: Standby | None = None
-        self._tail = tail
-        self._ended = self._closing = self._closed = self._pumping = False
+        self._tail: Tail | None = None
+        self.captured = Capture() if is_searched else None
+        self.pump = SideThread(self._pump)  # it passes stderr on as it comes
+        self._unwritten: deque[bytes] = deque()
+        self._reading = _thread.allocate_lock()
+        self.ended = self._closing = self._closed = False
         self._passing, self._spawning = _thread.allocate_lock(), _thread.allocate_lock()
+
+    def keep_evidence_in(self, tail: Tail) -> None:
+        self._tail = tail
 
     def prepare_for_our_death(self) -> None:
         """Start the standby. A side thread calls this, once the command has lived for a moment."""
@@ -78,23 +94,47 @@ class StderrPipe:
 
     def _pass_on(self) -> None:
         for _ in range(_READS):
-            if self._ended or self._closed or not self._waiting.poll(0):
+            self._read()
+            if self._closed or not self._unwritten:
                 return
+            if self._tail:
+                self._tail.save()
+            while self._unwritten:
+                _write_lines(self._unwritten.popleft())
+
+    def _read(self) -> int:
+        """Read what is in the pipe, without waiting for more. Returns how many bytes that was."""
+        with self._reading:
+            if self.ended or self._closed or not self._waiting.poll(0):
+                return 0
             chunk = os.read(self.reader, _PIPE_SIZE)
-            self._ended = not chunk
-            self._tail.add(chunk)
-            self._tail.save()
-            _write_lines(chunk)
+            self.ended = not chunk
+            try:
+                self._unwritten.append(chunk)
+                if self.captured:
+                    self.captured.add(chunk)
+                if self._tail:
+                    self._tail.add(chunk)
+            except MemoryError:
+                if self.captured:
+                    self.captured.is_intact = False
+            return len(chunk)
 
-    def start_pump(self) -> None:
-        """Start the side thread that passes stderr on as it comes, unless it is running."""
-        if not self._pumping:
-            self._pumping, poller = True, select.poll()
-            poller.register(self.reader, select.POLLIN)
-            _thread.start_new_thread(self._pump, (poller,))
+    def collect(self, deadline: float) -> None:
+        """The command has ended: capture the rest, for which descendants have until `deadline`."""
+        poller, size = self._poller(), self._read()
+        while not self.ended and size < _LATE_LIMIT and (left := deadline - time.monotonic()) > 0:
+            poller.poll(min(left, 0.01) * 1000)  # the pump may be the one that sees the end
+            size += self._read()
 
-    def _pump(self, poller: select.poll) -> None:
-        while not (self._ended or self._closing):
+    def _poller(self) -> select.poll:
+        poller = select.poll()
+        poller.register(self.reader, select.POLLIN)
+        return poller
+
+    def _pump(self) -> None:
+        poller = self._poller()
+        while not (self.ended or self._closing):
             poller.poll()
             self.catch_up()
 
@@ -107,7 +147,7 @@ class StderrPipe:
                 self._closed = True
         finally:
             self._closed = True
-            if not self._ended:
+            if not self.ended:
                 from idemrun.command import leftover_reader
 
                 leftover_reader.start(self.reader, 2)
@@ -115,3 +155,8 @@ class StderrPipe:
                 os.close(self.reader)
                 if self._standby:
                     self._standby.dismiss()
+
+    def discard(self) -> None:
+        """Close both ends, because no command will be started after all."""
+        os.close(self.reader)
+        os.close(self.writer)

@@ -1,7 +1,8 @@
 """The command's stdout: captured and passed on, without ever holding up the record.
 
 Only a side thread writes to our stdout while the command runs, so a reader that has stalled
-blocks that thread, and through the pipe the command, but not the thread that records.
+blocks that thread, and through the pipe the command, but not the thread that records. Only if
+the side thread fails does the thread that records take over its work.
 """
 
 import _thread
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from idemrun.command.side_thread import SideThread
 from idemrun.system import stdio
 from idemrun.system.capture import Capture
 
@@ -34,7 +36,7 @@ _TTY_READS = 64  # a terminal gives a few KiB at a time, and this many reads emp
 class Stdout:
     """A pipe, or a terminal if `is_tty`. The command gets `writer`, and we read `reader`.
 
-    The order of calls is `start_pump` (if there is something to read while the command runs),
+    The order of calls is `pump.start` (if there is something to read while the command runs),
     `stop_pump`, `collect_late` and `close`. Up to `keep` bytes are captured whole. If `stream` is
     true, the output is passed on: to `buffer` if there is one, and otherwise to our own stdout.
     """
@@ -57,7 +59,8 @@ class Stdout:
         self._before_write: Callable[[], None] | None = None
         self._error: OSError | None = None
         self._backlog: list[bytes | memoryview] = []  # read after the command's end, not written
-        self._ended = self._pump_stopped = False
+        self.ended = self._pump_stopped = False
+        self.pump = SideThread(self._pump)  # it reads the command's output and passes it on
         self._reading = _thread.allocate_lock()
         self._writing = _thread.allocate_lock()
 
@@ -92,12 +95,15 @@ class Stdout:
             if error.errno != errno.EIO:  # how a terminal says that its other end has closed
                 raise
             chunk = b""
-        self._ended = not chunk
-        if self._filter:
-            chunk = self._filter(chunk)
-        self._capture.add(chunk)
-        if self._evidence:
-            self._evidence.add(chunk)
+        self.ended = not chunk
+        try:
+            if self._filter:
+                chunk = self._filter(chunk)
+            self._capture.add(chunk)
+            if self._evidence:
+                self._evidence.add(chunk)
+        except MemoryError:  # the chunk can still be passed on
+            self._capture.is_intact = False
         return chunk
 
     def _write(self, chunk: bytes | memoryview) -> None:
@@ -110,31 +116,39 @@ class Stdout:
         poller.register(self.reader, select.POLLIN)
         return poller
 
-    def start_pump(self) -> None:
-        """Start the side thread that reads the command's output and passes it on."""
+    def _pump(self) -> None:
         if hasattr(fcntl, "F_SETPIPE_SZ"):
             with suppress(OSError):  # only for speed
                 fcntl.fcntl(self.reader, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-        _thread.start_new_thread(self._pump, (self._poller(),))
-
-    def _pump(self, poller: select.poll) -> None:
+        poller = self._poller()
         space = memoryview(bytearray(_PUMP_SIZE))  # a new one for each read would halve the speed
         flooded, save_at = False, 0.0
-        while not self._ended:
+        while not self.ended:
             poller.poll(_SAVE_EVERY * 1000 if flooded else None)
             with self._reading:
                 if self._pump_stopped:
                     return
                 chunk = self._read(space)
                 self._writing.acquire()  # before the backlog can grow, to keep the order
-            flooded = len(chunk) >= _FLOOD and time.monotonic() < save_at
-            if self._evidence and not flooded:
-                self._evidence.save()
-                save_at = time.monotonic() + _SAVE_EVERY
-            if self._before_write:
-                self._before_write()
-            self._write(chunk)
-            self._writing.release()
+            try:
+                flooded = len(chunk) >= _FLOOD and time.monotonic() < save_at
+                if self._evidence and not flooded:
+                    self._evidence.save()
+                    save_at = time.monotonic() + _SAVE_EVERY
+                if self._before_write:
+                    self._before_write()
+                self._write(chunk)
+            except Exception:
+                self._error = self._error or OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))
+                raise
+            finally:
+                self._writing.release()
+
+    def catch_up(self) -> None:
+        """Read once and pass that on, in place of a pump that has failed."""
+        chunk = self._read(memoryview(bytearray(_PUMP_SIZE)))
+        self.save_evidence()
+        self._write(chunk)
 
     def stop_pump(self) -> None:
         """The command has ended: capture what it left in the pipe, and write nothing yet."""
@@ -145,15 +159,16 @@ class Stdout:
                 if not chunk:
                     break
 
-    def collect_late(self) -> bool:
-        """Give descendants a moment to finish the output. Returns whether they added to it."""
-        before, deadline = self._capture.size, time.monotonic() + LATE_SECONDS
-        poller = self._poller()
-        while not self._ended and self._capture.size - before < _LATE_LIMIT:
+    def collect_late(self, deadline: float) -> bool:
+        """Let descendants finish the output until `deadline`. Returns whether they added to it."""
+        before, poller = self._capture.size, self._poller()
+        while not self.ended and self._capture.size - before < _LATE_LIMIT:
             left = deadline - time.monotonic()
-            if left <= 0 or not poller.poll(left * 1000):
+            if not poller.poll(max(left, 0) * 1000):
                 break
             self._backlog.append(self._read())
+            if left <= 0:
+                break
         return self._capture.size > before
 
     def close(self, print_buffered: bool) -> tuple[str, ...]:
@@ -169,10 +184,11 @@ class Stdout:
                 for chunk in self._backlog:
                     self._write(chunk)
         finally:
-            if self._pump_stopped and not self._ended:
+            if self._pump_stopped and not self.ended:
                 from idemrun.command import leftover_reader
 
-                printing = self._stream and self._error is None and not self._buffer
+                is_held = self._buffer and not self._buffer.overflowed
+                printing = self._stream and self._error is None and not is_held
                 leftover_reader.start(self.reader, 1 if printing else None)
             os.close(self.reader)
         return stdio.loss(self._error)

@@ -19,6 +19,10 @@ from idemrun.system import stdio
 
 FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.5, 30.0
 LONGEST_RETRY_AFTER = 300.0
+_OVERFLOWED = (
+    "no further try: the output was too large to hold back and has been printed, so that of "
+    "another try would be mixed with it"
+)
 
 
 class Tried(NamedTuple):
@@ -63,6 +67,9 @@ def with_retries(
             continue  # the next try only reports the doubt, so it needs no pause
         if started and pipe is not None:
             warnings.append(_pipe_warning(pipe))
+            break
+        if buffer and buffer.overflowed:
+            warnings.append(_OVERFLOWED)
             break
         if (asked := _retry_after(outcome, job)) > LONGEST_RETRY_AFTER:
             limit = span(LONGEST_RETRY_AFTER)
@@ -124,9 +131,9 @@ def _could_end_differently(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
 
             return _ran(outcome) and not retry_after.is_final(outcome.record)
         return _ran(outcome)
-    if outcome.status is Status.UNRECORDED:  # if it printed no id, a check can still decide
-        lacking = job.output.need_id and outcome.record and outcome.record.state == FAILED
-        return bool(lacking and job.question and not job.question.creates and not outcome.error)
+    if outcome.status is Status.UNRECORDED:  # if its exit 0 is doubted, a check can still decide
+        doubted = outcome.record and outcome.record.state == FAILED
+        return bool(doubted and job.question and not job.question.creates and not outcome.error)
     if outcome.status is Status.IN_DOUBT:
         return job.question is not None
     if outcome.status is Status.REFUSED:

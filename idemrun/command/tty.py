@@ -44,5 +44,5 @@ def _size() -> tuple[int, int]:
 class TerminalCapture(Capture):
     """Keeps the output as it was printed, but leaves out terminal codes when finding the id."""
 
-    def _ends(self) -> list[bytes]:
-        return [_CODES.sub(b"", end) for end in super()._ends()]
+    def texts(self) -> list[bytes]:
+        return [_CODES.sub(b"", end) for end in super().texts()]

@@ -1,4 +1,4 @@
-"""Finding the remote id in what a command or a check printed."""
+"""Finding the remote id, or a pattern, in what a command or a check printed."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,7 @@ _LAST_LINES = 64 * 1024  # how much is cleaned of escapes, so that the record is
 _ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 
 Finder = Callable[[bytes], str | None]  # any error that it raises means "no id"
+Matcher = Callable[[bytes], bool]
 
 
 def usable(text: str | None, limit: int = MAX_ID) -> str | None:
@@ -39,14 +40,32 @@ def last_line(output: bytes) -> str | None:
     return usable(output[start:].decode(errors="surrogateescape"), MAX_LINE)
 
 
-def by_regex(source: str) -> Finder:
+def _compiled(source: str) -> re.Pattern[str]:
     import warnings
 
     try:
         with warnings.catch_warnings(action="ignore"):  # warnings about future Pythons' syntax
-            pattern = re.compile(source, re.MULTILINE)
+            return re.compile(source, re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
+
+
+def matcher(source: str) -> Matcher:
+    """A test for a pattern in an output, as a terminal would show it or as it was printed."""
+    pattern = _compiled(source)
+    if pattern.search(""):
+        raise ValueError("it matches empty text, so it says nothing (an unset variable?)")
+
+    def matches(output: bytes) -> bool:
+        shown = _without_escapes(output).replace(b"\r\n", b"\n")
+        forms = (shown,) if len(shown) == len(output) else (shown, output)
+        return any(pattern.search(form.decode(errors="surrogateescape")) for form in forms)
+
+    return matches
+
+
+def by_regex(source: str) -> Finder:
+    pattern = _compiled(source)
 
     def find(output: bytes) -> str | None:
         match = pattern.search(_without_escapes(output).decode(errors="surrogateescape"))

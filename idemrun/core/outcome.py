@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from idemrun.core import errors
 from idemrun.core.decision import Answer, Standing, Verdict
-from idemrun.core.record import Record
+from idemrun.core.record import READING, Record
 
 
 class Status(StrEnum):
@@ -54,6 +54,7 @@ class Outcome(NamedTuple):
     rivals: tuple[Record, ...] = ()  # the successes of other attempts, which rescue copies held
     differs: bool = False  # the key was done with other arguments
     accepted: bool = False  # it was, and `record` has taken on the present ones
+    said_it_exists: bool = False  # this run tried the effect, whose reply says it was there already
     warnings: tuple[str, ...] = ()
 
     @property
@@ -73,6 +74,11 @@ class Outcome(NamedTuple):
     @property
     def remote_id(self) -> str | None:
         return (self.record and self.record.remote_id) or None
+
+    @property
+    def reading(self) -> str | None:
+        """The `Reading` of the reply, if the record's latest attempt has one."""
+        return self.record.details.get(READING) if self.record else None
 
     def warning(self, *lines: str) -> "Outcome":
         return self._replace(warnings=self.warnings + lines)

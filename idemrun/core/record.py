@@ -1,6 +1,7 @@
 """The record of one key, and the changes that it can go through."""
 
 from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 from idemrun.core import keys
@@ -16,8 +17,21 @@ PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
 # The id and the fingerprint of the success that a person has just overruled.
 _UNDONE_ID, _UNDONE_FINGERPRINT = "undoneId", "undoneFingerprint"
 CALLS = "calls"  # only a roster has this; see `Record.is_roster`
+READING = "reading"  # a `Reading`, if the reply said more than its status did
 
 Event = Mapping[str, object]
+
+
+class Reading(StrEnum):
+    """What an attempt's reply was found to say. See engine/replies.py."""
+
+    NO_EFFECT = "no effect"
+    EXISTS = "exists"
+    BOTH = "no effect, and exists"
+    NO_EFFECT_BUT_ID = "no effect, and an id"
+    NO_EFFECT_REDIRECTED = "no effect, after a redirect"
+    UNFINISHED = "unfinished"
+    FAILURE = "failure"
 
 
 class Stamp(NamedTuple):

@@ -8,7 +8,18 @@ from idemrun.core.action import Action
 from idemrun.core.decision import Standing
 from idemrun.core.errors import Busy, Conflict, Refused, WriteFailed
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import CLEARED, DONE, FAILED, Record, Result, ended, intended, is_open
+from idemrun.core.record import (
+    CLEARED,
+    DONE,
+    FAILED,
+    READING,
+    Reading,
+    Record,
+    Result,
+    ended,
+    intended,
+    is_open,
+)
 from idemrun.engine import changed_inputs, evidence
 from idemrun.engine.inquiry import clocked
 from idemrun.ledger.ledger import Held, Ledger
@@ -77,7 +88,9 @@ class Attempt:
         if record.state == FAILED:
             record = record._replace(ended_at=None) if lingering else clocked(record)
         record, error, rescued = self._held.finish(record)
-        status = Status.UNRECORDED if error else Status.CREATED
+        existed = result.state == DONE and result.details.get(READING) == Reading.EXISTS
+        success = Status.ALREADY_EXISTED if existed else Status.CREATED
+        status = Status.UNRECORDED if error else success
         if self._trail and result.state == DONE and not error:
             self._trail.discard()
         if self._data_path and record.settled and not error:
@@ -89,6 +102,7 @@ class Attempt:
             verdict=self._verdict,
             error=error,
             rescued=rescued,
+            said_it_exists=existed,
         )
 
     def _ended(self, intent: Record, result: Result) -> Record:
@@ -101,7 +115,7 @@ class Attempt:
         """Replace the record of a result by one that has its late output. None if that failed."""
         if outcome.rescued:
             self._held.rescue(record)
-        elif outcome.status is Status.CREATED:
+        elif outcome.done:
             try:
                 self._held.write(record)
             except (Refused, Conflict):

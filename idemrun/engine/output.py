@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from idemrun.core.ids import Finder
-from idemrun.core.record import CLEARED, DONE, FAILED, Result
+from idemrun.core.ids import Finder, Matcher
+from idemrun.core.record import CLEARED, DONE, FAILED, READING, Result
 
 
 class Output(Protocol):
@@ -11,6 +11,16 @@ class Output(Protocol):
 
     These methods run between an effect and its record, so each must end quickly and raise nothing.
     """
+
+    @property
+    def is_intact(self) -> bool:
+        """False if a part was lost by accident, as when memory ran out."""
+
+    def fits(self, limit: int) -> bool:
+        """Whether the output has at most `limit` bytes."""
+
+    def texts(self) -> list[bytes]:
+        """The parts of the output that are searched. The middle of a long one is in none."""
 
     def find(self, finder: Finder) -> str | None:
         """The id that `finder` finds, or None if the finder fails or takes too long."""
@@ -27,6 +37,12 @@ class OutputRules(NamedTuple):
     find_id: Finder | None = None  # None: the id is the last line
     need_id: bool = False  # a success with no id leaves the key in doubt
     keep_output: int | None = None  # the most bytes to keep; None: the store's default
+    no_effect_if: Matcher | None = None  # engine/replies.py says what these two mean
+    exists_if: Matcher | None = None
+
+    @property
+    def has_patterns(self) -> bool:
+        return bool(self.no_effect_if or self.exists_if)
 
     @property
     def is_secret(self) -> bool:
@@ -56,7 +72,8 @@ class OutputRules(NamedTuple):
 
     def lacks_id(self, result: Result) -> bool:
         """Whether `result` claims a success without the id that must prove it."""
-        return self.need_id and result.state == DONE and not result.remote_id
+        is_claimed = result.state == DONE and READING not in result.details
+        return self.need_id and is_claimed and not result.remote_id
 
     def doubted_without_id(self, result: Result, how: str) -> Result:
         """Turn a success that lacks its id into doubt. `how` words that ending for the record."""

@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused
-from idemrun.http import curl_arguments, one_request, posts
+from idemrun.http import curl_arguments, one_request, posts, reply_file
 from idemrun.http.curl_arguments import DATA, FORM, CurlArguments, CurlOption
 from idemrun.http.posts import Post, Shape
 from idemrun.system import files, host
@@ -166,11 +166,7 @@ def _form_part_identity(option: CurlOption, inputs: RereadableInputs) -> bytes:
 
 
 def _shape(given: CurlArguments, write_out: str) -> Shape:
-    to = next((option.value for option in given.all("output")), "-")
-    if to != "-" and (directory := given.last("output-dir")):
-        to = f"{directory.value}/{to}"
-    if given.on("out-null"):
-        to = os.devnull
+    to = reply_file.destination(given)
     form = ["--include"] * given.on("include")
     lost = ["remote-name"] * given.on("remote-name", "remote-name-all")
     lost += ["write-out"] * bool(re.search(r"%output\{|%\{stderr\}", write_out))
@@ -180,5 +176,4 @@ def _shape(given: CurlArguments, write_out: str) -> Shape:
         elif option.value != os.devnull:
             lost.append(option.name)
     first_lost = f"--{lost[0]}" if lost else None
-    to = "-" if to in _STDOUT else to
     return Shape(to, tuple(form), write_out, first_lost, given.on("create-dirs"))

@@ -13,6 +13,12 @@ STATUS, RETRY_AFTER = "httpStatus", "retryAfter"  # among the details of a recor
 _SETTING_UP = frozenset({1, 3, 5, 6, 7, 35, 58, 59, 60, 77, 82, 83, 90, 91, 97})
 # With no transfer to report on, these are bad usage and a file that an option could not read.
 _USAGE = frozenset({2, 26})
+# The statuses whose definitions say that the request was not acted on: RFC 9110, 4918, 6585, 7725
+# and 8470. Not among them are 408 and 409, which may be about a request that is still at work, and
+# 424, which says only that some part failed. 499 and the like mean whatever a server likes.
+_REFUSALS = frozenset(
+    {301, 307, 308, *range(400, 408), *range(410, 418), 421, 422, 423, 425, 426, 428, 429, 431, 451}
+)
 # curl may answer these by itself: with credentials, or without its Expect header.
 _CHALLENGES = frozenset({401, 407, 417})
 _HEAD = re.compile(rb"HTTP/[\d.]+ +(\d{3})[^\n]*\n((?:[^\r\n][^\n]*\n)*)[\r\n]*")
@@ -108,7 +114,7 @@ def judge(given: CurlArguments, exit: int, accounts: list[bytes], dump: bytes) -
     if status // 100 == 2 and exit == 0:
         if seen.num_redirects and not _answers_this_request(given, seen, heads):
             return doubt._replace(how=f"got HTTP {status} only after a redirect, as to a login")
-        return Judgement(DONE, 0, how, status)
+        return Judgement(DONE, 0, how, status, redirected=not direct)
     # After a challenge, the status may be the challenge's own, or that of a request that curl
     # sent again because its connection dropped. Either way one request is unaccounted for.
     accounted = not earlier or (seen.num_connects == 1 and exit in (0, HTTP_ERROR))
@@ -119,7 +125,7 @@ def judge(given: CurlArguments, exit: int, accounts: list[bytes], dump: bytes) -
 
 def is_refusal(status: int) -> bool:
     """Does this reply say that the request was not acted on?"""
-    return status in (301, 307, 308) or (status // 100 == 4 and status not in (408, 409))
+    return status in _REFUSALS
 
 
 def _sent_nothing(exit: int, seen: Transfer) -> bool:

@@ -36,7 +36,7 @@ def vet(
     if not curl_arguments.is_curl(command):
         raise Refused(
             f"--http needs curl itself as the command, not {command[0]}",
-            "For another program, --no-effect-on names the exit statuses that mean no effect.",
+            "For another program, --no-effect-if names output that proves that nothing happened.",
         )
     given = curl_arguments.read(command, environment)
     _require_one_transfer(given)

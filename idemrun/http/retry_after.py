@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from idemrun.core.record import CLEARED, Record
+from idemrun.core.record import CLEARED, READING, Record
 from idemrun.http.judge import RETRY_AFTER, STATUS, is_refusal
 
 
 def is_final(record: Record) -> bool:
     """The server refused the request itself, and would refuse it again."""
+    if READING in record.details:  # the user has said that this reply is worth another try
+        return False
     status = int(record.details.get(STATUS, 0))
     return record.state == CLEARED and is_refusal(status) and status != 429
 

@@ -13,6 +13,8 @@ from contextlib import suppress
 from idemrun.core import ids
 from idemrun.core.errors import Refused, reason
 from idemrun.engine.output import Output
+from idemrun.engine.replies import Exchange, Reply
+from idemrun.http import failure_body, reply_file
 from idemrun.http.judge import FORMAT, Judgement, judge
 from idemrun.http.one_request import STDOUT, CurlRequest
 from idemrun.system import host, stdio
@@ -65,6 +67,21 @@ class _CurlOutput:
     def __init__(self, stdout: Output, accounts: AccountFilter) -> None:
         self._stdout, self._accounts = stdout, accounts
 
+    @property
+    def is_intact(self) -> bool:
+        return self._stdout.is_intact
+
+    def fits(self, limit: int) -> bool:
+        return self._stdout.fits(limit)
+
+    def body(self) -> bytes:
+        """All that came before the caller's --write-out text, or nothing if that is too long."""
+        return (self._stdout.whole(ids.WINDOW) or b"")[: self._accounts.before]
+
+    def texts(self) -> list[bytes]:
+        texts, body = self._stdout.texts(), self.body()
+        return texts if body in texts else [*texts, body]
+
     def find(self, finder: ids.Finder) -> str | None:
         def in_all_or_in_body(text: bytes) -> str | None:
             try:
@@ -91,6 +108,7 @@ class CurlWatch:
 
     def __init__(self, request: CurlRequest) -> None:
         self._request = request
+        self._reply_file = reply_file.ReplyFile(request.arguments)
         self._headers, self._passed_on = bytearray(), 0
         self.drained = False  # nothing more can come through the pipe
         mark = f"\x1e{host.token()}:"
@@ -156,6 +174,15 @@ class CurlWatch:
         return judge(
             self._request.arguments, exit, self._account_filter.accounts, bytes(self._headers)
         )
+
+    def reply(self, judgement: Judgement, stdout: Output) -> Reply:
+        """What the server said, wherever curl has put it. `stdout` is curl's, once sifted."""
+        given, output = self._request.arguments, _CurlOutput(stdout, self._account_filter)
+        saved = self._reply_file.read()
+        body = saved.whole(ids.WINDOW) if saved else output.body()
+        failed = given.method.upper() == "POST" and failure_body.says_failed(body or b"")
+        exchange = Exchange(judgement.http_status, judgement.redirected, failed)
+        return Reply(output, (saved,) if saved else (), exchange)
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""

@@ -88,7 +88,8 @@ class ToolGuard:
             call = ToolCall(request, tool, planned, ledger, server, abandoned, tell)
             turn = self._turns.setdefault(name, threading.Lock())
             outcome = call.make(calls, turn, lambda reply: answer(reply.to(request)))
-            if outcome.skipped:
+            is_own_result = call.reply and results.reads_as_success(call.reply.message)
+            if outcome.skipped and not (outcome.said_it_exists and is_own_result):
                 repeat = self._repeat(request, tool, key, outcome, table.NO_REPLAY in values)
                 answer(self.tasks.reply(request, repeat))
             elif call.reply is None:
@@ -98,7 +99,7 @@ class ToolGuard:
                 warning = voice.trouble(key, outcome, ledger)
                 result = wire.part(call.reply.message, "result")
                 answer(wire.result(request, results.annotated(result, warning, request)))
-            elif not outcome.done and results.reads_as_success(call.reply.message):
+            elif not outcome.done and is_own_result:
                 doubt = voice.trouble(key, outcome, ledger)
                 result = wire.part(call.reply.message, "result")
                 answer(wire.result(request, results.error(doubt, request, result)))

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from idemrun.core import ids, keys
 from idemrun.core.record import CLEARED, DONE, FAILED, PAUSED, RETURNED, Record, Result
+from idemrun.engine import replies
 from idemrun.engine.output import OutputRules
 from idemrun.mcp import wire
 from idemrun.mcp.wire import Json
-from idemrun.system.capture import find_in_time
+from idemrun.system.capture import find_in_time, search_in_time
 
 # Details of an attempt.
 REPLIED = "replied"  # the server has said its last word on the call
@@ -34,19 +35,30 @@ def judged(message: Json, tool: Json, rules: OutputRules, store_default: int) ->
         return Result(FAILED, "asked for more input", details=replied | {PAUSED: state})
     if kind != "complete" or not isinstance(message.get("result"), dict):
         return Result(FAILED, "was answered with an unknown kind of result")
-    if result.get("isError"):
-        return Result(FAILED, "was answered with an error", details=replied)
-    output = _ToolOutput(result)
-    returned = rules.with_id(Result(DONE, "returned", details=replied), output)
-    returned = rules.doubted_without_id(returned, "was answered with no id")
-    if returned.state != DONE:
-        return returned
-    returned = returned._replace(details={RETURNED: "json"} | _schema(tool))
-    return rules.with_kept_output(returned, output, store_default)
+    return _judged_result(result, tool, rules, store_default)
+
+
+def _judged_result(result: Json, tool: Json, rules: OutputRules, store_default: int) -> Result:
+    output, is_marked_error = _ToolOutput(result), result.get("isError")
+    if is_marked_error:
+        plain = Result(FAILED, "was answered with an error", details={REPLIED: "true"})
+    else:
+        plain = Result(DONE, "returned", details={REPLIED: "true"})
+    read = replies.read(plain, replies.Reply(output), rules, search_in_time)
+    read = rules.doubted_without_id(read, "was answered with no id")
+    if read.state != DONE:
+        return read._replace(remote_id=None)
+    details = {name: text for name, text in read.details.items() if name != REPLIED}
+    if is_marked_error:  # it says that the effect exists, and is no result to replay
+        return read._replace(details=details)
+    read = read._replace(details=details | {RETURNED: "json"} | _schema(tool))
+    return rules.with_kept_output(read, output, store_default)
 
 
 class _ToolOutput:
     """A tool's result as an `Output`. Its text is read as a command's stdout is."""
+
+    is_intact = True
 
     def __init__(self, result: Json) -> None:
         self._result = result
@@ -62,10 +74,19 @@ class _ToolOutput:
                 return finder(part)
             return None
 
-        parts = [self._text[: ids.WINDOW]]
+        return find_in_time(find_in_part, self.texts())
+
+    def fits(self, limit: int) -> bool:
+        return len(self._text) <= limit
+
+    def texts(self) -> list[bytes]:
+        text, window = self._text, ids.WINDOW
+        parts = (
+            [text] if self.fits(2 * window) else [text[:window], text[-window:].partition(b"\n")[2]]
+        )
         with suppress(KeyError, RecursionError):
             parts.append(wire.encode(self._result["structuredContent"]))
-        return find_in_time(find_in_part, parts)
+        return parts
 
     def last_line(self) -> str | None:
         """A line of punctuation alone, such as the brace that ends JSON, is no id."""

@@ -141,6 +141,8 @@ def output_rules(values: Values) -> OutputRules:
         find_id=values.get(table.ID_REGEX) or values.get(table.ID_JSON),
         need_id=table.NEED_ID in values,
         keep_output=values.get(table.KEEP_OUTPUT),
+        no_effect_if=values.get(table.NO_EFFECT_IF),
+        exists_if=values.get(table.EXISTS_IF),
     )
 
 

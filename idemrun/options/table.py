@@ -133,6 +133,15 @@ NO_EFFECT_ON = RUNNING.option(
     "Exit statuses of the command that prove that nothing happened, as 6,7.",
     units.statuses,
 )
+NO_EFFECT_IF = RUNNING.option(
+    "no-effect-if",
+    "RE",
+    "If stdout or stderr matches, nothing happened, whatever the exit status.",
+    ids.matcher,
+)
+EXISTS_IF = RUNNING.option(
+    "exists-if", "RE", "If stdout or stderr matches, the effect was there already.", ids.matcher
+)
 WAIT = RUNNING.option("wait", "DURATION", "Wait this long for a busy key.", units.duration)
 TIMEOUT = RUNNING.option(
     "timeout",

@@ -4,16 +4,24 @@ from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.outcome import Ending, Outcome, Status
 from idemrun.core.quoting import excerpt, shell_line
-from idemrun.core.record import DONE, Record
+from idemrun.core.record import DONE, Reading, Record
 from idemrun.ledger.ledger import Ledger
 from idemrun.wording import attempt_lines, evidence_lines, headlines, paste, recovery
 
 _SHOWN = 400  # how many characters of an output a message shows
+# Why a reply leaves its key in doubt. Each completes "the command exited 0, ...".
+_DOUBTFUL_REPLIES: dict[str | None, str] = {
+    Reading.BOTH: "and its output matches both --no-effect-if and --exists-if",
+    Reading.NO_EFFECT_BUT_ID: "and its output matches --no-effect-if but also holds an id",
+    Reading.NO_EFFECT_REDIRECTED: "and the reply to the last request matches --no-effect-if",
+    Reading.UNFINISHED: "and its output was too long, or a pattern too slow, to finish the search",
+    Reading.FAILURE: "but the reply says that the request failed",
+}
 
 
 def explain(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     """The headline, without the key, and the lines that follow it."""
-    if outcome.status is Status.UNRECORDED:
+    if outcome.status is Status.UNRECORDED and outcome.reading not in _DOUBTFUL_REPLIES:
         return _unrecorded(outcome, job, ledger)
     return _failed(outcome, job, ledger)
 
@@ -30,8 +38,10 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     if not outcome.error and not ending.started:
         return _not_started(ending, job)
     if not outcome.error and record and record.settled:
+        is_said = outcome.reading == Reading.NO_EFFECT
+        sign = f"{ending.how} and its output matches --no-effect-if" if is_said else ending.how
         return [
-            f"the command {ending.how}, which means no effect; {_after_no_effect(record)}",
+            f"the command {sign}, which means no effect; {_after_no_effect(record)}",
             *_unseen_output(record, job),
         ]
     if job.question:
@@ -40,9 +50,12 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         next_step = "Find out what happened."
     else:
         next_step = "Find out what happened, or run it again with a --check."
+    how = ", ".join(filter(None, [ending.how, _DOUBTFUL_REPLIES.get(outcome.reading)]))
+    if outcome.reading == Reading.FAILURE and not recovery.is_guarded():
+        next_step += " If this very error proves that nothing happened, name it in --no-effect-if."
     return [
-        f"the command {ending.how}; it {headlines.MAY_HAVE_ACTED}, so the key is IN DOUBT",
-        *_unseen_output(record, job),
+        f"the command {how}; it {headlines.MAY_HAVE_ACTED}, so the key is IN DOUBT",
+        *(_output(record) if record and record.exit == 0 else _unseen_output(record, job)),
         evidence_lines.how_to_see_details(ledger, job.key),
         *_write_failure(outcome, ledger),
         next_step,
@@ -96,7 +109,7 @@ def _not_started(ending: Ending, job: Job) -> list[str]:
 def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     record, error = outcome.record, outcome.error
     assert record
-    if record.state != DONE and job.output.need_id and not record.remote_id:
+    if record.state != DONE and job.output.need_id and not (record.remote_id or outcome.reading):
         return [
             "THE COMMAND EXITED 0 BUT PRINTED NO ID (--need-id), so the key is IN DOUBT",
             *_output(record),

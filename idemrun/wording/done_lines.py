@@ -22,6 +22,9 @@ def time_and_id_suffix(outcome: Outcome) -> str:
 
 
 def skip_notice(outcome: Outcome) -> str:
+    if outcome.said_it_exists:
+        said = f"the reply says that the effect was there already{id_suffix(outcome.remote_id)}"
+        return f"{said}; recorded as done"
     if outcome.status is Status.ALREADY_EXISTED:
         found = f"the check found the effect{id_suffix(outcome.remote_id)}"
         return f"{found}; recorded as done, not run"

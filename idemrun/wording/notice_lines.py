@@ -37,4 +37,6 @@ def describe(notice: notices.Notice) -> str:
         case notices.Retrying(outcome, seconds, left):
             status = outcome.status.replace("_", " ")
             why = f"the command {outcome.ending.how}" if outcome.ending else status
+            if outcome.ending and outcome.record and outcome.reading:
+                why = f"the command {outcome.record.ending}"
             return f"{why}; deciding again in {span(seconds)} ({left} to go)"

@@ -60,6 +60,8 @@ def stop_for_operator(key: str, outcome: Outcome, store: Store, server_pid: str 
 
 
 def skip_notice(key: str, outcome: Outcome) -> str:
+    if outcome.said_it_exists:
+        return done_lines.skip_notice(outcome)
     if outcome.status is Status.ALREADY_EXISTED:
         with_id = done_lines.id_suffix(outcome.remote_id)
         return f"the check found this call's effect{with_id}, so {TOOL_CALL.not_tried}"

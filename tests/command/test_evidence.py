@@ -360,10 +360,12 @@ def test_jobs_that_share_a_pipe_do_not_tear_each_others_lines(box):
 def test_output_that_is_held_back_is_off_the_disk_too(box, option, spooled):
     gate = box.gate()
     script = f"head -c 20000000 /dev/zero; {gate.shell}"
-    process = box.start("-k", "k", "--tries", "2", *option, *sh(script))
+    with open(printed := box.work / "printed", "wb") as stdout:
+        process = box.start("-k", "k", "--tries", "2", *option, *sh(script), stdout=stdout)
     gate.wait()
     (recorder,) = psutil.Process(process.pid).children()
     opened = [os.path.realpath(each) for each in Path(f"/proc/{recorder.pid}/fd").iterdir()]
     assert any(path.startswith(f"{box.tmp}/") for path in opened) == spooled
     gate.open()
-    assert len(process.finish().expect(0).raw) == 20_000_000
+    process.finish().expect(0)
+    assert printed.stat().st_size == 20_000_000

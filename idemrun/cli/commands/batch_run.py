@@ -139,4 +139,6 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
         progress = (
             "done, says the check, though it failed" if found else _PROGRESS_WORDS[outcome.status]
         )
+        if outcome.said_it_exists:
+            progress = "there already, says the reply"
         streams.say(f"{position} {job.key}: {progress}{id_suffix(outcome.remote_id)}")

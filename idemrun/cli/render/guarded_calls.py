@@ -40,7 +40,7 @@ def report_call(
     if outcome.key != job.key:
         streams.say_about(outcome.key, guarded_calls.allowed_once(outcome, call.rule.name))
         values = values.having(table.QUIET, True)
-    elif outcome.ending and outcome.skipped:
+    elif outcome.ending and outcome.skipped and not outcome.said_it_exists:
         streams.say(f"{job.key}: {guarded_calls.found_after_failure(outcome.ending.how)}")
         values = values.having(table.QUIET, True)
     elif (ending := outcome.ending) and (record := outcome.record) and record.state == CLEARED:
@@ -49,7 +49,7 @@ def report_call(
         elif record.ending is None:
             streams.say(f"{job.key}: the command {ending.how}; it is safe to run again")
             return outcome.exit
-    if shape and outcome.skipped:
+    if shape and outcome.skipped and not outcome.said_it_exists:
         outcomes.report(outcome, job, ledger, values.having(table.NO_REPLAY, True))
         return _replay(outcome, shape)
     outcomes.report(outcome, job, ledger, values)

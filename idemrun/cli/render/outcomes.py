@@ -41,14 +41,15 @@ def report(
     elif outcome.accepted:  # also under --quiet, since the ledger was changed
         streams.say(f"{job.key}: {done_lines.ACCEPTED}")
     elif outcome.skipped and table.QUIET not in values:
-        streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *_stdin_remark(job, values))
+        remark = _stdin_remark(job, values) if _is_replay(outcome) else []
+        streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *remark)
     warn(outcome, ledger)
     if table.JSON in values:
         fields = as_json(outcome, ledger, exit_status(outcome, values), lines)
         streams.show_json(fields | (labels or {}))
         if outcome.record and outcome.record.output_dropped and (outcome.done or outcome.ending):
             _warn_that_output_was_dropped(outcome)
-    elif outcome.done and not (outcome.skipped and table.NO_REPLAY in values):
+    elif outcome.done and not (_is_replay(outcome) and table.NO_REPLAY in values):
         _print_result(outcome, values)
     return lines
 
@@ -100,6 +101,10 @@ def warn(outcome: Outcome, ledger: Ledger) -> None:
         )
 
 
+def _is_replay(outcome: Outcome) -> bool:
+    return outcome.skipped and not outcome.said_it_exists
+
+
 def _stdin_remark(job: Job, values: Values) -> list[str]:
     """For a skip under a derived key, whose user may believe that piped input is part of it."""
     if table.STEP not in values or job.stdin is not None:
@@ -122,6 +127,8 @@ def _print_result(outcome: Outcome, values: Values) -> None:
     id_line = f"{record.remote_id}\n".encode() if record.remote_id else b""
     if table.PRINT_ID in values:
         streams.write(id_line)
+    elif outcome.said_it_exists:
+        return  # the command has run, and has printed its own output
     elif outcome.skipped and record.output_dropped:
         _warn_that_output_was_dropped(outcome)
     elif outcome.skipped:

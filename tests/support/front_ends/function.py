@@ -8,7 +8,7 @@ from support.sandbox import FUNCTION_CALLER
 
 
 class PythonFunction(FrontEnd):
-    lacks = frozenset({"input", "need-id", "id-regex", "verify"})
+    lacks = frozenset({"input", "need-id", "id-regex", "verify", "no-effect-if", "exists-if"})
 
     def launch(self, names, text, options):
         (name,) = names

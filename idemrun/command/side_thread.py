@@ -1,0 +1,31 @@
+"""A thread beside the one that records. The run must survive its failure, and its absence."""
+
+import _thread
+import os
+import signal
+from collections.abc import Callable
+
+
+class SideThread:
+    """Runs `work` once it is started. `failed` tells the main thread to do that work itself."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work = work
+        self._started = self.failed = False
+
+    def start(self) -> None:
+        """A second call does nothing."""
+        if self._started:
+            return
+        self._started = True
+        try:
+            _thread.start_new_thread(self._run, ())
+        except (RuntimeError, MemoryError):  # the system has no thread to give
+            self.failed = True
+
+    def _run(self) -> None:
+        try:
+            self._work()
+        except Exception:
+            self.failed = True
+            os.kill(os.getpid(), signal.SIGCHLD)  # which wakes the loop that waits for the command
