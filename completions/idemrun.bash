@@ -8,37 +8,38 @@ _idemrun_table() {
     case $1 in
     run)
         wraps=true operand=nothing
-        options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
-            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
-            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
-            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
-            --no-replay --print-id --json --skip-exit --github --dry-run --help)
+        options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
+            --check --contains --contains-file --exact --any-output --creates --absent-on
+            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
+            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
+            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
+            --accept-changes --quiet --no-replay --print-id --json --skip-exit --github --dry-run
+            --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
-            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
-            --contains:nothing --contains-file:files --creates:files --absent-on:nothing
-            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --no-effect-if:nothing
-            --exists-if:nothing --wait:nothing --timeout:nothing --kill-after:nothing
-            --lease:nothing --tries:nothing --ledger:places --id-regex:nothing --id-json:nothing
-            --keep-output:nothing --note:nothing --skip-exit:nothing)
+            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
+            --check:nothing --contains:nothing --contains-file:files --creates:files
+            --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
+            --no-effect-if:nothing --exists-if:nothing --wait:nothing --timeout:nothing
+            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
+            --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     batch)
         wraps=true operand=files
         options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
-            --key --task --step --content --input --per --tz --at --check --contains --contains-file
-            --exact --any-output --creates --absent-on --check-timeout --settle --verify --http
-            --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout --kill-after
-            --lease --tty --tries --ledger --need-ledger --id-regex --id-json --keep-output
-            --no-evidence --keep-command --note --strict --accept-changes --quiet --no-replay
-            --print-id --json --dry-run --help)
+            --key --task --step --content --input --per --tz --at --auto --rules --check --contains
+            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
+            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
+            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
+            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
+            --no-replay --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
             --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
             --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
-            --at:nothing --check:nothing --contains:nothing --contains-file:files --creates:files
-            --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
-            --no-effect-if:nothing --exists-if:nothing --wait:nothing --timeout:nothing
-            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
-            --id-json:nothing --keep-output:nothing --note:nothing)
+            --at:nothing --rules:files --check:nothing --contains:nothing --contains-file:files
+            --creates:files --absent-on:nothing --check-timeout:nothing --settle:nothing
+            --no-effect-on:nothing --no-effect-if:nothing --exists-if:nothing --wait:nothing
+            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
+            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing)
         ;;
     guard)
         wraps=true operand=nothing
@@ -69,9 +70,9 @@ _idemrun_table() {
         ;;
     resolve)
         wraps=false operand=keys
-        options=(--key --ledger --done --id --not-done --force --note --match --apply --check
-            --contains --contains-file --exact --any-output --creates --absent-on --check-timeout
-            --settle --id-regex --id-json --help)
+        options=(--key --ledger --done --id --accept-published --not-done --force --note --match
+            --apply --check --contains --contains-file --exact --any-output --creates --absent-on
+            --check-timeout --settle --id-regex --id-json --help)
         valued=(--key:keys -k:keys --ledger:places --id:nothing --note:nothing --match:nothing
             --check:nothing --contains:nothing --contains-file:files --creates:files
             --absent-on:nothing --check-timeout:nothing --settle:nothing --id-regex:nothing
@@ -94,19 +95,20 @@ _idemrun_table() {
         ;;
     key)
         wraps=true operand=nothing
-        options=(--key --task --step --content --input --per --tz --at --catch-up --check --contains
-            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
-            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
-            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
-            --no-replay --print-id --json --skip-exit --github --dry-run --help)
+        options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
+            --check --contains --contains-file --exact --any-output --creates --absent-on
+            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
+            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
+            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
+            --accept-changes --quiet --no-replay --print-id --json --skip-exit --github --dry-run
+            --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
-            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --check:nothing
-            --contains:nothing --contains-file:files --creates:files --absent-on:nothing
-            --check-timeout:nothing --settle:nothing --no-effect-on:nothing --no-effect-if:nothing
-            --exists-if:nothing --wait:nothing --timeout:nothing --kill-after:nothing
-            --lease:nothing --tries:nothing --ledger:places --id-regex:nothing --id-json:nothing
-            --keep-output:nothing --note:nothing --skip-exit:nothing)
+            --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
+            --check:nothing --contains:nothing --contains-file:files --creates:files
+            --absent-on:nothing --check-timeout:nothing --settle:nothing --no-effect-on:nothing
+            --no-effect-if:nothing --exists-if:nothing --wait:nothing --timeout:nothing
+            --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
+            --id-json:nothing --keep-output:nothing --note:nothing --skip-exit:nothing)
         ;;
     contains)
         wraps=false operand=nothing

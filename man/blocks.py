@@ -61,7 +61,8 @@ def _exit_statuses() -> list[str]:
 
 
 def _decisions() -> list[str]:
-    answers = list(decision.Answer)
+    """The column of a different effect is left to the page's text, so that the grid fits."""
+    answers = [answer for answer in decision.Answer if answer is not decision.Answer.OTHER]
     rows = (
         [_prose(row.value), *(_prose(decision.decide(row, answer).value) for answer in answers)]
         for row in decision.TABLE

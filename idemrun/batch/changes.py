@@ -13,6 +13,8 @@ from idemrun.wording.done_lines import WAYS_PAST_STRICT
 
 def watched(step: Step, job: Job) -> Job:
     """Tell the engine what a step's check may depend on: its row, its input and earlier ids."""
+    if job.is_keyed_by_rule or (job.question and job.question.ask):
+        return job
     own, inputs = job.action.watched, job.action.watched.inputs
     values = "the row" if step.is_row else "a variable"
     if job.question is None:
@@ -30,7 +32,7 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
     record, strict = outcome.record, isinstance(outcome.error, OtherArguments)
     if not (record and (outcome.skipped or strict)):
         return outcome
-    if record.fingerprint in (None, job.action.fingerprint):
+    if record.fingerprint in (None, job.action.fingerprint) or job.is_keyed_by_rule:
         return outcome
     differ = values_differ(job.action, record)
     if step.template and step.bearing:

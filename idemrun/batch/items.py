@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
 from idemrun.batch.steps import Step
 from idemrun.core.errors import Refused
-from idemrun.options import batch_table, relations, table
+from idemrun.options import batch_table, build, relations, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -16,7 +16,7 @@ MAX_ITEM = 32 * 1024
 
 
 def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Iterator[Step]:
-    _refuse_bad_options(values)
+    _refuse_bad_options(values, command)
     if batch_table.FROM in values:
         if words:
             raise Refused("give the items as arguments or with --from, not both")
@@ -42,10 +42,16 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
         yield Step(where, values, command, item)
 
 
-def _refuse_bad_options(values: Values) -> None:
-    relations.enforce(values, relations.ACTION)
+def _refuse_bad_options(values: Values, command: tuple[str, ...]) -> None:
+    relations.enforce(values, relations.KEY if build.is_auto(values) else relations.ACTION)
     if table.KEY not in values and table.STEP not in values:
-        raise Refused(f"no key: give one such as --key 'send-{PLACEHOLDER}', or --task and --step")
+        from idemrun.rules import auto
+
+        if not auto.knows(values, command[0]):
+            example = f"--key 'send-{PLACEHOLDER}'"
+            raise Refused(
+                f"no key: give one such as {example}, or --task and --step", auto.known(values)
+            )
     for option in (table.KEY, table.CONTENT):
         parts = (values.get(part, "") for part in (option, table.TASK, table.STEP))
         if option in values and not has_placeholder(parts):

@@ -20,6 +20,7 @@ from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
 MAX_STEPS = 10_000
 OPTIONS = (
     *table.ACTION,
+    *table.RULING,
     table.LEDGER,
     table.TRIES,
     batch_table.DELAY,

@@ -37,6 +37,7 @@ class Report:
         self._given, self._steps = values[batch_table.REPORT], steps
         self._path = os.path.realpath(self._given)
         self._results: list[ReportedItem] = []
+        self._parts: dict[int, list[Step]] = {}  # by the id() of the step that they stand for
         self._refuse_unfit(values)
         # Writing now proves that the file can be written. And after a power cut the file says
         # `unknown`, where an older report or `not_run` would deny that some rows had run.
@@ -67,6 +68,13 @@ class Report:
                 filled = step.filled()[0]
                 yield from (*filled.get(table.INPUT, ()), *filter(None, map(filled.get, named)))
 
+    def replace(self, step: Step, parts: list[Step]) -> None:
+        """List the actions that a rule has made of `step`, in its place."""
+        self._parts[id(step)] = parts
+
+    def _listed(self) -> list[Step]:
+        return [part for step in self._steps for part in self._parts.get(id(step), [step])]
+
     def begin(self, step: Step) -> None:
         """List the step as `unknown`. That stays if a signal ends the batch before `note`."""
         self._results.append(ReportedItem(step.key, UNKNOWN))
@@ -84,7 +92,7 @@ class Report:
         )
 
     def write(self, unreached: str = NOT_RUN) -> None:
-        lines = zip(self._steps, self._each_result(unreached), strict=True)
+        lines = zip(self._listed(), self._each_result(unreached), strict=True)
         name = self._given.lower()
         if name.endswith(JSON_LINES):
             data = b"".join(_json_line(step, result) for step, result in lines)
@@ -99,9 +107,10 @@ class Report:
         results = iter(self._results)
         firsts = dict.fromkeys(step.key for step in self._steps if step.repeats)
         earlier: dict[tuple[str | None, str], ReportedItem] = {}
-        for step in self._steps:
+        for step in self._listed():
             if step.repeats:
-                result = earlier[step.values.get(table.LEDGER), step.key]
+                unknown = ReportedItem(step.key, unreached)
+                result = earlier.get((step.values.get(table.LEDGER), step.key), unknown)
                 is_new = result.status == Status.CREATED
                 yield result._replace(status=Status.SKIPPED.value) if is_new else result
                 continue

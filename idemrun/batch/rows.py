@@ -8,7 +8,7 @@ from idemrun.batch.placeholders import unexpanded_in_key
 from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.core.errors import Refused
-from idemrun.options import batch_table, relations, table
+from idemrun.options import batch_table, build, relations, table
 from idemrun.options.values import BadOption, Values
 from idemrun.system import files
 
@@ -36,7 +36,15 @@ def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None])
 
 
 def _template(values: Values, command: tuple[str, ...]) -> Template:
-    relations.enforce(values, relations.ACTION)
+    relations.enforce(values, relations.KEY if build.is_auto(values) else relations.ACTION)
+    if not any(option in values for option in (table.KEY, table.STEP, table.CONTENT)):
+        from idemrun.rules import auto
+
+        if auto.knows(values, command[0]):
+            template = Template(values, command, ROW)
+            if not any(map(template.holds_name, range(len(command)))):
+                raise Refused("the command must hold a {column}, or all rows would share one key")
+            return template
     if table.KEY not in values and table.CONTENT not in values:
         raise Refused(
             "--rows needs --key or --content, such as --key 'pay-{email}'",

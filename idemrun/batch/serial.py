@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from idemrun.batch import changes
@@ -51,7 +51,7 @@ class Serial:
                     where = f"{step.where}: " if batch_table.PLAN in step.values else ""
                     raise Refused(f"{where}{error}", *error.advice) from None
         for ledger in self._ledgers.values():
-            ledger.read_ahead(step.key for step in keyed if self.ledger(step) is ledger)
+            ledger.read_ahead(s.key for s in keyed if s.key and self.ledger(s) is ledger)
 
     def close(self) -> None:
         os.close(self._nothing)
@@ -62,11 +62,33 @@ class Serial:
         """A step that always runs has none."""
         return self._ledgers[step.values.get(table.LEDGER)]
 
+    def in_turn(
+        self, steps: Iterable[Step], replaced: Callable[[Step, list[Step]], None]
+    ) -> Iterator[Step]:
+        """The steps, with each that awaits a rule replaced by its actions when its turn comes."""
+        for step in steps:
+            if not step.awaits_rule:
+                yield step
+                continue
+            from idemrun.batch import auto_steps
+
+            try:
+                parts = auto_steps.expanded(step, self._ids)
+            except Refused as error:
+                parts = [step._replace(refusal=Refused(f"{step.where}: {error}", *error.advice))]
+            replaced(step, parts)
+            yield from parts
+
     def job(self, step: Step) -> Job:
         job = step.job()
         stream = table.JSON not in step.values and table.PRINT_ID not in step.values
         environment = {**self._ids, **job.environment}
-        job = job._replace(environment=environment, stdin=self._nothing, stream=stream)
+        stdin = self._nothing if job.stdin is None else job.stdin
+        job = job._replace(environment=environment, stdin=stdin, stream=stream)
+        if step.call:
+            from idemrun.rules import ruled_call
+
+            job = ruled_call.ready(step.call._replace(job=job), self.ledger(step))
         return changes.watched(step, job)
 
     def _remember(self, step: Step, outcome: Outcome) -> None:

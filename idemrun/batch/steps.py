@@ -14,6 +14,7 @@ from idemrun.options.values import Values
 if TYPE_CHECKING:  # a batch of plain items need not import these
     from idemrun.batch.columns import Row
     from idemrun.batch.template import Template
+    from idemrun.rules.ruled_call import RuledCall
 
 
 class Step(NamedTuple):
@@ -37,6 +38,9 @@ class Step(NamedTuple):
     now: float | None = None  # the time that names its period: unless given, the batch's start
     key: str = ""
     repeats: str | None = None  # where the same step was listed before
+    # Set when its turn comes, if it awaits a rule.
+    call: "RuledCall | None" = None
+    refusal: Refused | None = None
 
     @property
     def is_row(self) -> bool:
@@ -61,13 +65,14 @@ class Step(NamedTuple):
             return with_item(self.values, self.command, self.item)
         return self.values, self.command
 
-    def outline(self) -> Job:
-        """The step's job without its environment: enough to find its key and to validate it."""
+    @property
+    def awaits_rule(self) -> bool:
+        """Whether a rule has yet to turn it into steps. See auto_steps.py."""
+        return not (self.always or self.call) and build.is_auto(self.values)
+
+    def _identified(self) -> tuple[Values, tuple[str, ...], tuple[str, ...]]:
+        """Its options and command, and the words from which a key is derived."""
         values, command = self.filled()
-        if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
-            raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
-        if self.always:
-            values = values.having(table.KEY, self.name or printable(self.where[-200:]))
         # An item or a variable that the command reads from its environment is not among its
         # arguments, so it is added to what identifies the action.
         more: Sequence[str] = ()
@@ -77,19 +82,44 @@ class Step(NamedTuple):
             more = self.deciding
             if table.CONTENT in values:
                 values = values.having(table.CONTENT, "\0".join((values[table.CONTENT], *more)))
-        return build.job(values, command, self.now, (*command, *more))
+        return values, command, (*command, *more)
+
+    def derived_key(self) -> str:
+        """The key that its task and step give, without a period."""
+        values, _, identity = self._identified()
+        return build.key(values.without(table.PER), identity, build.inputs(values).digests, 0)
+
+    def outline(self) -> Job:
+        """The step's job without its environment: enough to find its key and to validate it."""
+        if self.refusal:
+            raise self.refusal
+        if self.call:
+            return self.call.job
+        values, command, identity = self._identified()
+        if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
+            raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
+        if self.always:
+            values = values.having(table.KEY, self.name or printable(self.where[-200:]))
+        return build.job(values, command, self.now, identity)
+
+    def environment(self) -> dict[str, str]:
+        """The variables that hold its item, its cells or the plan's variables."""
+        if self.row:
+            cells = self.row.environment().items()
+            return {n: text for n, text in cells if self.is_row or f"{n}={text}" in self.bearing}
+        return {} if self.item is None else {"IDEMRUN_ITEM": self.item}
 
     def job(self) -> Job:
         job = self.outline()
-        own = {} if self.item is None else {"IDEMRUN_ITEM": self.item}
-        if self.row:
-            cells = self.row.environment().items()
-            own = {n: text for n, text in cells if self.is_row or f"{n}={text}" in self.bearing}
-        if meaning := self.meaning():
+        # A rule's key, or a fingerprint that the target confirms, says all that the step means.
+        if (meaning := self.meaning()) and not (job.is_keyed_by_rule or job.action.distrusts):
             digest = keys.digest(keys.content(meaning))[:32]
             fingerprint = f"{job.action.fingerprint}{keys.JOINT}{digest}"
             job = job._replace(action=job.action._replace(fingerprint=fingerprint))
-        return job._replace(executable=self.executable, environment={**job.environment, **own})
+        return job._replace(
+            executable=job.executable if self.call else self.executable,
+            environment={**job.environment, **self.environment()},
+        )
 
 
 def id_variable(name: str) -> str:

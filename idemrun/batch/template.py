@@ -86,6 +86,10 @@ class Template:
         reads = any(option in values for option in (*telling, table.INPUT))
         self.varies = bool(self._words[0].written) or steers_curl or reads
 
+    def holds_name(self, position: int) -> bool:
+        """Whether something is filled in for this word of the command."""
+        return bool(self._words[position].written)
+
     def _mentioned(self, text: str) -> set[str]:
         return set(map(name_of, re.findall(rf"{self._prefix}([A-Z0-9_]+)", text)))
 

@@ -25,7 +25,7 @@ def validated(steps: Iterable[Step]) -> list[Step]:
             step, job = _keyed(step, now if step.now is None else step.now, not found)
             if not is_utf8:
                 _refuse_unspellable(step)
-            if not step.always:
+            if step.key:
                 first = seen[step.values.get(table.LEDGER)].setdefault(step.key, step)
                 step = _marked_if_repeat(step, first)
                 _refuse_changed_report_key(step)
@@ -42,6 +42,10 @@ def _keyed(step: Step, now: float, is_first: bool) -> tuple[Step, Job | None]:
 
     Building a job costs more than all the rest of validation, so most rows go without.
     """
+    if step.awaits_rule:
+        from idemrun.batch import auto_steps
+
+        return auto_steps.validated(step, now), None
     if step.template and step.row and step.is_row and not (is_first or step.template.varies):
         key = build.key(step.template.filled_options(step.row.named()), (), (), now)
         return step._replace(now=now, key=key), None

@@ -28,6 +28,8 @@ def ask(
     check: Question, environment: dict[str, str], rules: OutputRules, earlier: Record | None
 ) -> Verdict:
     """`earlier` is what is known of the key so far."""
+    if check.ask:
+        return check.ask(environment, earlier)
     if check.creates:
         return _look_up(check.creates)
     run, capture = ShellRun(check.shell, check.arguments, environment, check.timeout), Capture()

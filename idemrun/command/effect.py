@@ -75,6 +75,7 @@ class Effect:
     def _record(self, finished: FinishedTry) -> Outcome:
         """Write the result. Until it is written, nothing may import or print."""
         result = judging.judge(finished, self._job, self._keep, self._child.collect_late_output)
+        result = self._rejudged(result)
         outcome = self._attempt.finish(result, finished.timed_out)
         ending = judging.reported_ending(finished, result)
         outcome = outcome._replace(ending=ending)
@@ -84,12 +85,15 @@ class Effect:
             return self._record_late_output(outcome, result, finished)
         return outcome
 
+    def _rejudged(self, result: Result) -> Result:
+        return self._job.rejudge(result) if self._job.rejudge else result
+
     def _record_late_output(
         self, outcome: Outcome, result: Result, finished: FinishedTry
     ) -> Outcome:
         """Amend the record with what the command's descendants printed after it was written."""
         assert outcome.record
-        late = judging.with_output(result, finished, self._job, self._keep)
+        late = self._rejudged(judging.with_output(result, finished, self._job, self._keep))
         # An id that differs from ours came from a person's ruling, which must stand.
         is_ours = outcome.record.remote_id in (None, "", result.remote_id)
         record = outcome.record._replace(

@@ -7,6 +7,7 @@ from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
 from idemrun.core.decision import Check
+from idemrun.core.record import Result
 from idemrun.engine.gate import OPEN, Gate
 from idemrun.engine.output import Output, OutputRules
 from idemrun.engine.replies import Exchange
@@ -41,6 +42,12 @@ class Job(NamedTuple):
     period: str | None = None
     control: str | None = None  # unless `period` is the current one, a period far in the future
     stdout_buffer: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
+    # Set if a rule made the job.
+    rule: str | None = None
+    is_keyed_by_rule: bool = False  # so the rule has said that calls with this key are the same
+    shown: tuple[str, ...] | None = None  # the command for messages, without secrets or additions
+    # The rule's last word on a try's result. It runs before the record, so it must do no I/O.
+    rejudge: Callable[[Result], Result] | None = None
 
     @property
     def key(self) -> str:

@@ -32,7 +32,8 @@ def run_job(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome
     """Run the job if it should run. Every trouble comes back as an Outcome, and none is raised."""
     try:
         # Before `_request`, because a file that curl is given need not outlive its success.
-        if (job.http or not recorder.is_active()) and (done := gateway.skip(job.action, ledger)):
+        may_skip = job.http or not recorder.is_active()
+        if may_skip and not job.action.distrusts and (done := gateway.skip(job.action, ledger)):
             return done
         from idemrun.command.effect import Effect
 

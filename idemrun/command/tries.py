@@ -135,7 +135,7 @@ def _could_end_differently(outcome: Outcome, job: Job, ledger: Ledger) -> bool:
         doubted = outcome.record and outcome.record.state == FAILED
         return bool(doubted and job.question and not job.question.creates and not outcome.error)
     if outcome.status is Status.IN_DOUBT:
-        return job.question is not None
+        return job.question is not None and not outcome.is_contradicted
     if outcome.status is Status.REFUSED:
         return ledger.store.shared  # a network comes back by itself
     return outcome.status in (Status.BUSY, Status.CANNOT_TELL)

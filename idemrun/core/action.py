@@ -1,6 +1,6 @@
 """What the caller asked for, whatever kind of effect it is going to make."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 SETTLE = 5.0
@@ -42,3 +42,5 @@ class Action(NamedTuple):
     need_ledger: bool = False
     watched: Watched = Watched()
     resumes: str | None = None  # it takes up the attempt that was paused in this state
+    # Given the fingerprint and details of a `done` record: whether the check must confirm it.
+    distrusts: Callable[[str | None, Mapping[str, str]], bool] | None = None

@@ -11,7 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from idemrun.core.action import Action
-from idemrun.core.record import DISPUTED, DONE, FAILED, PAUSED, Record
+from idemrun.core.record import ACCEPTED, DISPUTED, DONE, FAILED, PAUSED, Record
 
 
 class Life(Enum):
@@ -35,6 +35,7 @@ class Standing(Enum):
     RESUMED = "its attempt paused, and this call takes it up where it stopped"
     DISPUTED = "not done, but a rescue copy holds a success"
     DONE = "done"
+    DONE_UNCONFIRMED = "done, but its rule wants that confirmed"
 
 
 class Answer(Enum):
@@ -42,6 +43,7 @@ class Answer(Enum):
     THERE = "there"
     ABSENT = "absent"
     UNKNOWN = "can't tell"
+    OTHER = "there, but different"  # something else has the name that only this effect may have
 
 
 class Decision(Enum):
@@ -64,32 +66,37 @@ class Verdict(NamedTuple):
     warnings: tuple[str, ...] = ()
     output: bytes | None = None  # with "there": what later skips give back
     details: Mapping[str, str] = {}  # for the record that follows, be it an intent or a `done`
+    fingerprint: str | None = None  # with "there": that of the action which it found
 
 
 Check = Callable[[Record | None], Verdict]  # it is shown what is known of the key so far
 
 _RUN, _LATER, _ADOPT, _STOP = Decision.RUN, Decision.RUN_SETTLED, Decision.ADOPT, Decision.IN_DOUBT
+_SKIP, _NOT_NOW = Decision.SKIP, Decision.CANNOT_TELL
 # A row of one step does not ask the check. The columns of the others are in Answer's order.
 # fmt: off
 TABLE: dict[Standing, tuple[Decision, ...]] = {
-    #                            no check  there    absent   can't tell
-    Standing.FRESH:             (_RUN,     _ADOPT,  _RUN,    Decision.CANNOT_TELL),
+    #                            no check  there    absent   can't tell  different
+    Standing.FRESH:             (_RUN,     _ADOPT,  _RUN,    _NOT_NOW,   _STOP),
     Standing.ALIVE:             (Decision.BUSY,),
-    Standing.DOUBT:             (_STOP,    _ADOPT,  _LATER,  _STOP),
-    Standing.DOUBT_SILENT:      (_STOP,    _ADOPT,  _STOP,   _STOP),
-    Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP),
-    Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP),
-    Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP),
+    Standing.DOUBT:             (_STOP,    _ADOPT,  _LATER,  _STOP,      _STOP),
+    Standing.DOUBT_SILENT:      (_STOP,    _ADOPT,  _STOP,   _STOP,      _STOP),
+    Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP,      _STOP),
+    Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP,      _STOP),
+    Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP,      _STOP),
     Standing.RESUMED:           (_RUN,),
-    Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP),
-    Standing.DONE:              (Decision.SKIP,),
+    Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP,      _STOP),
+    Standing.DONE:              (_SKIP,),
+    Standing.DONE_UNCONFIRMED:  (_SKIP,    _SKIP,   _STOP,   _NOT_NOW,   _STOP),
 }
 # fmt: on
 
 
 def standing(record: Record | None, life: Life, action: Action) -> Standing:
     if record is None or record.settled:
-        return Standing.DONE if record and record.state == DONE else Standing.FRESH
+        if record is None or record.state != DONE:
+            return Standing.FRESH
+        return Standing.DONE_UNCONFIRMED if _is_distrusted(record, action) else Standing.DONE
     if life in (Life.ALIVE, Life.MOVED):
         return Standing.ALIVE
     if DISPUTED in record.details:
@@ -104,6 +111,11 @@ def standing(record: Record | None, life: Life, action: Action) -> Standing:
     if over:
         return Standing.DOUBT
     return Standing.DOUBT_SILENT if life is Life.SILENT else Standing.DOUBT_UNSEEN
+
+
+def _is_distrusted(done: Record, action: Action) -> bool:
+    distrusts = None if ACCEPTED in done.details else action.distrusts
+    return distrusts is not None and distrusts(done.fingerprint, done.details)
 
 
 def asks(row: Standing) -> bool:

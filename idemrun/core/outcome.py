@@ -72,6 +72,12 @@ class Outcome(NamedTuple):
         return self.skipped or self.status is Status.CREATED
 
     @property
+    def is_contradicted(self) -> bool:
+        """Whether it stopped because the target is not as the action or its `done` record says."""
+        denies = self.row is Standing.DONE_UNCONFIRMED or self.verdict.answer is Answer.OTHER
+        return denies and self.status is Status.IN_DOUBT
+
+    @property
     def remote_id(self) -> str | None:
         return (self.record and self.record.remote_id) or None
 

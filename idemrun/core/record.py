@@ -13,6 +13,7 @@ HISTORY = 50
 # Names in a record's `details`.
 RETURNED = "returned"  # the output is a function's value, as JSON
 DISPUTED = "disputed"  # the id of another attempt that succeeded, according to a rescue copy
+ACCEPTED = "accepted"  # an operator has said that what the target holds counts as this action
 PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
 # The id and the fingerprint of the success that a person has just overruled.
 _UNDONE_ID, _UNDONE_FINGERPRINT = "undoneId", "undoneFingerprint"

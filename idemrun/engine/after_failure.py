@@ -33,6 +33,8 @@ def ask_check(
         return failed.warning(f"the check could not be asked: {error}")
     if found.done:
         return failed._replace(status=Status.ALREADY_EXISTED, record=found.record)
+    if found.is_contradicted:
+        return found._replace(ending=failed.ending)
     if found.status is Status.WOULD_RUN:
         if ending := failed.ending:
             how = f'{ending.how}, and the check says "absent"'

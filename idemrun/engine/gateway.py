@@ -164,14 +164,17 @@ def record_absence(action: Action, held: Held, decided: Outcome) -> Outcome:
     return decided._replace(record=record)
 
 
-def skip(action: Action, ledger: Ledger) -> Outcome | None:
-    """The outcome if the key is done and needs no write, found without holding the key."""
+def skip(action: Action, ledger: Ledger, check: Check | None = None) -> Outcome | None:
+    """The outcome if the key is recorded as done and needs no write, found without holding the key.
+
+    It is a stop if the action distrusts that record and the `check` does not confirm it.
+    """
     known = ledger.read_cached(action.key)
     if not known.done:
         if action.need_ledger and known.record is None:
             ledger.refuse_if_new()
         return None
-    outcome = inquiry.inquire(action, ledger, known, None)
+    outcome = inquiry.inquire(action, ledger, known, check)
     if outcome.accepted:
         return None
     is_in_ledger = not known.rescued or ledger.complete(action.key)
@@ -189,7 +192,7 @@ def decide(
 ) -> Outcome | T:
     """Take `action` through the decision table. If it may run, call `proceed` with the key held."""
     while True:
-        if done := skip(action, ledger):
+        if done := skip(action, ledger, check):
             return done
         try:
             with ExitStack() as holding:

@@ -77,9 +77,11 @@ def inquire(
     if status is Status.ALREADY_EXISTED:
         done = found_by_check(record, action, verdict.remote_id, host.stamp())
         done = done._replace(output=verdict.output).detailed(verdict.details)
+        done = done._replace(fingerprint=verdict.fingerprint or done.fingerprint)
         return _compared(action, done, outcome._replace(record=done))
     if record and status is Status.SKIPPED:
-        return _compared(action, record, outcome._replace(rescued=known.rescued))
+        confirmed = record._replace(fingerprint=verdict.fingerprint or record.fingerprint)
+        return _compared(action, confirmed, outcome._replace(rescued=known.rescued))
     return outcome
 
 

@@ -18,7 +18,7 @@ from idemrun.core.errors import (
 )
 from idemrun.core.known import Known
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import CLEARED, DONE, RETURNED, Record, found_absent, found_done
+from idemrun.core.record import ACCEPTED, CLEARED, DONE, RETURNED, Record, found_absent, found_done
 from idemrun.engine import evidence, gateway, inquiry, own_doubt
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
@@ -40,6 +40,7 @@ class Ruling(NamedTuple):
     remote_id: str | None = None
     force: bool = False
     about: Record | None = None  # the record that they were shown, if any
+    accepts: bool = False  # what the target holds counts, whatever a rule's check says of it
 
 
 def declare(action: Action, ledger: Ledger, ruling: Ruling, caller: Caller) -> Resolution | Outcome:
@@ -117,6 +118,8 @@ def _ruled(
     record = known.record
     if ruling.about and record and ruling.about.attempt_id != record.attempt_id:
         raise Overtaken
+    if ruling.accepts:
+        return _accepted(action, ruling, record, over)
     if record is None:
         if not ruling.force:
             raise NoRecord(ledger.store.place)
@@ -130,6 +133,16 @@ def _ruled(
     if ruling.done and known.rivals and not ruling.remote_id:
         ruling = ruling._replace(remote_id=known.rivals[0].remote_id)
     return _settled(action, ruling, record, over)
+
+
+def _accepted(
+    action: Action, ruling: Ruling, record: Record | None, over: tuple[str, ...]
+) -> Record | None:
+    if record and record.state == DONE and ACCEPTED in record.details:
+        return None
+    stamp = host.stamp()
+    done = found_done(record, action, ruling.remote_id, "accepted as published", stamp, over)
+    return done.detailed({ACCEPTED: stamp.user})
 
 
 def _done_again(

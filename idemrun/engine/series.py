@@ -60,6 +60,13 @@ class SeriesGate(Gate):
         self.is_once = series.order is Order.ONCE
         self._roster = Roster(ledger, series.task, series.rule)
 
+    @property
+    def order(self) -> Order:
+        return self._series.order
+
+    def is_former(self, key: str) -> bool:
+        return key == self._former
+
     def marked(self, action: Action) -> Action:
         return action._replace(details={**action.details, RULE: self._series.rule})
 

@@ -26,6 +26,11 @@ class InputDigests(NamedTuple):
     stdin: int | None  # if hashing used up stdin, a descriptor that holds a copy of it
 
 
+def is_auto(values: Values) -> bool:
+    """Whether a rule is to complete these options: --auto says so, or they name no action."""
+    return table.AUTO in values or not (table.KEY in values or table.STEP in values)
+
+
 def inputs(values: Values) -> InputDigests:
     """Hash each file that --input names."""
     digests, stdin = [], None

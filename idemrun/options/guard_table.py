@@ -20,6 +20,6 @@ URL = OPTIONS.option(
     lambda text: (not_blank(text).strip(),),
     many=True,
 )
-RULES = OPTIONS.option("rules", "FILE", "Extend or override the built-in rules.", not_blank)
+RULES = OPTIONS.add(table.RULES)
 OPTIONS.add(table.LEDGER)
 LIST = OPTIONS.flag("list", "Show the rules in force, and run nothing.")

@@ -65,6 +65,9 @@ RESOLVE.add(table.KEY)
 RESOLVE.add(table.LEDGER)
 DONE = RESOLVE.flag("done", "The effect happened.")
 ID = RESOLVE.option("id", "ID", "With --done, the effect's remote id.", str)
+ACCEPT_PUBLISHED = RESOLVE.flag(
+    "accept-published", "With --done: what the registry holds counts, though its bytes differ."
+)
 NOT_DONE = RESOLVE.flag("not-done", "It did not happen, so the command may run again.")
 FORCE = RESOLVE.flag(
     "force", "Also with no record, a damaged or done one, or an attempt that is alive."

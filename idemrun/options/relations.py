@@ -66,14 +66,19 @@ def _needs_stdin_as_input(option: Option[object]) -> Conflict:
     )
 
 
-# These hold for every action, whether a command line, a step of a plan or a rule describes it.
-# Put a `Needs` row below the rows of the options that it needs: `drop_unfit_defaults` reads the
-# rows once, and dropping one option can leave another without a use.
-ACTION: tuple[Conflict, ...] = (
+# How an action is named. These rows hold before a rule has added its options, too.
+KEY = (
     Excludes(table.KEY, table.TASK),
     Excludes(table.KEY, table.STEP),
     Excludes(table.KEY, table.CONTENT),
     Excludes(table.CONTENT, table.INPUT),
+)
+
+# These hold for every action, whether a command line, a step of a plan or a rule describes it.
+# Put a `Needs` row below the rows of the options that it needs: `drop_unfit_defaults` reads the
+# rows once, and dropping one option can leave another without a use.
+ACTION: tuple[Conflict, ...] = (
+    *KEY,
     Excludes(table.CONTAINS, table.CONTAINS_FILE),
     Excludes(table.CONTAINS, table.ANY_OUTPUT),
     Excludes(table.CONTAINS_FILE, table.ANY_OUTPUT),
@@ -152,6 +157,8 @@ RESOLVE = (
     Excludes(operator_table.MATCH, table.CREATES),
     Needs(operator_table.APPLY, operator_table.MATCH),
     Needs(operator_table.ID, operator_table.DONE),
+    Excludes(operator_table.MATCH, operator_table.ACCEPT_PUBLISHED),
+    Needs(operator_table.ACCEPT_PUBLISHED, operator_table.DONE),
     *ACTION,
 )
 

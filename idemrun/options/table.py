@@ -79,6 +79,13 @@ AT = IDENTITY.option(
     "at", "TIME", "With --per, use the period of this date or time, not of now.", _date_or_time
 )
 
+# What to take from a rule. A rule cannot give these itself.
+RULING = Group()
+AUTO = RULING.flag(
+    "auto", "Take the key, check and id from the command's rule. Implied with no --key or --step."
+)
+RULES = RULING.option("rules", "FILE", "Extend or override the built-in rules.", not_blank)
+
 # How to ask whether the effect exists. `idemrun resolve` takes these too.
 CHECKING = Group()
 CHECK = CHECKING.option(

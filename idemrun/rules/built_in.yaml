@@ -1,4 +1,4 @@
-# The built-in rules, in the format of idemrun-guard(7).
+# The built-in rules, in the format of idemrun-rules(7).
 #
 # A name, an identity, a filter and the long name of an option all go into keys. Changing what
 # they give would make finished actions run again. `formerly` gives the key that a call had
@@ -169,6 +169,7 @@ rules:
       --discussion-category VALUE, --notes-start-tag VALUE, --target VALUE, -d --draft,
       -p --prerelease, -h --help]
     when: [operand]
+    unique: true
     identity: |
       repo=${opt_repo:-${GH_REPO-}}
       gh repo view ${repo:+"$repo"} --json url --jq .url && printf '%s\n' "$arg1"

@@ -31,7 +31,8 @@ def file_in(value: str) -> slice | None:
 class CallInputs:
     """The files and the stdin of one call, which can be read without using them up."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], has_stdin: bool = True) -> None:
+        self._has_stdin = has_stdin  # a step of a batch has none
         self.arguments = list(arguments)  # with each stream's name replaced by its copy's
         self.stdin: int | None = None  # the copy of stdin, once it has been read
         self._copies = RereadableInputs()
@@ -39,6 +40,8 @@ class CallInputs:
 
     def stdin_path(self) -> str:
         """Where stdin can be read without using it up."""
+        if not self._has_stdin:
+            return os.devnull
         if self.stdin is None:
             self.stdin = self._copies.add_copy("-", "stdin")
         self.rewind()

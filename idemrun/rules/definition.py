@@ -1,5 +1,6 @@
 """One rule, from its YAML fields. Every mistake that can be seen before a call is refused here."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.options import build, document, relations, rule_table, table
-from idemrun.options.rule_table import FILTER, MIME, PROMPTS
+from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
-from idemrun.system.yamltext import Fields, Malformed, Text
+from idemrun.system.yamltext import Fields, Malformed, Node, Text
 
 OPERAND = "operand"
 _NEVER_EFFECTS = ("--help", "--dry-run")
@@ -23,9 +24,19 @@ OPTIONS = (
     *rule_table.OPTIONS,
     *(row for row in (*table.ACTION, *table.OUTPUT) if row not in _UNFIT),
 )
+_NOT_FOR_TOOLS = ("unique", "code", "opt-in")
 _ABOUT_ARGUMENTS = ("options", "files", "when", "unless", "no-check-with", "formerly")
 KEYED = ("options", "files", "identity", "filter")  # the fields that `formerly` may give
-FIELDS = ("name", "match", "tool", "once", *_ABOUT_ARGUMENTS, *(option.name for option in OPTIONS))
+FIELDS = (
+    "name",
+    "match",
+    "tool",
+    "once",
+    *_NOT_FOR_TOOLS,
+    *_ABOUT_ARGUMENTS,
+    *(option.name for option in OPTIONS),
+)
+_PROGRAMS = os.path.join(os.path.dirname(__file__), "programs")
 # A tool has no command line, no stdin and no process.
 _ONLY_FOR_PROGRAMS = (FILTER, MIME, PROMPTS, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
 
@@ -42,6 +53,9 @@ class Rule(NamedTuple):
     tools: tuple[str, ...] = ()  # globs for the names of MCP tools, in place of `matches`
     once: bool = False
     formerly: "Rule | None" = None
+    unique: bool = False  # it names something that can exist only once, so it needs no task
+    code: str | None = None  # the module of `idemrun.rules.programs` that makes its calls
+    opt_in: bool = False  # `guard` leaves it off, unless --once names it
 
     def catch(self, program: str, arguments: Sequence[str]) -> ParsedCall | None:
         """The parsed command line if this rule guards it, or else None."""
@@ -85,12 +99,30 @@ def rule(fields: Fields) -> Rule:
     )
     unless |= {spellings.setdefault(word, Declared(word, False)).name for word in _NEVER_EFFECTS}
     values = _values(fields)
-    once = "once" in fields and document.flag(fields["once"], "once")
+    once = _is_set(fields, "once")
     if once and table.PER in values:
         raise Malformed(fields["once"].line, "once is for the whole task, so it cannot go with per")
     made = Rule(name_of(fields), matches, spellings, files, when, unless, no_check_with, values)
     formerly = rule(former_fields(fields)) if "formerly" in fields else None
-    return made._replace(tools=tools, once=once, formerly=formerly)
+    code = _code(fields["code"]) if "code" in fields else None
+    unique, opt_in = _is_set(fields, "unique"), _is_set(fields, "opt-in")
+    if unique and not (code or IDENTITY in values):
+        problem = "unique needs an identity, which prints the name that can exist only once"
+        raise Malformed(fields["unique"].line, problem)
+    return made._replace(
+        tools=tools, once=once, formerly=formerly, unique=unique, code=code, opt_in=opt_in
+    )
+
+
+def _is_set(fields: Fields, name: str) -> bool:
+    return name in fields and document.flag(fields[name], name)
+
+
+def _code(node: Node) -> str:
+    name = document.text(node, "code")
+    if not (re.fullmatch(r"[a-z][a-z_]{0,59}", name) and os.path.exists(f"{_PROGRAMS}/{name}.py")):
+        raise Malformed(node.line, f"code: idemrun has no built-in code {excerpt(name, 60)!r}")
+    return name
 
 
 def former_fields(fields: Fields) -> Fields:
@@ -100,7 +132,12 @@ def former_fields(fields: Fields) -> Fields:
 
 
 def _refuse_what_no_tool_has(fields: Fields) -> None:
-    for field in ("match", *_ABOUT_ARGUMENTS, *(option.name for option in _ONLY_FOR_PROGRAMS)):
+    for field in (
+        "match",
+        *_NOT_FOR_TOOLS,
+        *_ABOUT_ARGUMENTS,
+        *(option.name for option in _ONLY_FOR_PROGRAMS),
+    ):
         if field in fields:
             raise Malformed(fields[field].line, f"{field} is for a program, and not for a tool")
     for entry in entries(fields, "input"):

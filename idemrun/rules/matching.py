@@ -6,42 +6,74 @@ The way in which a call is encoded must never change, or finished actions would 
 import os
 import time
 from collections.abc import Sequence
+from importlib import import_module
 
 from idemrun.core import keys
-from idemrun.options import build, relations, table
+from idemrun.core.action import Input
+from idemrun.options import table
 from idemrun.options.rule_table import FILTER, IDENTITY, MIME
+from idemrun.options.values import Values
 from idemrun.rules import call_inputs, rule_keys, scripts
 from idemrun.rules.call_inputs import CallInputs
+from idemrun.rules.caught import Caught
 from idemrun.rules.command_line import Given, ParsedCall
 from idemrun.rules.definition import Rule
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import files
 
 
-def catch(task: str, rule: Rule, command: Sequence[str]) -> RuledCall | None:
-    if (call := rule.catch(command[0], command[1:])) is None:
-        return None
-    read = CallInputs(command[1:])
-    reading = _KeyMaterial(rule, call, read, command[0])
-    values = rule.values.without(table.INPUT)
-    if rule.given(call) & rule.no_check_with:
-        values = relations.drop_unfit_defaults(values.without(table.CHECK, table.CREATES), ())
+def catch(
+    task: str | None,
+    rule: Rule,
+    command: Sequence[str],
+    line: Values | None = None,
+    now: float | None = None,
+    *,
+    executable: str | None = None,
+    has_stdin: bool = True,
+) -> list[RuledCall]:
+    """One call for each effect that the command would have, or none if the rule does not match.
 
-    def key(content: bytes) -> str:
-        return build.key(rule_keys.keyed(values, task, rule.name, content), (), (), now)
+    `line` holds the options of a run under --auto, which win over the rule's.
+    """
+    if (parsed := rule.catch(os.path.basename(command[0]), command[1:])) is None:
+        return []
+    inputs, now = CallInputs(command[1:], has_stdin), time.time() if now is None else now
+    caught = Caught(rule, tuple(command), parsed, inputs, task, line or Values(), now, executable)
+    if rule.code:
+        found: list[RuledCall] = import_module(f"idemrun.rules.programs.{rule.code}").calls(caught)
+        return found
+    return [_described_call(caught)]
 
-    now, content, narrower = time.time(), reading.content(), None
-    if MIME in values and (said := _mail_digest(read)):
-        narrower, content = key(content), reading.content([said])
+
+def _described_call(caught: Caught) -> RuledCall:
+    """The call of a rule that is all in YAML."""
+    rule, read, program = caught.rule, caught.inputs, caught.program
+    reading = _KeyMaterial(rule, caught.parsed, read, program)
+    content, name = reading.content(), reading.variables.get("identity", "")
+    if caught.line_names_key:
+        return _watching(caught.call(content)._replace(variables=reading.variables), content)
+    narrower = former = None
+    if MIME in rule.values and (said := _mail_digest(read)):
+        narrower, content = caught.key(content, name), reading.content([said])
     old = rule.formerly or rule
-    former = None
-    if (rule.formerly or reading.found_inside) and (as_then := old.catch(command[0], command[1:])):
-        former = key(_KeyMaterial(old, as_then, read, command[0], after=reading).content())
-    read.rewind()
+    if (rule.formerly or reading.found_inside) and (then := old.catch(program, caught.command[1:])):
+        former = caught.key(_KeyMaterial(old, then, read, program, after=reading).content(), name)
+    call = caught.call(content, name=name)
+    return call._replace(variables=reading.variables, former=former, narrower=narrower)
 
-    values = rule_keys.keyed(values, task, rule.name, content)
-    job = build.job(values, (command[0], *read.arguments), now)._replace(stdin=read.stdin)
-    return RuledCall(rule, job, reading.variables, former, narrower)
+
+def _watching(call: RuledCall, content: bytes) -> RuledCall:
+    """Under a key that the line names, an earlier attempt may have been about something else.
+
+    The rule's check looks for what the command names now, so its "absent" would say nothing then.
+    """
+    action, digest = call.job.action, keys.digest(content)
+    watched = action.watched._replace(
+        inputs=(*action.watched.inputs, Input("the command", digest, is_checked=True)),
+        texts={**action.watched.texts, "identity": digest},
+    )
+    return call._replace(job=call.job._replace(action=action._replace(watched=watched)))
 
 
 class _KeyMaterial:

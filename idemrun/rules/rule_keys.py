@@ -4,6 +4,7 @@ These encodings are frozen, as those of core/keys.py are. A change would repeat 
 """
 
 import os
+import re
 from collections.abc import Sequence
 
 from idemrun.core import keys
@@ -25,3 +26,9 @@ def printed_identity(rule: Rule, script: str, arguments: Sequence[str]) -> str:
 def keyed(values: Values, task: str, name: str, call_content: bytes) -> Values:
     """A rule's options, with the key of one call. The content covers the rule's inputs already."""
     return values.without(table.INPUT).having(table.KEY, keys.derived(task, name, call_content))
+
+
+def unique(rule: str, name: str, call_content: bytes) -> str:
+    """The key of a unique rule's call that has no task. It shows `name`, for whoever reads it."""
+    readable = re.sub(r"[^!-~]+", ":", re.sub(r"\w+://([^/\s]*@)?", "", name))[:200]
+    return f"{rule}:{readable}:{keys.digest(call_content)[:12]}"

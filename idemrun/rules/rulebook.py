@@ -1,7 +1,7 @@
 """The rules in force: a user's file, laid over the built-in one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from idemrun.core.quoting import excerpt, nearest
@@ -43,11 +43,14 @@ def load(path: str | None) -> list[ListedRule]:
             if (name := definition.name_of(fields)) in names:
                 raise Malformed(fields["name"].line, f"the name {name!r} is given to two rules")
             names.add(name)
-            enabled = "enabled" not in fields or document.flag(fields.pop("enabled"), "enabled")
+            says_enabled = "enabled" in fields
+            enabled = not says_enabled or document.flag(fields.pop("enabled"), "enabled")
             if "match" not in fields and "tool" not in fields:
                 fields = _amended(_base(name, fields, built_in), fields)
             elif "drop" in fields:
                 raise Malformed(fields["drop"].line, "drop is for a rule that has no match")
+            if says_enabled:
+                fields.pop("opt-in", None)
             rule = definition.rule(fields)
             scripts.proofread(rule, fields)
             if rule.formerly:
@@ -61,8 +64,10 @@ def for_tools(path: str) -> list[ListedRule]:
     return [entry for entry in load(path) if entry.rule.tools]
 
 
-def for_programs(path: str | None) -> list[ListedRule]:
-    return [entry for entry in load(path) if entry.rule.matches]
+def for_guard(path: str | None, named: Collection[str] = ()) -> list[ListedRule]:
+    """The rules for programs that are on under `guard`. `named` are those that --once names."""
+    entries = (entry for entry in load(path) if entry.rule.matches)
+    return [entry for entry in entries if not entry.rule.opt_in or entry.rule.name in named]
 
 
 def read(path: str) -> list[ListedRule]:
@@ -96,9 +101,12 @@ def _base(name: str, fields: Fields, built_in: dict[str, ListedRule]) -> Fields:
 def _amended(base: Fields, changes: Fields) -> Fields:
     dropped: set[str] = set()
     for name in definition.entries(changes, "drop"):
-        if name not in base or name in ("name", "match"):
+        if name not in base or name in ("name", "match", "code"):
             raise Malformed(name.line, f"this rule has no field {excerpt(name, 60)!r} to drop")
         dropped.update(_WITH_CHECK if name == "check" else [name])
+    if "code" in base and (unfit := changes.keys() & {"identity", "filter", "files", "input"}):
+        problem = f"this built-in rule makes its own key, so it takes no {min(unfit)}"
+        raise Malformed(changes[min(unfit)].line, problem)
     if "check" in changes or "creates" in changes:
         dropped.update(_CHECK)
     if ("identity" in changes or "identity" in dropped) and "check" in base.keys() - dropped:

@@ -11,7 +11,8 @@ from idemrun.core.units import timestamp
 from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger.ledger import Ledger
-from idemrun.options.rule_table import PROMPTS
+from idemrun.options.rule_table import PROMPTS, RECHECK
+from idemrun.options.values import Values
 from idemrun.rules import rechecking, scripts
 from idemrun.rules.definition import Rule
 
@@ -22,29 +23,41 @@ class RuledCall(NamedTuple):
     variables: Mapping[str, str] = {}
     former: str | None = None  # the key that it had before its rule was corrected
     narrower: str | None = None  # a mail's key from its exact bytes, used if already recorded
+    values: Values = Values()  # the options in force: the line's, and then the rule's
+    task: str | None = None
 
 
-def ready(call: RuledCall, series: Series, ledger: Ledger) -> Job:
-    """The call's job, completed with what the ledger knows and whether there is a terminal."""
+def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
+    """The call's job, completed with what the ledger knows and whether there is a terminal.
+
+    `order` is what `guard` was told about the rule's calls.
+    """
+    order = Order.ONCE if call.rule.once else order
     job, data = call.job, None
     if call.narrower:
         known = ledger.read(call.narrower)
         if known.done or (known.record and not known.record.settled):
             job = job._replace(action=job.action._replace(key=call.narrower))
-    if job.question:
+    if job.question and job.question.shell:
         variables = {**call.variables, scripts.BEGAN: timestamp(time.time())}
         record = ledger.read(job.key).record if scripts.BEGAN in job.question.shell else None
         if record and not record.settled and record.started_at:
             variables[scripts.BEGAN] = record.started_at
         data = rechecking.CallData(variables, job.command[1:], period=job.period)
         job = job._replace(question=data.bound(job.question))
-    if PROMPTS in call.rule.values and os.isatty(0) and os.isatty(1):
+    at_terminal = job.stream and job.stdin is None and os.isatty(0) and os.isatty(1)
+    if PROMPTS in call.values and at_terminal:
         # The program will prompt a person. Its output is not kept for replay, and only an id shows
         # success, since the person may quit without making anything.
-        find: ids.Finder = call.rule.values[PROMPTS]
+        find: ids.Finder = call.values[PROMPTS]
         job = job._replace(tty=True, output=OutputRules(find, need_id=True, keep_output=0))
     # In a series the next call may be worded otherwise, and then nobody could ask about this one.
-    at_once = series.order is not Order.FREE or (job.tty and job.output.need_id)
-    recheck = rechecking.recheck(call.rule.values, data, ledger)
-    gate = SeriesGate(series, job.key, ledger, call.former, recheck)
-    return job._replace(gate=gate, asks_after_failure=at_once)
+    if order is not Order.FREE or (job.tty and job.output.need_id):
+        job = job._replace(asks_after_failure=True)
+    if call.task is None or not job.is_keyed_by_rule:
+        return job
+    series = Series(call.task, call.rule.name, order)
+    # A call that has no check of its own can still ask the rule's check about an earlier call.
+    values = call.rule.values | call.values if RECHECK in call.values else call.values
+    recheck = rechecking.recheck(values, data, ledger)
+    return job._replace(gate=SeriesGate(series, job.key, ledger, call.former, recheck))

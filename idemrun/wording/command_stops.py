@@ -10,7 +10,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import FAILED
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import lineage
-from idemrun.wording import attempt_lines, evidence_lines, headlines, recovery
+from idemrun.wording import attempt_lines, evidence_lines, headlines, paste, recovery
 from idemrun.wording.headlines import Terms
 from idemrun.wording.refusals import refusal
 
@@ -20,6 +20,8 @@ def explain(
 ) -> list[str]:
     """The headline, without the key, and the lines that follow it."""
     match outcome.status:
+        case Status.IN_DOUBT if outcome.is_contradicted:
+            return _contradicted(outcome, action, ledger, terms)
         case Status.BUSY:
             return _busy(outcome, action, ledger, terms)
         case Status.IN_DOUBT:
@@ -35,6 +37,30 @@ def explain(
     return [cause, f"{terms.not_tried.capitalize()}.", *advice]
 
 
+def _contradicted(outcome: Outcome, action: Action, ledger: Ledger, terms: Terms) -> list[str]:
+    """The target holds something else under the action's name, or lacks what the ledger has."""
+    if outcome.ending:
+        terms = terms._replace(not_tried=f"the command {outcome.ending.how}")
+    is_other, store = outcome.verdict.answer is Answer.OTHER, ledger.store
+    lines = [
+        headlines.other_bytes(terms) if is_other else headlines.done_but_absent(terms),
+        *_what_the_check_said(outcome, action, None),
+    ]
+    if recovery.is_guarded():
+        return [*lines, "Stop and ask the operator."]
+    if is_other:
+        return [
+            *lines,
+            "To publish these bytes, give them a new version. To accept what is published:",
+            paste.accept_published(store, action.key, outcome.verdict.remote_id),
+        ]
+    return [
+        *lines,
+        "Make sure that this is the right target. If it is, this lets the command run again:",
+        paste.resolve_not_done(store, action.key, force=True),
+    ]
+
+
 def _what_the_check_said(outcome: Outcome, action: Action, question: Question | None) -> list[str]:
     verdict = outcome.verdict
     # An agent is given no advice on how to read a check. It might follow the advice so that a dead
@@ -47,7 +73,7 @@ def _what_the_check_said(outcome: Outcome, action: Action, question: Question | 
 def _why_not_enough(outcome: Outcome, action: Action, question: Question | None) -> list[str]:
     """Why the key is still in doubt, although the check gave a clear answer."""
     answer, path = outcome.verdict.answer, question and question.creates
-    if answer is Answer.NO_CHECK:
+    if answer is Answer.NO_CHECK or outcome.is_contradicted:
         return []
     if answer is Answer.THERE:
         return [f"{path} exists, but the attempt may have left it half written"]

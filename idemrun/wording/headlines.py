@@ -54,3 +54,11 @@ def other_succeeded(terms: Terms, earlier: str, with_id: str) -> str:
 
 def cannot_tell(terms: Terms) -> str:
     return f"the check can't tell whether the effect exists{terms.joint}{terms.not_tried}"
+
+
+def other_bytes(terms: Terms) -> str:
+    return _stop(terms, "CONFLICT", "the name exists already, but with other bytes")
+
+
+def done_but_absent(terms: Terms) -> str:
+    return _stop(terms, "CONFLICT", "it is recorded as done, but the target does not have it")

@@ -43,6 +43,11 @@ def resolve_not_done(store: Store, key: str, force: bool = False) -> Paste:
     return idemrun("resolve", store.address, key, "--not-done --force" if force else "--not-done")
 
 
+def accept_published(store: Store, key: str, remote_id: str | None) -> Paste:
+    with_id = f" {shell_option('id', remote_id)}" if remote_id else ""
+    return idemrun("resolve", store.address, key, f"--done --accept-published{with_id}")
+
+
 def resolve_with_id(place: str, key: str) -> Paste:
     """An unfinished line, to which the user adds the id."""
     return idemrun("resolve", place, key, "--done --id")

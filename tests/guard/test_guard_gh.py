@@ -304,7 +304,7 @@ def test_reads_help_and_edits_are_not_recorded(box, github, guard):
 
 def test_the_manuals_changes_to_built_in_rules(box, github, guard):
     pull = github.add("Fix", head="fix-login")
-    changed = Guard(box, *PAGE["Changing a built-in rule"])
+    changed = Guard(box, *examples("idemrun-rules.7")["Changing a built-in rule"])
     changed.run("gh pr comment -b One; gh pr comment 1 -b Two").expect(0)
     changed.run("gh release create v1 -n x; gh release create v1 -n x").expect(0)
     assert (pull.bodies, len(github.releases)) == (["One"], 2)

@@ -14,7 +14,7 @@ from support.guarded import Guard, digest, key, tickets
 from support.pages import examples
 from support.programs import need
 
-PAGE = examples("idemrun-guard.7")
+PAGE = examples("idemrun-rules.7")
 
 
 def rule(*fields, match="tickets create"):
@@ -262,11 +262,11 @@ def test_list(box):
 
 def test_the_built_in_rules_are_valid_as_a_users_file(box):
     listed = box.run("guard", "--list", "--rules", rulebook.BUILT_IN).expect(0)
-    assert listed.stdout.count(rulebook.BUILT_IN) == len(rulebook.load(None))
+    assert listed.stdout.count(rulebook.BUILT_IN) == len(rulebook.for_guard(None))
 
 
 def test_the_manual_names_every_field_and_built_in_rule():
-    page = (Path(__file__).parents[2] / "man" / "idemrun-guard.7.md").read_text()
+    page = (Path(__file__).parents[2] / "man" / "idemrun-rules.7.md").read_text()
     names = [*definition.FIELDS, *(entry.rule.name for entry in rulebook.load(None))]
     assert [name for name in names if f"`{name}`" not in page] == []
 

@@ -8,8 +8,9 @@ from idemrun.batch.steps import Step
 from idemrun.cli.render import dry_run as single
 from idemrun.cli.render import keyless_steps, outcomes, streams
 from idemrun.command.job import Job
+from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
-from idemrun.options import table
+from idemrun.options import batch_table, table
 from idemrun.system import host
 
 if TYPE_CHECKING:
@@ -17,14 +18,19 @@ if TYPE_CHECKING:
 
 
 def dry_run(steps: list[Step], serial: Serial, report: "Report | None") -> int:
-    status = 0
-    for step in steps:
+    status, is_premature = 0, False
+    for step in serial.in_turn(steps, report.replace if report else lambda *_: None):
+        if step.refusal:
+            refused = _show_refusal(step, step.refusal, is_premature, report)
+            status = status or refused
+            continue
         job = serial.job(step)
         # A check that reads an id which an earlier step has yet to make would answer nonsense.
         awaits_an_id = bool(job.question and serial.missing_id(step, job))
         outcome, executable = serial.dry_run(
             step, job._replace(question=None) if awaits_an_id else job
         )
+        is_premature |= batch_table.PLAN in step.values and outcome.status is Status.WOULD_RUN
         if report:
             report.begin(step)
             report.note(step, Outcome(Status.WOULD_RUN, job.key) if awaits_an_id else outcome)
@@ -48,16 +54,32 @@ def dry_run(steps: list[Step], serial: Serial, report: "Report | None") -> int:
     return status
 
 
+def _show_refusal(step: Step, error: Refused, is_premature: bool, report: "Report | None") -> int:
+    """`is_premature`: an earlier step would run first, and may make what the rule misses."""
+    outcome = Outcome(Status.WOULD_RUN if is_premature else Status.REFUSED, step.key)
+    if report:
+        report.begin(step)
+        report.note(step, outcome)
+    if not is_premature:
+        return outcomes.report_refusal(error, table.JSON in step.values)
+    if table.JSON in step.values:
+        streams.show_json(outcomes.as_json(outcome, None, 0, [str(error)]) | step.labels)
+    else:
+        decision = "would ask its rule once earlier steps have run"
+        streams.show(f"{step.name or step.where}: {decision}", f"  for now, {error}")
+    return 0
+
+
 def _show(step: Step, job: Job, found: dict[str, object], decision: str, may_run: bool) -> None:
     if table.JSON in step.values:
-        streams.show_json(found | {"command": job.command} | step.labels)
+        streams.show_json(found | {"command": job.shown or job.command} | step.labels)
     else:
         streams.show(f"{job.key}: {decision}", *(_command(job) if may_run else ()))
 
 
 def _command(job: Job) -> list[str]:
     """The step's command line, led by the values that are known for the variables in it."""
-    text = shlex.join(job.command)
+    text = shlex.join(job.shown or job.command)
     named = [
         f"{name}={shlex.quote(value)}"
         for name, value in job.environment.items()

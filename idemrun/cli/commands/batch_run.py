@@ -95,10 +95,15 @@ def _run_with_progress_bar(
 
 
 def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report | None") -> None:
-    for step in steps:
+    def replaced(step: Step, parts: list[Step]) -> None:
+        tally.total += len(parts) - 1
+        if report:
+            report.replace(step, parts)
+
+    for step in serial.in_turn(steps, replaced):
         try:
             job = serial.job(step)
-        except Refused as error:  # a file that the step names has gone since it was validated
+        except Refused as error:  # by the step's rule, or a file has gone since it was validated
             if report:
                 report.begin(step)
                 report.note(step, Outcome(Status.REFUSED, step.key))

@@ -70,7 +70,7 @@ def main(request: Request) -> int:
 
 
 def _rules_in_force(values: Values) -> list[ListedRule]:
-    entries = rulebook.for_programs(values.get(RULES))
+    entries = rulebook.for_guard(values.get(RULES), values.get(ONCE, ()))
     if URL not in values:
         return entries
     for entry in entries:

@@ -8,7 +8,7 @@ from idemrun.cli.parse.parser import Request
 from idemrun.core.errors import Refused
 from idemrun.engine.rulings import Ruling
 from idemrun.options import build, relations, table
-from idemrun.options.operator_table import APPLY, DONE, FORCE, ID, MATCH, NOT_DONE
+from idemrun.options.operator_table import ACCEPT_PUBLISHED, APPLY, DONE, FORCE, ID, MATCH, NOT_DONE
 from idemrun.options.values import Values
 
 _RULINGS = (DONE, NOT_DONE, table.CHECK, table.CREATES)
@@ -29,7 +29,9 @@ def main(request: Request) -> int:
     relations.enforce(values, relations.RESOLVE)
     question = build.question(values)
     action = build.action(values, key, asked=question)
-    ruling = Ruling(DONE in values, values.get(ID), FORCE in values)
+    ruling = Ruling(
+        DONE in values, values.get(ID), FORCE in values, accepts=ACCEPT_PUBLISHED in values
+    )
     with operator_arguments.open_ledger(request) as ledger:
         return settle(action, ledger, ruling, question, build.output_rules(values))
 

@@ -14,7 +14,7 @@ from idemrun.command.run_job import open_ledger, run_job
 from idemrun.command.signals import inbox
 from idemrun.core.errors import REFUSED, Interrupted, Refused
 from idemrun.core.outcome import Status
-from idemrun.engine.series import Order, Series
+from idemrun.engine.series import Order
 from idemrun.guard.shims import contents
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
@@ -52,25 +52,21 @@ def main(
     host.environment().update(inside)
     try:
         try:
-            call, shape = None, None
+            calls, shape = list[RuledCall](), None
             for rule, *_ in rulebook.read(rules):
                 subject = f"{command[0]}, rule {rule.name}"
-                if call := matching.catch(task, rule, command):
-                    call = call._replace(job=call.job._replace(executable=real))
+                if calls := matching.catch(task, rule, command, executable=real):
                     break
-            if urls and not call:
+            if urls and not calls:
                 from idemrun.guard.posts.url_rule import catch
 
                 subject = f"{command[0]}, rule {rulebook.URL.name}"
                 command, call, shape = catch(task, urls, command, real)
-            if call:
-                name = call.rule.name
+                calls = [call] if call else []
+            if calls:
+                name = calls[0].rule.name
                 order = Order.ONCE if name in once else Order.SERIAL if serial else Order.FREE
-                os._exit(
-                    _run_and_report(
-                        call, shape, Series(task, name, order), _open_ledger(place, directory)
-                    )
-                )
+                os._exit(_run_each(calls, shape, order, _open_ledger(place, directory)))
         except Refused as error:
             streams.say(f"{subject}: {error}", *error.advice, "The command was not run.")
             os._exit(REFUSED)
@@ -88,16 +84,21 @@ def _open_ledger(place: str, directory: str) -> Ledger:
         return open_ledger(place, "the guard's ledger")
 
 
-def _run_and_report(call: RuledCall, shape: "Shape | None", series: Series, ledger: Ledger) -> int:
+def _run_each(calls: list[RuledCall], shape: "Shape | None", order: Order, ledger: Ledger) -> int:
+    """Run the calls in series, as far as the first that does not succeed."""
     with closing(ledger):
-        job = ruled_call.ready(call, series, ledger)
-        tell = streams.notifier(job.key, table.QUIET in call.rule.values)
-        outcome = run_job(job, ledger, tell)
-        if shape and outcome.record and outcome.status is Status.CREATED:
-            from idemrun.guard.posts import replay
+        for call in calls:
+            job = ruled_call.ready(call, ledger, order)
+            outcome = run_job(job, ledger, streams.notifier(job.key, table.QUIET in call.values))
+            if shape and outcome.record and outcome.status is Status.CREATED:
+                from idemrun.guard.posts import replay
 
-            replay.keep(ledger, outcome.record, shape)
-        status = report_call(outcome, job, call, shape, series.order, ledger)
-    if outcome.ending and outcome.ending.signal:
-        recorder.die_of(outcome.ending.signal)
+                replay.keep(ledger, outcome.record, shape)
+            status = report_call(outcome, job, call, shape, ledger)
+            if signal := (outcome.ending.signal if outcome.ending else 0):
+                break
+            if status:
+                return status
+    if signal:
+        recorder.die_of(signal)
     return status

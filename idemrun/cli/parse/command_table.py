@@ -33,6 +33,7 @@ class Command(NamedTuple):
 
 _ACTION_GROUPS: dict[str, Sequence[Option[object]]] = {
     "Key": table.IDENTITY,
+    "Rule": table.RULING,
     "Check": (*table.CHECKING, *table.VERIFYING),
     "Running": (*table.RUNNING, table.TRIES),
     "Record": (table.LEDGER, *table.RECORD, table.ACCEPT_CHANGES),
@@ -44,6 +45,7 @@ RUN = Command(
     (
         "[run] --key KEY [OPTION...] -- COMMAND [ARG...]",
         "[run] --task TASK --step STEP [OPTION...] -- COMMAND [ARG...]",
+        "[run] [--auto] [OPTION...] -- KNOWN-COMMAND [ARG...]",
     ),
     {
         **_ACTION_GROUPS,
@@ -52,6 +54,7 @@ RUN = Command(
     },
     (
         "idemrun --key welcome-42 -- ./send-welcome 42",
+        "idemrun -- gh release create v1.4 --notes-file NOTES.md",
         "idemrun --key invoice-12 --http --need-id --id-json id --tries 5 \\\n"
         '  -- curl -sS -d @invoice.json "$url"',
         "idemrun --key report --per day -q --no-replay -- ./mail-report",

@@ -26,6 +26,8 @@ _DECISIONS = {
 
 def decision(outcome: Outcome) -> str:
     text = _DECISIONS[outcome.status]
+    if outcome.is_contradicted:
+        text = "would stop: the target holds something else"
     if outcome.exit:
         return f"{text} (exit {outcome.exit})"
     if outcome.accepted:
@@ -41,6 +43,7 @@ def as_json(
         "executable": executable,
         "directory": host.working_directory(),
         "check": _answer(outcome, job),
+        **({"rule": job.rule} if job.rule else {}),
     }
 
 
@@ -52,6 +55,8 @@ def _answer(outcome: Outcome, job: Job) -> str:
 def _question(job: Job) -> str | None:
     if not (check := job.question):
         return None
+    if check.ask:
+        return f"the built-in check of the rule {job.rule}"
     if check.creates:
         return f"does {check.creates} exist?"
     reading = " prints anything" if check.any_output else " exits 0"
@@ -86,11 +91,12 @@ def show(
         moves = table.AT not in values
         facts = {
             "key": job.key,
+            "rule": job.rule,
             "period": job.period
             and job.period + f"; a run in the next {values[table.PER]} is a new action" * moves,
             "record": ledger.store.locate(keys.slug(job.key)),
             "state": _state(outcome),
-            "command": shell_line(job.command),
+            "command": shell_line(job.shown or job.command),
             "executable": executable or "none",
             "directory": host.working_directory(),
             "success": _success(job),

@@ -7,7 +7,6 @@ from idemrun.command.job import Job
 from idemrun.core.errors import REFUSED
 from idemrun.core.outcome import Outcome
 from idemrun.core.record import CLEARED
-from idemrun.engine.series import Order
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.rules.ruled_call import RuledCall
@@ -18,24 +17,16 @@ if TYPE_CHECKING:
 
 
 def report_call(
-    outcome: Outcome, job: Job, call: RuledCall, shape: "Shape | None", order: Order, ledger: Ledger
+    outcome: Outcome, job: Job, call: RuledCall, shape: "Shape | None", ledger: Ledger
 ) -> int:
     """Print everything about `outcome`, and give the call's exit status."""
-    values = call.rule.values
+    values = call.values
     # Different arguments get no warning, because the rule has said that the calls are the same.
     outcome = outcome._replace(differs=False)
     # Messages name the program that was called, and not the relay that may have run it.
     job = job._replace(command=(job.action.program or "",))
     if outcome.key != job.key and not outcome.done:
-        lines = guarded_calls.stopped_by_other_call(
-            outcome,
-            ledger.store,
-            call.rule.name,
-            order,
-            is_former_key=outcome.key == call.former,
-            has_check=bool(call.job.question),
-        )
-        streams.say_about(outcome.key, lines)
+        outcomes.report(outcome, job, ledger, values)
         return outcome.exit
     if outcome.key != job.key:
         streams.say_about(outcome.key, guarded_calls.allowed_once(outcome, call.rule.name))

@@ -8,6 +8,7 @@ from idemrun.cli.render import streams
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import READING
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
@@ -37,13 +38,12 @@ def report(
     """
     lines = explain(outcome, job, ledger, values)
     if lines:  # printed before stdout, since a slow reader of stdout could hold them up
-        streams.say_about(job.key, lines)
+        streams.say_about(outcome.key, lines)
     elif outcome.accepted:  # also under --quiet, since the ledger was changed
         streams.say(f"{job.key}: {done_lines.ACCEPTED}")
     elif outcome.skipped and table.QUIET not in values:
-        remark = _stdin_remark(job, values) if _is_replay(outcome) else []
-        streams.say(f"{job.key}: {done_lines.skip_notice(outcome)}", *remark)
-    warn(outcome, ledger)
+        streams.say_about(outcome.key, _skip_notice(outcome, job, values))
+    warn(outcome._replace(differs=outcome.differs and not job.is_keyed_by_rule), ledger)
     if table.JSON in values:
         fields = as_json(outcome, ledger, exit_status(outcome, values), lines)
         streams.show_json(fields | (labels or {}))
@@ -54,10 +54,41 @@ def report(
     return lines
 
 
+def _skip_notice(outcome: Outcome, job: Job, values: Values) -> list[str]:
+    if job.rule and (
+        outcome.key != job.key
+        or (outcome.ending and outcome.record and READING not in outcome.record.details)
+    ):
+        from idemrun.wording import guarded_calls
+
+        if outcome.ending:
+            return [guarded_calls.found_after_failure(outcome.ending.how)]
+        return guarded_calls.allowed_once(outcome, job.rule)
+    remark = _stdin_remark(job, values) if _is_replay(outcome) else []
+    return [done_lines.skip_notice(outcome), *remark]
+
+
+def _stopped_by_other_call(other: Outcome, job: Job, ledger: Ledger) -> list[str]:
+    from idemrun.engine.series import SeriesGate
+    from idemrun.wording import guarded_calls
+
+    assert job.rule and isinstance(job.gate, SeriesGate)
+    return guarded_calls.stopped_by_other_call(
+        other,
+        ledger.store,
+        job.rule,
+        job.gate.order,
+        is_former_key=job.gate.is_former(other.key),
+        has_check=bool(job.question),
+    )
+
+
 def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[str]:
     """The message for a stop or a failure. It is empty if the key is done or would run."""
     if outcome.done or outcome.status is Status.WOULD_RUN:
         return []
+    if outcome.key != job.key:
+        return _stopped_by_other_call(outcome, job, ledger)
     from idemrun.wording import command_failures, command_stops, headlines, recovery
 
     if outcome.status in (Status.FAILED, Status.UNRECORDED):

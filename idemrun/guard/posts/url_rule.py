@@ -51,7 +51,13 @@ def catch(task: str, globs: Sequence[str], command: Sequence[str], real: str) ->
             executable=None,
             no_effect_on=frozenset({gh_api_status.TOO_MANY_REQUESTS}),
         )
-    return Caught(command, RuledCall(URL, job), found.shape)
+    return Caught(
+        command,
+        RuledCall(
+            URL, job._replace(rule=URL.name, is_keyed_by_rule=True), values=URL.values, task=task
+        ),
+        found.shape,
+    )
 
 
 @cache
