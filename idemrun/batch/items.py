@@ -56,7 +56,7 @@ def _refuse_bad_options(values: Values, command: tuple[str, ...]) -> None:
         parts = (values.get(part, "") for part in (option, table.TASK, table.STEP))
         if option in values and not has_placeholder(parts):
             raise BadOption(option, f" must hold {PLACEHOLDER}, or all items would share one key")
-    if PLACEHOLDER in values.get(table.CHECK, ""):
+    if has_placeholder([values.get(table.CHECK, "")]):
         raise Refused(
             f"--check is shell text, in which an item put for {PLACEHOLDER} could run as code; "
             'write "$IDEMRUN_ITEM"'

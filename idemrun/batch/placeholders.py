@@ -1,19 +1,44 @@
 """Which texts of a batch are filled in, which must not be, and the filling of `{item}`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 
 from idemrun.core.quoting import is_shell
 from idemrun.options import table
 from idemrun.options.values import BadOption, Values
 
 PLACEHOLDER = "{item}"
+ITEM = re.compile(r"\{item(?::(lower|exact))?\}")
 NAMING = (table.KEY, table.TASK, table.STEP, table.CONTENT)
 FILLED = (*NAMING, table.CONTAINS, table.CONTAINS_FILE, table.CREATES, table.NOTE)
 
+Field = tuple[str, str | None]  # the name in a placeholder, and the word after its colon
+
+
+def encoded(text: str, how: str | None) -> str:
+    """`text` as it is put for a placeholder that has `how` after its colon."""
+    if how is None or how == "exact":
+        return text
+    if how == "lower":
+        return text.lower()
+    return _encoders()[how](text)
+
+
+@cache
+def _encoders() -> dict[str, Callable[[str], str]]:
+    """Imported on first use, since a batch of plain items needs neither."""
+    import json
+    from urllib.parse import quote
+
+    return {
+        "json": json.JSONEncoder(ensure_ascii=False).encode,
+        "url": partial(quote, safe="", errors="surrogateescape"),
+    }
+
 
 def has_placeholder(texts: Iterable[str]) -> bool:
-    return any(PLACEHOLDER in text for text in texts)
+    return any(map(ITEM.search, texts))
 
 
 def scripts_in(command: Sequence[str]) -> list[int]:
@@ -45,16 +70,22 @@ def unexpanded_in_key(values: Values) -> BadOption | None:
     return None
 
 
+def _filled(text: str, item: str) -> str:
+    if "{item:" not in text:
+        return text.replace(PLACEHOLDER, item)
+    return ITEM.sub(lambda found: encoded(item, found[1]), text)
+
+
 def _fill(texts: Iterable[str], item: str) -> tuple[str, ...]:
-    return tuple(text.replace(PLACEHOLDER, item) for text in texts)
+    return tuple(_filled(text, item) for text in texts)
 
 
 def with_item(
     values: Values, command: tuple[str, ...], item: str
 ) -> tuple[Values, tuple[str, ...]]:
     for option in FILLED:
-        if PLACEHOLDER in (text := values.get(option, "")):
-            values = values.having(option, text.replace(PLACEHOLDER, item))
+        if "{item" in (text := values.get(option, "")):
+            values = values.having(option, _filled(text, item))
     if table.INPUT in values:
         values = values.having(table.INPUT, _fill(values[table.INPUT], item))
     return values, _fill(command, item)

@@ -1,13 +1,11 @@
 """A command and its options with `{name}` in them, for a row's cells or a plan's variables."""
 
-import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from urllib.parse import quote
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from idemrun.batch.columns import VAR, Columns, name_of
-from idemrun.batch.placeholders import FILLED, NAMING, scripts_in
+from idemrun.batch.placeholders import FILLED, NAMING, Field, encoded, scripts_in
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.options import table
@@ -16,15 +14,11 @@ from idemrun.options.values import BadOption, Values
 _LETTER = r"[0-9A-Za-z_\x80-\U0010ffff]"
 _NAME = rf"(?![0-9]+[:}}]){_LETTER}++(?:[ -]++{_LETTER}++)*+"  # a bare number is a regex's
 _PLACEHOLDER = re.compile(
-    rf"(?<![$%])\{{(?:(?P<literal>\{{{_NAME}(?::\w+)?\}})|(?P<name>{_NAME})(?::(?P<how>json|url))?)\}}"
+    rf"(?<![$%])\{{(?:(?P<literal>\{{{_NAME}(?::\w+)?\}})"
+    rf"|(?P<name>{_NAME})(?::(?P<how>json|url|lower|exact))?)\}}"
 )
 _BRACES = re.compile(r"([$%]?)\{([^{}]{1,200})\}")
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\u200e\u200f\u202a\u202c\ufeff")
-_ENCODERS: dict[str | None, Callable[[str], str]] = {
-    None: str,
-    "json": json.JSONEncoder(ensure_ascii=False).encode,
-    "url": lambda text: quote(text, safe="", errors="surrogateescape"),
-}
 
 
 class _Text:
@@ -33,22 +27,26 @@ class _Text:
     def __init__(self, text: str) -> None:
         self.written: dict[str, str] = {}  # how each name is spelt here
         self.is_open = False  # a cell could turn it into an option, or another kind of URL
-        self._fields: list[tuple[str, Callable[[str], str]]] = []
+        self.fields: list[Field] = []
         pieces, end = [""], 0
         for found in _PLACEHOLDER.finditer(text):
             pieces[-1] += text[end : found.start()] + (found["literal"] or "")
             end = found.end()
             if found["name"]:
                 self.written.setdefault(name := name_of(found["name"]), found[0])
-                self._fields.append((name, _ENCODERS[found["how"]]))
-                self.is_open |= not found["how"] or found.start() == 0
+                self.fields.append((name, found["how"]))
+                self.is_open |= found["how"] not in ("json", "url") or found.start() == 0
                 pieces.append("")
         pieces[-1] += text[end:]
+        self.literals = pieces  # the fixed texts round the fields
         self._form = "%s".join(piece.replace("%", "%%") for piece in pieces)
 
     def filled(self, cells: Mapping[str, str]) -> str:
-        fields = self._fields
-        return self._form % (tuple([how(cells[name]) for name, how in fields]) if fields else ())
+        if not (fields := self.fields):
+            return self.literals[0]
+        return self._form % tuple(
+            [encoded(cells[n], how) if how else cells[n] for n, how in fields]
+        )
 
 
 def _written(texts: Iterable[_Text]) -> dict[str, str]:
@@ -148,9 +146,21 @@ class Template:
             if name and found[1] != "%":
                 yield f"{found[0]} is passed as it is; the {self._noun} is filled in for {{{name}}}"
 
+    def naming(self) -> tuple[tuple[str, ...], tuple[Field, ...]]:
+        """The fixed texts and the fields of the key, or of the task, step and content in turn."""
+        first, *others = (self._options[option] for option in NAMING if option in self._options)
+        literals, fields = [*first.literals], [*first.fields]
+        for text in others:
+            literals[-1:] = [f"{literals[-1]}\n{text.literals[0]}", *text.literals[1:]]
+            fields += text.fields
+        return tuple(literals), tuple(fields)
+
+    def cells_of_key(self, cells: Mapping[str, str]) -> dict[str, str]:
+        """Without invisible characters, or a row that was pasted anew would run again."""
+        return {name: _as_seen(cells[name]) for name in self.in_key}
+
     def filled_options(self, cells: Mapping[str, str]) -> Values:
-        # Two keys that look alike must be one, or a row that was pasted anew would run again.
-        plain = {name: _as_seen(cells[name]) for name in self.in_key}
+        plain = self.cells_of_key(cells)
         for name, spelt in self.in_key.items():
             if not plain[name]:
                 raise Refused(f"{spelt} is blank, and it is part of the key")

@@ -13,6 +13,8 @@ from idemrun.core.errors import Refused
 MAX_LENGTH = 1024
 PERIODS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 JOINT = "+"  # in a fingerprint, it comes before the digest of a row's cells or a plan's variables
+READABLE = 60  # how many characters of the key a hashed slug shows, at most
+_GAPS = re.compile(r"[^A-Za-z0-9_]+")
 _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
@@ -42,8 +44,12 @@ def slug(key: str) -> str:
     """The record's name. No plain key holds `@`, so no plain key can equal a hashed slug."""
     if _PLAIN.fullmatch(key):
         return key
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", key)[:60].strip("-_") or "key"
-    return f"{readable}@{digest(key.encode())[:32]}"
+    return f"{readable(key) or 'key'}@{digest(key.encode())[:32]}"
+
+
+def readable(key: str) -> str:
+    """What a hashed slug shows of its key, before the `@`."""
+    return _GAPS.sub("-", key)[:READABLE].strip("-_")
 
 
 def content(arguments: Iterable[str], input_digests: Iterable[str] = ()) -> bytes:
