@@ -6,7 +6,7 @@ from idemrun.batch import items
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder, scripts_in
 from idemrun.batch.steps import Step
 from idemrun.batch.validation import validated
-from idemrun.cli.commands.batch_respelling import refuse_respelt
+from idemrun.cli.commands.batch_respelling import CannotCompare, refuse_respelt
 from idemrun.cli.commands.batch_run import run_steps
 from idemrun.cli.commands.run import warn_unexpanded
 from idemrun.cli.parse.parser import Request
@@ -21,12 +21,14 @@ _NAMED_REPEATS = 10
 def main(request: Request) -> int:
     values = request.values
     relations.enforce(values, relations.BATCH)
-    return run_steps(
-        _steps_from_plan(request)
-        if batch_table.PLAN in values
-        else _steps_from_items_or_rows(request),
-        values,
-    )
+    if batch_table.PLAN in values:
+        return run_steps(_steps_from_plan(request), values)
+    steps = _steps_from_items_or_rows(request)
+    try:
+        refuse_respelt(steps)
+    except CannotCompare as error:
+        return run_steps(steps, values, refusal=error)
+    return run_steps(steps, values)
 
 
 def _warn(text: str) -> None:
@@ -56,7 +58,6 @@ def _steps_from_items_or_rows(request: Request) -> list[Step]:
         steps = validated(items.steps(values, request.words, command))
         if has_placeholder(command[at] for at in scripts_in(command)):
             _warn(f'in shell text, {PLACEHOLDER} runs as code; write "$IDEMRUN_ITEM"')
-    refuse_respelt(steps)
     warn_unexpanded(command)
     if len(steps) > 1 and table.QUIET not in values:
         _warn_if_check_ignores_item(steps[0], values)

@@ -23,6 +23,10 @@ _DIFFERENCES = {
 }
 
 
+class CannotCompare(Refused):
+    """The list may be sound, but the keys that are on record could not be read."""
+
+
 def refuse_respelt(listed: list[Step], elsewhere: KnownElsewhere | None = None) -> None:
     """Refuse validated items or rows if one that has no record looks like another.
 
@@ -40,7 +44,11 @@ def refuse_respelt(listed: list[Step], elsewhere: KnownElsewhere | None = None) 
             place = steps[0].values.get(table.LEDGER)
             return opened.enter_context(closing(places.open_ledger(place)))
 
-        if found := respelling.respelt(steps, form, ledger, elsewhere, _MOST_NAMED + 1):
+        try:
+            found = respelling.respelt(steps, form, ledger, elsewhere, _MOST_NAMED + 1)
+        except Refused as error:
+            raise CannotCompare(str(error), *error.advice) from None
+        if found:
             first, *more = map(_likeness, found[:_MOST_NAMED])
             more += ["More are like these."] * (len(found) > _MOST_NAMED)
             raise Refused(first, *more, *_ways_on(found[0], ledger()))

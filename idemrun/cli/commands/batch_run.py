@@ -31,10 +31,11 @@ _PROGRESS_WORDS = {
 }
 
 
-def run_steps(listed: list[Step], values: Values) -> int:
+def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None) -> int:
     """Run steps that have been validated, or show their dry run, and return the exit status.
 
-    If a signal stopped the batch, this process dies of the same signal.
+    If a signal stopped the batch, this process dies of the same signal. A `refusal` stops the batch
+    before its first step, with a report that says so.
     """
     steps = [step for step in listed if not step.repeats]
     if keyed := next((step for step in steps if not step.always), None):
@@ -47,6 +48,8 @@ def run_steps(listed: list[Step], values: Values) -> int:
 
         report = Report(values, listed)
     try:
+        if refusal:
+            raise refusal
         with closing(Serial(steps)) as serial:
             if dry:
                 from idemrun.cli.commands.batch_dry_run import dry_run
