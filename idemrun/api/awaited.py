@@ -12,7 +12,9 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
+from idemrun.api import turns
 from idemrun.api.function_call import CallCancelled, FunctionCall
+from idemrun.core.outcome import Outcome
 from idemrun.engine.attempt import NOT_STARTED, Attempt
 
 T = TypeVar("T")
@@ -88,6 +90,12 @@ def _withdraw(attempt: Attempt) -> None:
 
 
 async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
+    async with turns.turn():
+        outcome = await _outcome(call, function)
+    return call.value(outcome)
+
+
+async def _outcome(call: FunctionCall, function: Callable[..., object]) -> Outcome:
     runner = _ThreadRunner(call)
     call.awaiter = runner.awaiter
     beginning = await runner.do(call.begin, expendable=True)
@@ -99,7 +107,7 @@ async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
         await runner.do(lambda: _withdraw(unused))
     runner.pass_on_cancellation()
     if not isinstance(attempt := beginning.result(), Attempt):
-        return call.value(attempt)
+        return attempt
     try:
         with call.entered():
             value = function(*call.arguments[0], **call.arguments[1])
@@ -109,9 +117,11 @@ async def make(call: FunctionCall, function: Callable[..., object]) -> Any:
         raise
     except BaseException as error:
         failure = error
-        (await runner.do(lambda: call.raised(attempt, failure))).result()
+        asked = await runner.do(lambda: call.raised(attempt, failure))
         runner.pass_on_cancellation()
-        raise
+        if (found := asked.result()) is None:
+            raise
+        return found
     outcome = (await runner.do(lambda: call.returned(attempt, value))).result()
     runner.pass_on_cancellation()
-    return call.value(outcome)
+    return outcome

@@ -1,4 +1,4 @@
-"""The keywords of `run`, `arun` and `once`."""
+"""The keywords of `run`, `arun`, `once` and `tool`."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from idemrun.api.naming import Name
 from idemrun.core import keys, units
 from idemrun.core.action import LEASE, Action, Input, Watched
 from idemrun.core.errors import Refused
+from idemrun.engine.changed_inputs import TYPED_ARGUMENTS
 
 Duration = float | str | timedelta  # seconds, or text such as "5m"
 Exceptions = type[BaseException] | tuple[type[BaseException], ...]
@@ -47,7 +48,9 @@ class Settings:
                 keys.with_period(key, self.per, datetime.fromtimestamp(now, self.zone))
             )
         action = self.model._replace(key=key, program=program, fingerprint=name.fingerprint)
-        if name.fingerprint is None or name.lenient:
+        if name.typed:
+            action = action._replace(details={TYPED_ARGUMENTS: name.typed})
+        if name.fingerprint is None or name.task:
             return action
         # The check is given the arguments, so its answer may depend on them.
         return action._replace(watched=Watched((Input("an argument", name.fingerprint),)))

@@ -1,28 +1,41 @@
 """From the arguments of a call to its key.
 
-What goes into a derived key must never change, or finished actions would run again.
+What goes into a derived key or a fingerprint must never change, or finished actions would run again
+or look changed.
 """
 
 import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from string import Formatter
 from typing import Any, NamedTuple
 
+from idemrun.api import spelling
+from idemrun.api.parameters import Arguments, Parameters
 from idemrun.core import keys
 from idemrun.core.canonical import canonical
 from idemrun.core.errors import Refused
 
-Arguments = tuple[tuple[Any, ...], Mapping[str, Any]]
+Task = str | Callable[..., str]
+_SCRIPTS = {"__main__", "__mp_main__"}
 
 
 class Name(NamedTuple):
     key: str
     fingerprint: str | None = None
+    typed: str | None = None  # a digest of what the fingerprint leaves out
     lenient: bool = False  # the key is derived, so other arguments under it get no warning
+    task: str = ""  # if the key is derived
+
+
+class _Texts(NamedTuple):
+    """The spelling of each argument that differs from its default, by name."""
+
+    json: dict[str, str]
+    typed: dict[str, str]
 
 
 class _KeyFormatter(Formatter):
@@ -44,9 +57,9 @@ class Naming:
 
     def __init__(
         self,
-        function: Callable[..., object],
+        parameters: Parameters,
         key: str | None,
-        task: str | None,
+        task: Task | None,
         step: str | None,
         content: Callable[..., str] | None,
     ) -> None:
@@ -54,61 +67,88 @@ class Naming:
             raise Refused("key= cannot be given together with task=, step= or content=")
         if key is None and step is None:
             raise Refused("no key: name the action with key=, or with task= and step=")
-        if not all(text is None or isinstance(text, str) for text in (key, task, step)):
-            raise Refused("key=, task= and step= must each be a str")
+        texts = (key, None if callable(task) else task, step)
+        if not all(text is None or isinstance(text, str) for text in texts):
+            raise Refused("key=, task= and step= must each be a str; task= may also be a function")
         if content is not None and not callable(content):
             raise Refused("content= must be a function of the arguments that gives text")
-        self._key, self._task, self._step, self._content = key, task, step, content
-        self._fixed: Arguments = ((), {})
-        if isinstance(function, functools.partial):  # its arguments count like any others
-            self._fixed = function.args, function.keywords
-            function = function.func
-        self._signature = inspect.signature(function)
-        self._defaults: dict[str, str] = {}  # as they are now: a list may be changed later
-        for name, parameter in self._signature.parameters.items():
+        self._parameters, self._key, self._task, self._content = parameters, key, task, content
+        self.step = step or ""
+        self._json_defaults: dict[str, str] = {}  # as they are now: a list may be changed later
+        for name, parameter in parameters.signature.parameters.items():
             with suppress(ValueError):
-                self._defaults[name] = canonical(parameter.default)
+                self._json_defaults[name] = canonical(parameter.default)
         if key is not None:
             self._refuse_unknown_fields(key)
 
     def _refuse_unknown_fields(self, key: str) -> None:
-        parameters = self._signature.parameters
         try:
             fields = [field for _, field, _, _ in Formatter().parse(key) if field is not None]
         except ValueError as error:
             raise Refused(f"key= is not a format string: {error}") from None
-        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-            for field in fields:
-                if re.split(r"[.\[]", field)[0] not in parameters:
-                    raise Refused(f"key= has {{{field}}}, but the function has no such parameter")
+        for field in fields:
+            if not self._parameters.takes(re.split(r"[.\[]", field)[0]):
+                raise Refused(f"key= has {{{field}}}, but the function has no such parameter")
+
+    def unfilled_fields(self) -> list[tuple[str, str]]:
+        """Each keyword whose text names an argument as a key would, with the argument's name."""
+        return [
+            (keyword, name)
+            for keyword, text in (("task", self._task), ("step", self.step))
+            if isinstance(text, str)
+            for name in re.findall(r"\{(\w+)[^{}]*\}", text)
+            if self._parameters.takes(name)
+        ]
 
     def name(self, arguments: Arguments, strict: bool) -> Name:
-        args, kwargs = (*self._fixed[0], *arguments[0]), {**self._fixed[1], **arguments[1]}
-        bound = self._signature.bind(*args, **kwargs)  # a TypeError is the caller's
-        by_arguments = self._key is None and self._content is None
-        text = canonical_arguments(self._given(bound), self._defaults, strict or by_arguments)
+        bound = self._parameters.bound(arguments)  # a TypeError is the caller's
+        given, by_arguments = self._given(bound), self._key is None and self._content is None
+        texts = self._without_defaults(_spelled(given, strict or by_arguments))
         if self._key is not None:
-            return Name(self._filled(self._key, bound), fingerprint(text))
-        task = os.environ.get("IDEMRUN_TASK") if self._task is None else self._task
-        if task is None:
-            raise Refused("step= needs task=, or IDEMRUN_TASK in the environment")
-        content = self._content(*arguments[0], **arguments[1]) if self._content else text
+            return _fingerprinted(self._filled(self._key, bound), texts)
+        task = self._task_of(arguments)
+        if self._content is None:
+            whole = _object(texts.json | texts.typed)
+            key = keys.derived(task, self.step, whole.encode())
+            return Name(key, _digest(whole), _modules([given[n] for n in texts.typed]), task=task)
+        content = self._content(*arguments[0], **arguments[1])
         if not isinstance(content, str) or not content.strip():
             raise Refused("content= must give text that is not blank")
-        key = keys.derived(task, self._step or "", content.encode(errors="surrogatepass"))
-        return Name(key, fingerprint(text), lenient=True)
+        key = keys.derived(task, self.step, content.encode(errors="surrogatepass"))
+        return _fingerprinted(key, texts)._replace(lenient=True, task=task)
+
+    def _task_of(self, arguments: Arguments) -> str:
+        if callable(self._task):
+            task = self._parameters.pass_by_name(self._task, arguments)
+            if not isinstance(task, str):
+                raise Refused(f"task= must give a str, not {type(task).__name__}")
+        elif (task := os.environ.get("IDEMRUN_TASK") if self._task is None else self._task) is None:
+            raise Refused("the key needs task=, or IDEMRUN_TASK in the environment")
+        return keys.checked(task, "task")
 
     def _given(self, bound: inspect.BoundArguments) -> dict[str, object]:
         """The arguments by parameter name, so that it does not matter how each was passed."""
         given, extra = {}, {}
+        taken, ignored = self._parameters.signature.parameters, self._parameters.ignored
         for name, value in bound.arguments.items():
-            parameter = self._signature.parameters[name]
-            if parameter.kind is parameter.VAR_KEYWORD:
-                extra = value
-            elif value is not parameter.default or name in self._defaults:
+            if name in ignored:
+                continue
+            if taken[name].kind is inspect.Parameter.VAR_KEYWORD:
+                extra = {name: value[name] for name in value.keys() - ignored}
+            elif value is not taken[name].default or name in self._json_defaults:
                 given[name] = value
-        taken = self._signature.parameters
         return given | {f"**{name}" if name in taken else name: extra[name] for name in extra}
+
+    def _without_defaults(self, texts: _Texts) -> _Texts:
+        def spelled_default(name: str) -> str | None:
+            with suppress(KeyError, ValueError):
+                return spelling.spelled(self._parameters.signature.parameters[name].default)
+            return None
+
+        return _Texts(
+            {n: text for n, text in texts.json.items() if text != self._json_defaults.get(n)},
+            {n: text for n, text in texts.typed.items() if text != spelled_default(n)},
+        )
 
     def _filled(self, key: str, bound: inspect.BoundArguments) -> str:
         bound.apply_defaults()
@@ -118,32 +158,46 @@ class Naming:
             raise Refused(f"the key {key!r} cannot be filled: {error}") from None
 
 
-def canonical_arguments(
-    given: Mapping[str, object], defaults: Mapping[str, str], whole: bool
-) -> str:
-    """The arguments that differ from their defaults, as a canonical JSON object.
+def of_plain_call(key: str, function: Callable[[], object], strict: bool) -> Name:
+    """For `run`, which can see only the arguments that a `functools.partial` holds."""
+    if not isinstance(function, functools.partial):
+        return Name(key)
+    given = {str(at): value for at, value in enumerate(function.args)} | function.keywords
+    return _fingerprinted(key, _spelled(given, strict))
 
-    An argument that is not JSON is refused if `whole` is true, and is otherwise left out.
-    """
-    members = []
-    for name in sorted(given):
+
+def _spelled(given: Mapping[str, object], whole: bool) -> _Texts:
+    """An argument that has no spelling is refused if `whole` is true, and is otherwise left out."""
+    texts = _Texts({}, {})
+    for name, value in given.items():
+        with suppress(ValueError):
+            texts.json[name] = canonical(value)
+            continue
         try:
-            text = canonical(given[name])
+            texts.typed[name] = spelling.spelled(value)
         except ValueError as error:
             if whole:
                 raise Refused(
                     f"the argument {name} is not JSON, so it cannot tell calls apart: {error}",
-                    "Say what identifies the action with key= or content=, and without strict=.",
+                    "If it does not count, name it in ignore=.",
+                    "Or say what identifies the action with key= or content=, and without strict=.",
                 ) from None
-            continue
-        if text != defaults.get(name):
-            members.append(f"{canonical(name)}:{text}")
-    return f"{{{','.join(members)}}}"
+    return texts
 
 
-def fingerprint(arguments: str) -> str:
-    return "sha256:" + keys.digest(arguments.encode())
+def _fingerprinted(key: str, texts: _Texts) -> Name:
+    return Name(key, _digest(_object(texts.json)), _digest(_object(texts.typed)))
 
 
-def positional(values: Collection[object]) -> dict[str, object]:
-    return {str(at): value for at, value in enumerate(values)}
+def _modules(values: object) -> str | None:
+    """A derived key leaves out where classes come from, so a record must notice two of one name."""
+    found = spelling.modules(values)
+    return _digest(canonical(sorted(found))) if found and not found & _SCRIPTS else None
+
+
+def _object(texts: Mapping[str, str]) -> str:
+    return spelling.members((canonical(name), texts[name]) for name in sorted(texts))
+
+
+def _digest(text: str) -> str:
+    return "sha256:" + keys.digest(text.encode())

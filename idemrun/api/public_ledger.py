@@ -1,35 +1,36 @@
 """`idemrun.Ledger`."""
 
-import functools
 import inspect
 import json
 import os
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, ParamSpec, Protocol, Self, Unpack, overload
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, Protocol, Self, TypeVar, Unpack
 
-from idemrun.api import function_call, naming, wording
+from idemrun.api import annotations, function_call, naming, wording
+from idemrun.api.decorated import Decorated, program
+from idemrun.api.function_call import FunctionCall, Plan
 from idemrun.api.keywords import Keywords, Settings, policy
-from idemrun.api.naming import Arguments, Name, Naming
+from idemrun.api.naming import Name, Naming, Task
+from idemrun.api.parameters import Parameters
+from idemrun.api.tool_call import OnStop
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome
 from idemrun.engine.rulings import Ruling, declare
+from idemrun.engine.series import Order
 from idemrun.ledger import codec, places
 from idemrun.system.caller import Caller
 
-P = ParamSpec("P")
-_NO_ARGUMENTS: Arguments = ((), {})
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+# How long a call in a series waits for the one before it: as under `guard`, and `idemrun mcp`.
+_SERIAL_WAIT, _TOOL_WAIT = 60.0, 10.0
 
 
 class Decorator(Protocol):
-    """The function keeps its parameters. Its value comes back as JSON would give it."""
+    """The function keeps its type. idemrun-python(7) says when its value has another."""
 
-    @overload
-    def __call__(
-        self, function: Callable[P, Coroutine[Any, Any, object]], /
-    ) -> Callable[P, Coroutine[Any, Any, Any]]: ...
-    @overload
-    def __call__(self, function: Callable[P, object], /) -> Callable[P, Any]: ...
+    def __call__(self, function: F, /) -> F: ...
 
 
 class Ledger:
@@ -58,63 +59,95 @@ class Ledger:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, key: str, function: Callable[[], object], **keywords: Unpack[Keywords]) -> Any:
+    def run(self, key: str, function: Callable[[], T], **keywords: Unpack[Keywords]) -> T:
         """Call `function` unless `key` is done, and return its value, from now or from then."""
         with wording.refusing(key):
             if inspect.iscoroutinefunction(function):
                 raise Refused("run cannot await a coroutine function; use await arun(...)")
             made = self._plain_call(key, function, policy(keywords))
-        return function_call.make(made, function)
+        value: T = function_call.make(made, function)
+        return value
 
     async def arun(
-        self, key: str, function: Callable[[], Awaitable[object]], **keywords: Unpack[Keywords]
-    ) -> Any:
+        self, key: str, function: Callable[[], Awaitable[T]], **keywords: Unpack[Keywords]
+    ) -> T:
         """As `run`, for a coroutine function. The check may be of either kind."""
         from idemrun.api import awaited
 
         with wording.refusing(key):
             made = self._plain_call(key, function, policy(keywords))
-        return await awaited.make(made, function)
+        value: T = await awaited.make(made, function)
+        return value
 
     def once(
         self,
         key: str | None = None,
         *,
-        task: str | None = None,
+        task: Task | None = None,
         step: str | None = None,
         content: Callable[..., str] | None = None,
+        ignore: Collection[str] = (),
+        serial: bool = False,
         **keywords: Unpack[Keywords],
     ) -> Decorator:
         """Decorate a function of either kind, so that each of its actions happens once.
 
         `key` is filled from the arguments, as in "invoice-{number}". Or the key is derived from
-        `task`, `step` and the arguments, or what `content` makes of them.
+        `task`, `step` and the arguments, or what `content` makes of them. With `serial`, no call
+        starts while another of that task and step is at work or in doubt.
         """
         with wording.refusing():
             if callable(key):
                 raise Refused("once needs a key, as in @ledger.once(key=...)")
-            rules = policy(keywords)
+            if serial and key is not None:
+                raise Refused("serial= needs task= and step=, in place of key=")
+            rules = policy({"wait": _SERIAL_WAIT, **keywords} if serial else keywords)
 
-        def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        def decorate(function: Any) -> Any:
             with wording.refusing():
                 _refuse_unfit(function)
-                names = Naming(function, key, task, step, content)
+                parameters = Parameters(function, ignore)
+                names = Naming(parameters, key, task, step, content)
+            order = Order.SERIAL if serial else Order.FREE
+            return Decorated(self._ledger, function, parameters, names, rules, order).wrapper()
 
-            def prepare(*arguments: Any) -> function_call.FunctionCall:
-                with wording.refusing():
-                    name = names.name(arguments, rules.model.strict)
-                    return self._call(name, function, rules, arguments)
+        return decorate
 
-            def wrapper(*args: Any, **kwargs: Any) -> Any:
-                return function_call.make(prepare(args, kwargs), function)
+    def tool(
+        self,
+        function: None = None,
+        /,
+        *,
+        task: Task | None = None,
+        step: str | None = None,
+        content: Callable[..., str] | None = None,
+        ignore: Collection[str] = (),
+        once: bool = False,
+        on_stop: Callable[[str], object] | None = None,
+        **keywords: Unpack[Keywords],
+    ) -> Decorator:
+        """As `once(serial=True)`, for a function that a model calls.
 
-            async def awaiting(*args: Any, **kwargs: Any) -> Any:
-                from idemrun.api import awaited
+        With `once`, the task has one action of this tool, however it is worded. A call that is
+        stopped returns a text for the model, or what `on_stop` makes of that text.
+        """
+        with wording.refusing():
+            if function is not None:
+                raise Refused("tool needs parentheses and keywords, as in @ledger.tool(task=...)")
+            if on_stop is not None and not callable(on_stop):
+                raise Refused("on_stop= must be a function of the text for the model")
+            rules = policy({"wait": _TOOL_WAIT, **keywords})
 
-                return await awaited.make(prepare(args, kwargs), function)
-
-            is_async = inspect.iscoroutinefunction(function)
-            return functools.wraps(function)(awaiting if is_async else wrapper)
+        def decorate(function: Any) -> Any:
+            with wording.refusing():
+                _refuse_unfit(function)
+                parameters = Parameters(function, ignore)
+                own_step = _own_name(parameters.function) if step is None else step
+                names = Naming(parameters, None, task, own_step, content)
+            order = Order.ONCE if once else Order.SERIAL
+            return Decorated(
+                self._ledger, function, parameters, names, rules, order, OnStop(on_stop)
+            ).wrapper()
 
         return decorate
 
@@ -136,7 +169,7 @@ class Ledger:
             action = policy({"note": note}).action(Name(key), None, 0)
             ruling = Ruling(done, None if id is None else str(id), force)
             if isinstance(found := declare(action, self._ledger, ruling, Caller()), Outcome):
-                raise wording.stop(found, self._ledger.store)
+                raise wording.stop(found, self._ledger.store, found.key)
 
     def show(self, key: str) -> dict[str, Any] | None:
         """The fields of the key's record, as `idemrun show --json` gives them, or None."""
@@ -146,22 +179,21 @@ class Ledger:
 
     def _plain_call(
         self, key: str, function: Callable[[], object], rules: Settings
-    ) -> function_call.FunctionCall:
+    ) -> FunctionCall:
         _refuse_unfit(function)
-        name = Name(key)
-        if isinstance(function, functools.partial):  # the only arguments that can be seen
-            given = {**naming.positional(function.args), **function.keywords}
-            text = naming.canonical_arguments(given, {}, rules.model.strict)
-            name = Name(key, naming.fingerprint(text))
-        return self._call(name, function, rules, _NO_ARGUMENTS)
+        name = naming.of_plain_call(key, function, rules.model.strict)
+        action = rules.action(name, program(function), time.time())
+        returns = annotations.of_result(None if rules.keep else function)
+        check = rules.check
+        plan = Plan(action, rules, ((), {}), returns, (lambda _: check()) if check else None)
+        return FunctionCall(self._ledger, plan)
 
-    def _call(
-        self, name: Name, function: Callable[..., object], rules: Settings, arguments: Arguments
-    ) -> function_call.FunctionCall:
-        named = function.func if isinstance(function, functools.partial) else function
-        program = getattr(named, "__qualname__", type(named).__name__)
-        action = rules.action(name, program, time.time())
-        return function_call.FunctionCall(self._ledger, action, rules, arguments, name.lenient)
+
+def _own_name(function: Callable[..., object]) -> str:
+    name = getattr(function, "__qualname__", "<lambda>")
+    if name.endswith("<lambda>"):
+        raise Refused("this function has no name to tell it from other tools; give step=")
+    return name
 
 
 def _refuse_unfit(function: object) -> None:

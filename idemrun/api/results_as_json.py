@@ -5,14 +5,16 @@ import json
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future
 from itertools import islice
-from types import NoneType
 from typing import Any, NamedTuple
 
+from idemrun.api.annotations import Annotation
+from idemrun.api.typed_values import SCALARS, is_model, is_plain_model
 from idemrun.core import ids
-from idemrun.core.record import DONE, RETURNED, Result
+from idemrun.core.record import DONE, RETURNED, Record, Result
 from idemrun.core.units import MAX_KEPT_OUTPUT
 
 _LOOKED_AT = 2000  # the most parts of a value to inspect, since that delays the record
+_TYPED = "typed"  # as the detail RETURNED: the value was more than JSON, and may be built again
 
 
 class Kept(NamedTuple):
@@ -21,19 +23,42 @@ class Kept(NamedTuple):
     problem: BaseException | None = None  # why it could not be stored
 
 
-def kept(value: object, keep: Callable[[Any], object] | None) -> Kept:
-    """The value as JSON, with its result. Never raises, since the effect must be recorded."""
+def kept(value: object, keep: Callable[[Any], object] | None, returns: Annotation) -> Kept:
+    """The value as JSON, with its result. Never raises, since the effect must be recorded.
+
+    A value that JSON can hold is replaced by what later calls will get. A typed one is untouched.
+    """
     result = Result(DONE, "returned", details={RETURNED: "json"})
     try:
         value = keep(value) if keep else value
-        output = json.dumps(value, allow_nan=False).encode() + b"\n"
-        if len(output) > MAX_KEPT_OUTPUT:
+        try:
+            output = json.dumps(value, allow_nan=False).encode()
+        except TypeError:
+            output, result = returns.written(value), result._replace(details={RETURNED: _TYPED})
+        if len(output) >= MAX_KEPT_OUTPUT:
             raise ValueError("as JSON it is larger than the limit of 4 MiB")
-        value = json.loads(output)
+        as_json = json.loads(output)
     except BaseException as error:
         return Kept(value, result._replace(output_dropped=True), error)
-    remote_id = ids.usable(str(value), ids.MAX_LINE) if type(value) in (str, int) else None
-    return Kept(value, result._replace(output=output, remote_id=remote_id))
+    remote_id = ids.usable(str(as_json), ids.MAX_LINE) if type(as_json) in (str, int) else None
+    result = result._replace(output=output + b"\n", remote_id=remote_id)
+    return Kept(value if result.details[RETURNED] == _TYPED else as_json, result)
+
+
+def has_value(record: Record) -> bool:
+    """False for a record that a person or a command made, which can give only its id."""
+    return RETURNED in record.details and not (record.output is None and record.remote_id)
+
+
+def stored(record: Record, returns: Annotation) -> Any:
+    """What a later call gets. Raises ValueError if the value is lost, or no longer fits."""
+    if not has_value(record):
+        return record.remote_id or None
+    read = returns.rebuilt if record.details[RETURNED] == _TYPED else json.loads
+    try:
+        return read(record.output or b"")
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def is_unfinished(value: object) -> bool:
@@ -46,7 +71,7 @@ def is_unfinished(value: object) -> bool:
         if isinstance(item, dict | list | tuple | set):
             parts = item.values() if isinstance(item, dict) else item
             pending += islice(parts, _LOOKED_AT - len(pending))
-        elif type(item) not in (str, int, float, bool, NoneType):
+        elif type(item) not in SCALARS:
             found |= _is_promise(item)
     return found
 
@@ -65,4 +90,11 @@ def _is_promise(value: object) -> bool:
 def is_lazy(value: object) -> bool:
     """Whether a check's value is true whether or not it finds anything, as a generator is."""
     unsized = isinstance(value, Iterable | AsyncIterable) and not isinstance(value, Sized)
+    if unsized and is_plain_model(value):
+        unsized = isinstance(value, AsyncIterable)
     return is_unfinished(value) or unsized or inspect.isroutine(value)
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether a check's value says "absent". A `RootModel` is true even if its list is empty."""
+    return not (value.root if is_model(value) and value.__pydantic_root_model__ else value)

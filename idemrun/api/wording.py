@@ -36,12 +36,12 @@ def refusing(key: str | None = None, store: Store | None = None) -> Iterator[Non
         raise refused(error, key, store) from None
 
 
-def stop(outcome: Outcome, store: Store) -> errors.Error:
-    """For an outcome that is not done, and in which the function was not called."""
+def stop(outcome: Outcome, store: Store, key: str) -> errors.Error:
+    """For an outcome that is not done, and in which the call with this `key` was not made."""
     if outcome.error:
         return refused(outcome.error, outcome.key, store)
     kind = _EXCEPTIONS.get(outcome.status, errors.InDoubt)
-    return _exception(kind, outcome.key, function_stops.stop(outcome, store))
+    return _exception(kind, outcome.key, function_stops.stop(outcome, store, key))
 
 
 def unfinished(key: str, how: str, store: Store) -> errors.InDoubt:
@@ -56,6 +56,18 @@ def unrecorded(outcome: Outcome, value: object, store: Store) -> errors.Unrecord
 
 def lost(key: str, store: Store) -> errors.ResultLost:
     return _exception(errors.ResultLost, key, function_stops.value_lost(key, store))
+
+
+def misfit(key: str, store: Store) -> errors.ResultLost:
+    return _exception(errors.ResultLost, key, function_stops.value_does_not_fit(key, store))
+
+
+def unfilled(keyword: str, argument: str) -> str:
+    way = "make task= a function of the arguments" if keyword == "task" else "leave it out"
+    return (
+        f"idemrun: {keyword}= has {{{argument}}}, which is not filled from the arguments as it is "
+        f"in key=. In new code, {way}. That changes the keys, so finished actions would run again."
+    )
 
 
 def cautions(outcome: Outcome) -> Iterator[str]:

@@ -12,6 +12,9 @@ from idemrun.core.record import Record
 # Details of an attempt.
 _GIVEN = "given"  # NAME=DIGEST for each text that the check is given beside the command
 _INPUTS = "inputs"  # the digest of each input that the fingerprint covers
+# A digest of the Python arguments that JSON cannot hold. Release 0.2.0 left them out of the
+# fingerprint, so they are compared only with a record that has this detail.
+TYPED_ARGUMENTS = "typedArguments"
 
 
 def details(action: Action) -> dict[str, str]:
@@ -50,6 +53,11 @@ def values_differ(action: Action, record: Record) -> bool | None:
     return ours != theirs if theirs else None
 
 
+def typed_arguments_differ(action: Action, record: Record) -> bool:
+    ours, theirs = (each.details.get(TYPED_ARGUMENTS) for each in (action, record))
+    return bool(ours and theirs) and ours != theirs
+
+
 def _changed_values(action: Action, record: Record) -> str | None:
     if action.watched.values and values_differ(action, record):
         return action.watched.values
@@ -60,6 +68,8 @@ def _changed_values(action: Action, record: Record) -> str | None:
 
 def _changed_inputs(action: Action, record: Record) -> list[Input]:
     """If the record does not list its inputs, any of them may be why its fingerprint differs."""
+    if typed_arguments_differ(action, record):
+        return list(action.watched.inputs)
     if record.fingerprint in (None, action.fingerprint) or action.fingerprint is None:
         return []
     then = record.details.get(_INPUTS, "").split()

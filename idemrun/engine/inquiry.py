@@ -86,7 +86,8 @@ def inquire(
 
 
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
-    if record.fingerprint in (None, action.fingerprint):
+    is_same = record.fingerprint in (None, action.fingerprint)
+    if is_same and not changed_inputs.typed_arguments_differ(action, record):
         return skip
     if action.accepts_changes and action.fingerprint:
         return skip._replace(record=acceptance.accepted(record, action), accepted=True)

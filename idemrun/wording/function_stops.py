@@ -29,10 +29,12 @@ def refusal(error: errors.Refused, store: Store | None, key: str | None) -> list
     return lines
 
 
-def stop(outcome: Outcome, store: Store) -> list[str]:
-    """For a key that is busy or in doubt, or whose check cannot tell."""
+def stop(outcome: Outcome, store: Store, key: str) -> list[str]:
+    """For a call with this `key` that was not made. The outcome may be about another call."""
+    is_own = outcome.key == key
     if outcome.status is Status.BUSY:
-        return [headlines.busy(FUNCTION, "another attempt has the key")]
+        why = "another attempt has the key" if is_own else "another call of this step is at work"
+        return [headlines.busy(FUNCTION, why)]
     if outcome.status is Status.OTHER_SUCCEEDED:
         with_id = done_lines.id_suffix(outcome.remote_id)
         headline = headlines.other_succeeded(headlines.LATER_FUNCTION, "an earlier call", with_id)
@@ -45,6 +47,8 @@ def stop(outcome: Outcome, store: Store) -> list[str]:
     record = outcome.record
     assert record
     earlier, ending = f"the attempt of {record.started_at}", record.ending or "left no result"
+    if not is_own:
+        earlier = f"another call of this step, made at {record.started_at},"
     return [
         headlines.in_doubt(FUNCTION, earlier, f"{ending},") + ".",
         *reasons,
@@ -78,4 +82,12 @@ def value_lost(key: str, store: Store) -> list[str]:
     return [
         "it is done, but its value could not be stored. To give it one, complete this line:",
         paste.resolve_with_id(store.address, key),
+    ]
+
+
+def value_does_not_fit(key: str, store: Store) -> list[str]:
+    return [
+        "it is done, but its stored value does not fit the function's return annotation.",
+        "If the class has a new field, give that a default. To see the value:",
+        paste.idemrun("show", store.address, key),
     ]

@@ -8,7 +8,6 @@ import shutil
 import signal
 import threading
 import time
-import warnings
 from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -18,21 +17,6 @@ from itertools import starmap
 import pytest
 
 import idemrun
-
-
-@pytest.fixture
-def ledger(box, monkeypatch):
-    for name in ("XDG_STATE_HOME", "IDEMRUN_TASK"):
-        monkeypatch.delenv(name, raising=False)
-    for name in ("HOME", "TMPDIR", "IDEMRUN_LEDGER"):
-        monkeypatch.setenv(name, box.env[name])
-    with idemrun.Ledger() as opened, warnings.catch_warnings(action="error"):
-        yield opened
-
-
-@pytest.fixture
-def made():
-    return []
 
 
 def effect(made, value="id-1"):
@@ -253,7 +237,7 @@ def test_a_derived_key_is_that_of_the_canonical_arguments(box, ledger, made, mon
 
 
 @pytest.mark.parametrize(
-    "argument", [object(), {1: 2}, {"a"}, b"x", float("inf"), [Pages()], time.gmtime(0)]
+    "argument", [object(), {1: object()}, iter("a"), float("inf"), [Pages()], time.gmtime(0)]
 )
 def test_an_argument_that_is_not_json_needs_content(box, ledger, made, argument):
     with pytest.raises(idemrun.Refused, match="not JSON"):

@@ -1,0 +1,80 @@
+"""Looking inside the values that JSON has no place for: models, dataclasses, sets and the like.
+
+A value can be one of pydantic's only if the program has imported pydantic, so this never does.
+"""
+
+import dataclasses
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType, NoneType
+from typing import Any
+
+SCALARS = (str, int, float, bool, NoneType)
+MAPPINGS = (dict, MappingProxyType)  # not every Mapping: one may stand for a whole database
+
+
+def is_model(value: object) -> bool:
+    pydantic = sys.modules.get("pydantic.main")
+    return pydantic is not None and isinstance(value, pydantic.BaseModel)
+
+
+def is_plain_model(value: Any) -> bool:
+    """Whether it is a model that iterates over its fields, and not, say, over pages of results."""
+    return is_model(value) and type(value).__iter__.__module__ == "pydantic.main"
+
+
+def is_secret(value: object) -> bool:
+    """Whether it is pydantic's `SecretStr`, or anything else that is opened in the same way."""
+    return hasattr(type(value), "get_secret_value")
+
+
+def fields(value: Any) -> dict[str, object] | None:
+    """The fields of a model, a dataclass or a named tuple, with those that pydantic would drop."""
+    if is_model(value):
+        declared = {name: v for name, v in vars(value).items() if name in type(value).model_fields}
+        return {**(value.__pydantic_private__ or {}), **(value.model_extra or {}), **declared}
+    if dataclasses.is_dataclass(type(value)):
+        names = (field.name for field in dataclasses.fields(value) if field.compare)
+        return {name: getattr(value, name) for name in names if hasattr(value, name)}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    return None
+
+
+def field_defaults(value: Any) -> Mapping[str, object]:
+    """For a value that has `fields`. A field whose default is made by a factory has none here."""
+    if is_model(value):
+        declared = type(value).model_fields.items()
+        return {name: field.default for name, field in declared if not field.default_factory}
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: field.default for field in dataclasses.fields(value)}
+    return dict(value._field_defaults)
+
+
+def parts(value: object) -> Iterator[object]:
+    """The value and all that it holds, at any depth, apart from text and numbers."""
+    pending: list[Any] = [value]
+    seen: dict[int, object] = {}  # it keeps each part alive, so that no id is used again
+    while pending:
+        if type(part := pending.pop()) in SCALARS or id(part) in seen:
+            continue
+        seen[id(part)] = part
+        yield part
+        if isinstance(part, MAPPINGS):
+            pending += (*part.keys(), *part.values())
+        elif isinstance(part, list | tuple | set | frozenset | deque):
+            pending += part
+        elif is_model(part):
+            pending += (*vars(part).values(), part.model_extra)
+        elif dataclasses.is_dataclass(type(part)):
+            pending += (getattr(part, field.name, None) for field in dataclasses.fields(part))
+
+
+def holds_secret(value: object) -> bool:
+    return any(map(is_secret, parts(value)))
+
+
+def holds_iterator(value: object) -> bool:
+    """pydantic would use an iterator up in writing it, and that includes an open file."""
+    return any(isinstance(part, Iterator) for part in parts(value))

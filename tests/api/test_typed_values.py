@@ -1,0 +1,305 @@
+"""Arguments and results that are more than JSON."""
+
+import enum
+import functools
+import io
+import sys
+from dataclasses import dataclass, field, make_dataclass
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from fractions import Fraction
+from ipaddress import ip_address
+from pathlib import Path, PurePosixPath
+from typing import Annotated, NamedTuple
+from uuid import UUID
+
+import pytest
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    PlainSerializer,
+    RootModel,
+    SecretStr,
+    create_model,
+)
+
+import idemrun
+
+from support import released
+
+NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
+
+
+class Colour(enum.Enum):
+    RED = 1
+    BLUE = 2
+
+
+class Point(NamedTuple):
+    x: int
+
+
+@dataclass
+class Line:
+    amount: Decimal
+    remark: str = field(default="", compare=False)
+
+
+class Receipt(BaseModel):
+    number: int = Field(serialization_alias="no")
+    lines: list[Line] = []
+
+
+class Login(BaseModel):
+    token: SecretStr
+
+
+class Draft(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    hidden: int = Field(0, exclude=True)
+
+
+class Opaque:
+    def __init__(self, text):
+        self.text = text
+
+
+class Wrapped(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    inner: Annotated[Opaque, PlainSerializer(lambda inner: inner.text)]
+
+
+# The values in one row are equal. No two rows are.
+ROWS = [
+    [Decimal("1.5"), Decimal("1.50"), 1.5, Fraction(3, 2)],
+    [Decimal(500), Decimal("5E+2"), 500],
+    [Decimal("0.1"), Decimal("0.10")],
+    [Decimal("0.1000000000000000000000000000000000001")],
+    ["1.5"],
+    [NOON, NOON.astimezone(timezone(timedelta(hours=2)))],
+    [NOON.replace(tzinfo=None)],
+    [NOON.date()],
+    [NOON.isoformat()],
+    [time(12, tzinfo=UTC), time(14, tzinfo=timezone(timedelta(hours=2)))],
+    [timedelta(days=1), timedelta(hours=24)],
+    [UUID(int=1)],
+    [str(UUID(int=1))],
+    [Path("a/b"), PurePosixPath("a//b")],
+    [b"\xff", bytearray(b"\xff")],
+    [{8, 0}, {0, 8}, frozenset({0, 8})],
+    [[0, 8]],
+    [{1: "a", 2: "b"}, {2: "b", 1: "a"}],
+    [{"1": "a", "2": "b"}],
+    [Colour.RED],
+    [Colour.BLUE],
+    [Point(1)],
+    [Line(Decimal(5)), Line(Decimal("5.0"), "not compared")],
+    [make_dataclass("Refund", ["amount"])(Decimal(5))],
+    [{"amount": Decimal(5)}, {"amount": 5}],
+    [Receipt(number=1), Receipt(number=1, lines=[])],
+    [Login(token="a"), Login(token="a")],
+    [Login(token="b")],
+    [SecretStr("a")],
+    [Draft(), Draft(hidden=0)],
+    [Draft(hidden=1)],
+    [Draft(more=1)],
+    [Wrapped(inner=Opaque("a")), Wrapped(inner=Opaque("a"))],
+    [Wrapped(inner=Opaque("b"))],
+    [HttpUrl("http://a.test"), HttpUrl("http://A.test/")],
+    [ip_address("127.0.0.1")],
+]
+
+
+def test_equal_arguments_are_one_action_and_unequal_ones_are_two(ledger, made):
+    send = ledger.once(task="t", step="s")(lambda value: made.append(value) or len(made))
+    for number, row in enumerate(ROWS, 1):
+        assert [send(value) for value in row] == [number] * len(row), row
+
+
+def test_the_keys_of_typed_arguments_never_change(box, ledger):
+    value = [Line(Decimal("0.10")), {"b", "a"}, NOON, Colour.RED, Login(token="x"), UUID(int=1)]
+    ledger.once(task="t", step="s")(lambda value: None)(value)
+    content = (
+        '{"value":[instance("Line",{"amount":fraction(1,10)}),set("a","b"),'
+        'datetime(64029096000000000Z),instance("Colour","RED"),'
+        'instance("Login",{"token":secret("x")}),uuid("00000000-0000-0000-0000-000000000001")]}'
+    )
+    key = box.run("key", "--task", "t", "--step", "s", "--content", content).stdout.strip()
+    assert ledger.show(key)["state"] == "done"
+
+
+def test_a_new_optional_field_changes_no_key(ledger, made):
+    send = ledger.once(task="t", step="s")(made.append)
+    send(create_model("Order", sku=str)(sku="a"))
+    send(create_model("Order", sku=str, gift=(bool, False))(sku="a"))
+    assert len(made) == 1
+
+
+def test_a_class_of_the_same_name_in_another_module_is_noticed(ledger, made):
+    send = ledger.once(task="t", step="s")(made.append)
+    send(create_model("Order", __module__="shop", sku=str)(sku="a"))
+    send(create_model("Order", __module__="__main__", sku=str)(sku="a"))
+    with pytest.warns(RuntimeWarning, match="different arguments"):
+        send(create_model("Order", __module__="depot", sku=str)(sku="a"))
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize("value", [Line, lambda inner: [inner], lambda inner: Draft(more=inner)])
+def test_an_iterator_is_refused_and_left_unread(ledger, made, value):
+    letters = iter("ab")
+    with pytest.raises(idemrun.Refused, match="iterator"):
+        ledger.once(task="t", step="s")(made.append)(value(letters))
+    assert (list(letters), made) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize("number", ["NaN", "sNaN", "1e999999999", "1e-999999999"])
+def test_a_number_that_cannot_be_spelled_is_refused(ledger, made, number):
+    with pytest.raises(idemrun.Refused, match="has a number"):
+        ledger.once(task="t", step="s")(made.append)(Decimal(number))
+
+
+def test_one_key_with_another_typed_argument_warns_or_is_refused(ledger, made):
+    def pay(number, amount=Decimal(5)):
+        made.append(amount)
+
+    lenient, strict = (ledger.once("pay-{number}", strict=each)(pay) for each in (False, True))
+    lenient(1), strict(1, Decimal("5.00"))
+    with pytest.warns(RuntimeWarning, match="different arguments"):
+        lenient(1, Decimal(500))
+    with pytest.raises(idemrun.Refused, match="different arguments"):
+        strict(1, Decimal(500))
+    ledger.run("k", functools.partial(pay, 2, Decimal(7)))
+    with pytest.warns(RuntimeWarning, match="different arguments"):
+        ledger.run("k", functools.partial(pay, 2, Decimal(8)))
+    assert made == [5, 7]
+
+
+def test_absent_is_not_believed_for_another_typed_argument_under_strict(ledger, made):
+    @ledger.once("pay", strict=True, settle=0, check=lambda amount: amount in made)
+    def pay(amount):
+        made.append(amount)
+        raise OSError
+
+    with pytest.raises(OSError):
+        pay(Decimal(5))
+    with pytest.raises(idemrun.InDoubt, match="has changed"):
+        pay(Decimal(500))
+    assert made == [5]
+
+
+MIXED = """
+import decimal, idemrun, sys
+@idemrun.Ledger().once("pay-{number}")
+def pay(number, amount):
+    print("paying")
+    return amount if sys.argv[1] == "new" else "ok"
+print(pay(1, decimal.Decimal("5.0")))
+"""
+
+
+@pytest.mark.parametrize(("order", "value"), [(("old", "new"), "ok"), (("new", "old"), "5.0")])
+def test_a_typed_argument_does_not_look_changed_to_either_release(box, tmp_path, order, value):
+    (tmp_path / "old").mkdir()
+    envs = {"new": {}, "old": released.importing(released.install(tmp_path / "old", "0.2.0"))}
+    said = [box.call(sys.executable, "-Werror", "-c", MIXED, age, env=envs[age]) for age in order]
+    assert [each.expect(0).stdout for each in said] == [f"paying\n{value}\n", f"{value}\n"]
+
+
+def returning(made, value, annotation):
+    def function():
+        made.append(value)
+        return value
+
+    if annotation is not None:
+        function.__annotations__["return"] = annotation
+    return function
+
+
+@pytest.mark.parametrize(
+    ("value", "annotation"),
+    [
+        (Receipt(number=1, lines=[Line(Decimal("1.50"))]), "Receipt"),
+        ([Line(Decimal(1))], list[Line] | None),
+        ({"at": NOON}, dict[str, datetime]),
+        ((date(2030, 1, 1), UUID(int=1)), tuple[date, UUID]),
+        *((each, type(each)) for each in (Decimal("1.50"), Colour.RED, Path("a"), {1})),
+    ],
+)
+def test_a_typed_result_is_untouched_at_first_and_then_rebuilt(ledger, made, value, annotation):
+    function = returning(made, value, annotation)
+    assert ledger.run("k", function) is value
+    again = ledger.run("k", function)
+    assert (again, type(again), len(made)) == (value, type(value), 1)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "keep"), [(None, None), (dict, None), ("Unknown", None), (Line, lambda it: it)]
+)
+def test_a_result_whose_type_is_not_given_comes_back_as_json(ledger, made, annotation, keep):
+    function = returning(made, value := {"line": Line(Decimal("1.50"))}, annotation)
+    assert ledger.run("k", function, keep=keep) is value
+    assert ledger.run("k", function, keep=keep) == {"line": {"amount": "1.50", "remark": ""}}
+
+
+class LongReceipt(Receipt):
+    footer: str
+
+
+@pytest.mark.parametrize(
+    ("value", "annotation"),
+    [
+        (Login(token="hunter2"), Login),
+        (Login(token="hunter2"), None),
+        (Draft(hidden=1), Draft),
+        (LongReceipt(number=1, footer="thanks"), Receipt),
+        ([NOON, float("nan")], None),
+    ],
+)
+def test_a_result_that_would_not_come_back_equal_is_lost(box, ledger, made, value, annotation):
+    with pytest.warns(RuntimeWarning, match="later calls"):
+        assert ledger.run("k", returning(made, value, annotation)) is value
+    with pytest.raises(idemrun.ResultLost):
+        ledger.run("k", returning(made, value, annotation))
+    assert len(made) == 1 and "hunter2" not in box.path("k").read_text()
+
+
+def test_a_result_that_can_be_read_is_left_unread(ledger):
+    with pytest.warns(RuntimeWarning, match="iterator"):
+        assert ledger.run("k", lambda: Line(io.StringIO("body"))).amount.read() == "body"
+
+
+def test_a_result_that_no_longer_fits_its_class_is_lost_but_not_made_again(box, ledger, made):
+    ledger.run("k", returning(made, Receipt(number=7), Receipt))
+    with pytest.raises(idemrun.ResultLost, match="does not fit") as lost:
+        ledger.run("k", returning(made, None, LongReceipt))
+    assert "done" in box.sh(lost.value.recovery[0]).expect(0).stdout and len(made) == 1
+
+
+def test_what_json_can_hold_and_what_a_person_recorded_are_not_rebuilt(ledger, made):
+    assert [ledger.run("k", returning(made, Point(1), Point)) for _ in range(2)] == [[1], [1]]
+    ledger.resolve("by-hand", done=True, id=5, force=True)
+    assert ledger.run("by-hand", returning(made, None, Decimal)) == "5"
+
+
+def test_a_check_may_find_a_model_and_an_empty_root_model_is_absent(ledger, made):
+    function = returning(made, Receipt(number=1), Receipt)
+    for _ in range(2):
+        assert ledger.run("found", function, check=lambda: Receipt(number=2)).number == 2
+    assert ledger.run("absent", function, check=lambda: RootModel[list]([])).number == 1
+    assert len(made) == 1
+
+
+PLAIN = """
+import idemrun, sys
+class Shop:
+    @idemrun.Ledger().once("k")
+    def buy(self, sku: str) -> dict[str, list[int]]:
+        return {sku: [1]}
+print(Shop().buy("a"), Shop().buy("a"), [name for name in sys.modules if "pydantic" in name])
+"""
+
+
+def test_pydantic_is_not_imported_for_plain_values(box):
+    assert box.call(sys.executable, "-c", PLAIN).expect(0).stdout == "{'a': [1]} {'a': [1]} []\n"
