@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from idemrun.core.errors import TooLarge, Unreadable
 from idemrun.core.record import ATTEMPTING, CLEARED, DONE, STATES, Record
-from idemrun.system import yamltext
-from idemrun.system.yamltext import Fields, Node, Sequence, Text
+from idemrun.system import plain_yaml
 
 VERSION = 1
 SUFFIX = ".ledger.yaml"
@@ -17,48 +16,48 @@ _DETAILS = "attemptDetails"
 _LONG_OUTPUT = 256 * 1024  # as escaped text, output takes up to 60 times its size to parse
 
 
-def _text(node: Node) -> str:
-    if not isinstance(node, Text):
+def _text(node: object) -> str:
+    if not isinstance(node, str):
         raise ValueError
     return str(node)
 
 
-def _seconds(node: Node) -> float:
+def _seconds(node: object) -> float:
     if not 0 <= (seconds := float(_text(node))) < math.inf:
         raise ValueError
     return seconds
 
 
-def _number(node: Node) -> int:
+def _number(node: object) -> int:
     return int(_text(node))
 
 
-def _flag(node: Node) -> bool:
+def _flag(node: object) -> bool:
     return bool(("false", "true").index(_text(node)))
 
 
-def _list(read: Callable[[Node], object]) -> Callable[[Node], object]:
-    def read_all(node: Node) -> object:
-        if not isinstance(node, Sequence):
+def _list(read: Callable[[object], object]) -> Callable[[object], object]:
+    def read_all(node: object) -> object:
+        if not isinstance(node, list):
             raise ValueError
         return tuple(map(read, node))
 
     return read_all
 
 
-def _event(node: Node) -> Mapping[str, object]:
-    if not isinstance(node, Fields):
+def _event(node: object) -> Mapping[str, object]:
+    if not isinstance(node, dict):
         raise ValueError
     return {str(name): (_number if name == "exit" else _text)(node[name]) for name in node}
 
 
-def _details(node: Node) -> Mapping[str, str]:
-    if not isinstance(node, Fields):
+def _details(node: object) -> Mapping[str, str]:
+    if not isinstance(node, dict):
         raise ValueError
     return {str(name): _text(node[name]) for name in node}
 
 
-def _token(node: Node) -> str:
+def _token(node: object) -> str:
     if not (
         (text := _text(node)).isascii() and text.replace("-", "").isalnum() and len(text) <= 64
     ):
@@ -67,7 +66,7 @@ def _token(node: Node) -> str:
 
 
 # The name in the file: the attribute of Record, and its reader. Files are written in this order.
-_FIELDS: dict[str, tuple[str, Callable[[Node], object]]] = {
+_FIELDS: dict[str, tuple[str, Callable[[object], object]]] = {
     "slug": ("slug", _text),
     "key": ("key", _text),
     "state": ("state", _text),
@@ -128,7 +127,7 @@ def fields(record: Record) -> dict[str, object]:
     return found
 
 
-def _seal(state: str, body: bytes | memoryview) -> bytes:
+def _seal(state: str, body: bytes) -> bytes:
     return b"# seal v%d %b %08x\n" % (VERSION, state.encode(), binascii.crc32(body))
 
 
@@ -141,12 +140,15 @@ def encode(record: Record) -> bytes:
     found, share = fields(record), 2 if record.state == ATTEMPTING else 1
     # A record that only idemrun wrote stays far below this limit. A person's own fields can pass
     # it, because their YAML aliases are written out in full.
-    if _nodes(record.extra) + 2 * sum(map(len, record.history)) > yamltext.MAX_NODES // 4 // share:
+    if (
+        _nodes(record.extra) + 2 * sum(map(len, record.history))
+        > plain_yaml.MAX_NODES // 4 // share
+    ):
         raise TooLarge(record.slug)
     # One emoji would make a reader hold every character of a long record in four bytes.
-    body = yamltext.dump(found, only_ascii=len(record.output or b"") > _LONG_OUTPUT)
+    body = plain_yaml.dump(found, only_ascii=len(record.output or b"") > _LONG_OUTPUT)
     data = body + _seal(record.state, body)
-    if len(data) > MAX_SIZE // share or len(record.command or ()) > yamltext.MAX_NODES // 2:
+    if len(data) > MAX_SIZE // share or len(record.command or ()) > plain_yaml.MAX_NODES // 2:
         raise TooLarge(record.slug)
     return data
 
@@ -157,17 +159,30 @@ def _nodes(value: object) -> int:
     return 1 + sum(map(_nodes, value)) if isinstance(value, list) else 1
 
 
+def _sealed_body(data: bytes) -> tuple[str, bytes] | None:
+    """The state in the last line and all before that line, if its checksum shows no edit."""
+    cut = data.rfind(b"\n", 0, -1) + 1
+    body, state = data[:cut], data[cut:].removeprefix(b"# seal v1 ")[:-10].decode("latin-1")
+    return (state, body) if state in STATES and data[cut:] == _seal(state, body) else None
+
+
 def sealed_state(data: bytes) -> str | None:
     """`done` or `cleared` if the last line's checksum shows that the file is unedited, else None.
 
     A survey can then count the record without parsing it. `skip.py` reads the same line.
     """
-    cut = data.rfind(b"\n", 0, -1) + 1
-    state = DONE if b" done " in data[cut:] else CLEARED
-    return state if data[cut:] == _seal(state, memoryview(data)[:cut]) else None
+    sealed = _sealed_body(data)
+    return sealed[0] if sealed and sealed[0] in (DONE, CLEARED) else None
 
 
 def decode(data: bytes, slug: str, location: str) -> Record:
+    if len(data) <= _LONG_OUTPUT and (sealed := _sealed_body(data)):
+        with suppress(ValueError):  # the full parser will say on which line the mistake is
+            document = plain_yaml.load(sealed[1].decode())
+            if document and "state" in document:
+                return _record(document, slug)
+    from idemrun.system import yamltext
+
     try:
         if len(data) > MAX_SIZE:
             raise ValueError("it is larger than 32 MiB")
@@ -180,10 +195,10 @@ def decode(data: bytes, slug: str, location: str) -> Record:
         raise Unreadable(location, str(error)) from None
 
 
-def _record(document: Node | None, slug: str) -> Record:
+def _record(document: object, slug: str) -> Record:
     if document is None:
         raise ValueError("it is empty")
-    if not isinstance(document, Fields):
+    if not isinstance(document, dict):
         raise ValueError("it is not a list of `name: value` fields")
     # Otherwise `version` is a person's own field, such as the version that was released.
     is_ours = "state" in document or str(document.get("version")).isdigit()
@@ -200,7 +215,8 @@ def _record(document: Node | None, slug: str) -> Record:
         try:
             values[attribute] = read(document[name])
         except ValueError:
-            raise ValueError(f"line {document[name].line}: {name} is not valid") from None
+            line = getattr(document[name], "line", "?")
+            raise ValueError(f"line {line}: {name} is not valid") from None
     if values["state"] not in STATES:
         raise ValueError(f"its state {values['state']!r} is not one of {', '.join(STATES)}")
     remote_id = document.get("remoteId")

@@ -9,7 +9,7 @@ from idemrun.options import document, table
 from idemrun.options.values import Values
 from idemrun.rules import definition, scripts
 from idemrun.rules.definition import Rule
-from idemrun.system import yamltext
+from idemrun.system import plain_yaml
 from idemrun.system.yamltext import Fields, Malformed, Node
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "built_in.yaml")
@@ -77,7 +77,7 @@ def read(path: str) -> list[ListedRule]:
 
 
 def dump(entries: Iterable[ListedRule]) -> bytes:
-    return yamltext.dump({"rules": [entry.fields for entry in entries]})
+    return plain_yaml.dump({"rules": [entry.fields for entry in entries]})
 
 
 def _listed(root: Node) -> list[Fields]:

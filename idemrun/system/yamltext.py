@@ -1,32 +1,24 @@
-"""YAML in which every scalar is text: `0089` and `no` are what they look like.
+"""Reading YAML in which every scalar is text: `0089` and `no` are what they look like.
 
-ruamel.yaml does the parsing and the quoting. Working on its events, and not through its
+ruamel.yaml does the parsing. Working on its events, and not through its
 constructors, is what keeps scalars as text, gives line numbers and lets limits stop a file early.
 """
 
-import io
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.tag import Tag
+
+from idemrun.system.plain_yaml import MAX_NODES
 
 try:
-    from ruamel.yaml.cyaml import CEmitter as Emitter  # type: ignore[attr-defined]
     from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 except ImportError:  # the C half has no wheel for this Python
-    from ruamel.yaml.emitter import Emitter as _PureEmitter
-
-    class Emitter(_PureEmitter):  # type: ignore[no-redef]
-        use_version = None  # the emitter reads this from itself when it has no serializer
-
     CParser = None
 
 MAX_DEPTH = 20
-MAX_NODES = 1_000_000
 MAX_CHARACTERS = 32 * 1024 * 1024
 
 
@@ -182,51 +174,3 @@ def load(text: str, characters: int = MAX_CHARACTERS) -> Node | None:
             since += "; a tab or a no-break space there must be a plain space"
         raise Malformed(line + 1, f"not valid YAML: {problem}{since}") from None
     return document
-
-
-_UNTAGGED = (True, True, True)
-# This tag is never written. The pure emitter needs a tag for "", but a tag slows the C emitter.
-_STRING = None if CParser else Tag(suffix="tag:yaml.org,2002:str")
-
-
-def _string(text: str, style: str | None) -> object:
-    if not text.isascii():  # bytes that were not UTF-8 are stored as backslash escapes
-        text = text.encode(errors="backslashreplace").decode()
-    return events.ScalarEvent(None, _STRING, _UNTAGGED, str(text), style=style)
-
-
-# The same strings recur in records, and making their events is most of the work of writing one.
-_cached_string = lru_cache(256)(_string)
-
-
-def _emit(emit: Any, value: object) -> None:
-    if isinstance(value, str):
-        emit((_cached_string if len(value) < 100 else _string)(value, '"'))
-    elif isinstance(value, int | float):
-        emit(events.ScalarEvent(None, None, _UNTAGGED, str(value).lower()))
-    elif isinstance(value, list | tuple):
-        emit(events.SequenceStartEvent(None, None, True, flow_style=False))
-        for item in value:
-            _emit(emit, item)
-        emit(events.SequenceEndEvent())
-    elif isinstance(value, Mapping):
-        emit(events.MappingStartEvent(None, None, True, flow_style=False))
-        for name, item in value.items():
-            emit(_cached_string(name, None if name.isascii() and name.isalnum() else '"'))
-            _emit(emit, item)
-        emit(events.MappingEndEvent())
-
-
-def dump(fields: Mapping[str, object], only_ascii: bool = False) -> bytes:
-    """The fields as YAML.
-
-    Strings are double-quoted and never folded, since no other style can hold every text unchanged.
-    """
-    stream = io.BytesIO()
-    emit = Emitter(stream, width=2**30, allow_unicode=not only_ascii).emit
-    emit(events.StreamStartEvent(encoding="utf-8"))
-    emit(events.DocumentStartEvent())
-    _emit(emit, fields)
-    emit(events.DocumentEndEvent())
-    emit(events.StreamEndEvent())
-    return stream.getvalue()

@@ -7,7 +7,7 @@ from functools import cache
 from idemrun.core.quoting import Paste, shell_line, shell_option, shell_word
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
-from idemrun.system import yamltext
+from idemrun.system import plain_yaml
 
 
 @cache
@@ -54,7 +54,7 @@ def resolve_with_id(place: str, key: str) -> Paste:
 
 
 def write_record_by_hand(store: Store, slug: str, remote_id: str | None) -> Paste:
-    line = yamltext.dump({"remoteId": remote_id or ""}).decode().rstrip("\n")
+    line = plain_yaml.dump({"remoteId": remote_id or ""}).decode().rstrip("\n")
     path = f"{store.address}/{slug}{codec.SUFFIX}"
     return Paste(f"(umask 077; printf '%s\\n' {shell_word(line)} > {shell_word(path)})")
 

@@ -40,8 +40,10 @@ def main(count=100_000):
 
         assert len(bench.output(*line("log --since 1d")()).stdout.splitlines()) == 2 * RECENT
         texts = ["status", "log --since 1d", "status --match job3*", "status --match *"]
-        texts += ["status --failed", "status --prometheus"]
+        texts += ["status --failed", "status --prometheus", "log", "prune --older-than 7d"]
         bench.race(f"{count} records, {RECENT} recent", 5, {text: line(text) for text in texts})
+        for text in ("log", "log --json", "log --since 1d", "log --match job3*"):
+            bench.peak(f"the peak memory of {text}", *line(text)()[1:])
 
 
 if __name__ == "__main__":

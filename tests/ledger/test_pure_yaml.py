@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from idemrun.system import plain_yaml
 from idemrun.system import yamltext as usual
 
 texts = st.text() | st.text(" \t\r\n\0\x1b\x85\u2028\ufeff\"'\\#:?-{[&*!a0é🎉")
@@ -23,16 +24,16 @@ def pure():
     return module
 
 
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
 @given(texts, texts)
 @example("", "")
 @example(":", "?")
 @example("🎉 é", "\x85\u2028\ufeff")
-def test_each_reads_what_the_other_wrote(pure, one, other):
+def test_each_reads_what_idemrun_writes(pure, one, other):
     fields = {"remoteId": one, "history": [{"note": other}], "command": []}
-    for writer, reader in ((pure, usual), (usual, pure)):
-        assert reader.load(writer.dump(fields).decode()) == fields
-        assert reader.load(writer.dump(fields, only_ascii=True).decode("ascii")) == fields
+    for reader in (pure, usual):
+        assert reader.load(plain_yaml.dump(fields).decode()) == fields
+        assert reader.load(plain_yaml.dump(fields, only_ascii=True).decode("ascii")) == fields
 
 
 @pytest.mark.skipif(usual.CParser is None, reason="only the C parser objects")

@@ -23,9 +23,7 @@ def main(request: Request) -> int:
     for problem in problems:
         streams.say(f"warning: left out: {problem}")
     if JSON in values:
-        written = streams.write(
-            "".join(f"{json.dumps(history_events.fields(x))}\n" for x in lines).encode()
-        )
+        written = streams.write_lines(json.dumps(history_events.fields(line)) for line in lines)
     else:
         written = not lines or history_events.table(lines)
     return 0 if written else REFUSED

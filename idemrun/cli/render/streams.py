@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from idemrun.core.errors import REFUSED
 from idemrun.core.notices import Caution, Notice
@@ -52,6 +53,15 @@ def write(data: bytes) -> bool:
     for warning in warnings:
         say(f"warning: {warning}")
     return not warnings
+
+
+def write_lines(lines: Iterable[str]) -> bool:
+    """As `write`, for any number of lines, of which only a few are held at a time."""
+    remaining = iter(lines)
+    while some := list(islice(remaining, 1000)):
+        if not write("\n".join([*some, ""]).encode()):
+            return False
+    return True
 
 
 def show(*lines: str) -> int:

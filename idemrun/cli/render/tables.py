@@ -1,12 +1,13 @@
 """Tables, for a terminal or for a pipe."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from idemrun.cli.render import streams
 from idemrun.core.quoting import printable
 
 Cell = str | tuple[str, str]  # text, or text and its style
+Rows = Callable[[], Iterable[Sequence[Cell]]]
 
 
 def _text(cell: Cell) -> str:
@@ -23,36 +24,46 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
     On a terminal it is fitted to the width. In a pipe, each row is one line with tabs between the
     cells.
     """
-    if not os.isatty(1):
-        lines = ("\t".join(_text(cell) or "-" for cell in row) + "\n" for row in rows)
-        return streams.write("".join(lines).encode())
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    return long_table(headings, lambda: rows)
 
-    console = Console(force_terminal=True, color_system=None if is_colourless() else "standard")
-    widths = {
-        at: max(len(heading), *(cell_len(_text(row[at])) for row in rows)) + 2
-        for at, heading in enumerate(headings)
-        if any(_text(row[at]) for row in rows)
-    }
+
+def long_table(headings: Sequence[str], rows: Rows) -> bool:
+    """As `table`, for more rows than should be held at once. `rows` gives them anew each time."""
+    if os.isatty(1):
+        return streams.write_lines(_fitted(headings, rows))
+    return streams.write_lines("\t".join([_text(cell) or "-" for cell in row]) for row in rows())
+
+
+def _fitted(headings: Sequence[str], rows: Rows) -> Iterator[str]:
+    """Rich's own tables would hold every row, and take minutes over a long log."""
+    import shutil
+
+    from rich.cells import cell_len
+    from rich.color import ColorSystem
+    from rich.style import Style
+
+    widths: dict[int, int] = {}  # of the columns that have anything in them, with the gap
+    for row in rows():
+        for at, cell in enumerate(row):
+            if text := _text(cell):
+                widths[at] = max(widths.get(at, len(headings[at]) + 2), cell_len(text) + 2)
     # Columns that do not fit go below their row: a key or a URL folded in a cell cannot be copied.
-    across = list(widths)
-    while len(across) > 2 and sum(widths[at] for at in across) > console.width:
-        across.pop()
-    drawn = Table(*(headings[at] for at in across), box=None, pad_edge=False, header_style="dim")
-    for row in rows:
-        drawn.add_row(*(Text(_text(row[at]), _style(row[at])) for at in across))
-    console.width = sum(widths.values())  # so that each row is one line
-    with console.capture() as captured:
-        console.print(drawn)
-    heading, *drawn_rows = captured.get().splitlines()
-    shown = [heading]
-    for row, line in zip(rows, drawn_rows, strict=True):
-        below = (at for at in widths if at not in across and _text(row[at]))
-        shown += [line.rstrip(), *(f"  {headings[at].lower()}: {_text(row[at])}" for at in below)]
-    return streams.write("".join(f"{line}\n" for line in shown).encode())
+    across, below = sorted(widths), list[int]()
+    while len(across) > 2 and sum(widths[at] for at in across) > shutil.get_terminal_size().columns:
+        below.insert(0, across.pop())
+    colours = None if is_colourless() else ColorSystem.STANDARD
+
+    def drawn(row: Sequence[Cell]) -> str:
+        parts = []
+        for at in across:
+            text, style = _text(row[at]), Style.parse(_style(row[at]))
+            parts += [style.render(text, color_system=colours), " " * (widths[at] - cell_len(text))]
+        return "".join(parts).rstrip()
+
+    yield drawn([(heading, "dim") for heading in headings])
+    for row in rows():
+        yield drawn(row)
+        yield from (f"  {headings[at].lower()}: {_text(row[at])}" for at in below if _text(row[at]))
 
 
 def is_colourless() -> bool:
