@@ -186,6 +186,7 @@ def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
     remote_id, when = (
         (_field(record, name) or b"").decode() for name in (b"remoteId", b"createdAt")
     )
+    _require(remote_id or "print-id" not in given)  # there would be a warning
     notice = f"idemrun: {key}: already done{when and f' at {when}'}"
     notice += f"{remote_id and f' (id {remote_id})'}; not run again"
     _require(notice.isprintable())

@@ -110,18 +110,19 @@ def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:
         if complained if stage == 1 else stage > 1 and not excused:
             hidden = f"the check exited {status}, but stage {position} of its pipe exited {stage}"
             if stage == 1:
-                return _unknown(
-                    f"{hidden} with a complaint",
-                    'if that means "absent", run that stage without a pipe and add --absent-on 1',
-                )
+                return _unknown(f"{hidden} with a complaint", _advice(stage))
             return _unknown(hidden) if stage in _SIGNALS else _unknown(hidden, _advice(stage))
     return Verdict(Answer.ABSENT)
 
 
 def _advice(status: int) -> str:
+    """Never names a status for --absent-on, because an outage may be what has just caused it."""
     if status in (126, 127):
-        return f'mend its program or PATH; --absent-on {status} would call this failure "absent"'
-    return f'if that status proves "absent", add --absent-on {status}'
+        return "mend its program or PATH"
+    return (
+        "if the target was reached and only lacks the effect, have the check list what is there; "
+        "--absent-on is only for a status that no outage or bad login can cause"
+    )
 
 
 def _unknown(evidence: str, advice: str | None = None) -> Verdict:

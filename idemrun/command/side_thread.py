@@ -1,9 +1,10 @@
 """A thread beside the one that records. The run must survive its failure, and its absence."""
 
-import _thread
 import os
 import signal
 from collections.abc import Callable
+
+from idemrun.system import threads
 
 
 class SideThread:
@@ -18,9 +19,7 @@ class SideThread:
         if self._started:
             return
         self._started = True
-        try:
-            _thread.start_new_thread(self._run, ())
-        except (RuntimeError, MemoryError):  # the system has no thread to give
+        if not threads.start(self._run):
             self.failed = True
 
     def _run(self) -> None:

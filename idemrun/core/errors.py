@@ -12,7 +12,8 @@ NOT_FOUND = 127
 EXIT_STATUSES = {
     0: ("Done, now or before", "go on"),
     UNRECORDED: (
-        "The command succeeded, but its record, promised file or needed id did not land",
+        "The command succeeded, but its record, promised file or needed id did not land, "
+        "or its reply casts doubt on it",
         "not retry; follow the printed steps",
     ),
     NOT_NOW: (
@@ -123,6 +124,13 @@ class UnsetVariable(Refused):
             f"Write the value itself. If a blank will do, write ${{{variable}:-}}.",
         )
         self.variable = variable
+
+
+class DoneWithoutId(Refused):
+    """The caller cannot go on without the id of a key that is done, and its record has none."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__(f"the key {key} is done, but has no id")
 
 
 class WriteFailed(Refused):

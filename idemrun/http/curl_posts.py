@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused
-from idemrun.http import curl_arguments, one_request, posts, reply_file
+from idemrun.http import curl_arguments, curl_variables, one_request, posts, reply_file
 from idemrun.http.curl_arguments import DATA, FORM, CurlArguments, CurlOption
 from idemrun.http.posts import Post, Shape
 from idemrun.system import files, host
@@ -17,6 +17,7 @@ _CONFIG = re.compile(r"(-[A-Za-z]*K|--config=?)(.*)", re.S)
 _START = re.compile(r"^(?:[^/]*://)?(?:[^/]*@)?|:(?:80|443)(?=/)")  # what a glob may leave out
 _STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
 _ROUTE = ("unix-socket", "abstract-unix-socket", "request-target", "connect-to", "resolve")
+_IN_KEY = ("header", "user-agent", "referer", *_ROUTE)  # --expand-NAME is understood for these
 # In a form: the files after `=@` or `=<`, with commas between them, and a file of headers.
 _FORM_FILE = re.compile(r'(^[^=]*=[@<]|;\s*headers=[@<]|,)\s*(?:"((?:\\.|[^"\\])*)"|([^;,]*))')
 
@@ -63,10 +64,17 @@ def read(command: Sequence[str], globs: Sequence[str], inputs: RereadableInputs)
             raise Refused(f"idemrun cannot tell what curl's --expand-{option.name} would send")
     scheme = given.last("proto-default")
     url = posts.plain(_with_upload(urls[0].value, given), scheme.value if scheme else "http")
-    more = [f"--{option.name} {option.value}" for option in given.all(*_ROUTE)]
-    more += (os.fsdecode(b"".join(_url_encoded(each, inputs))) for each in given.all("url-query"))
+    query = [os.fsdecode(b"".join(_url_encoded(each, inputs))) for each in given.all("url-query")]
     shape = _shape(given, vetted.write_out.value)
-    return Post(url, _headers(given, inputs), _body(given, inputs), shape, more)
+
+    def post(line: CurlArguments) -> Post:
+        route = [f"--{option.name} {option.value}" for option in line.all(*_ROUTE)]
+        return Post(url, _headers(line, inputs), _body(line, inputs), shape, route + query)
+
+    if not any(option.expands for option in given.all(*_IN_KEY)):
+        return post(given)
+    expanded = curl_variables.filled(given, _IN_KEY, host.environment(), inputs)
+    return post(expanded)._replace(unexpanded=post(given))
 
 
 def _may_expand_to(url: str, globs: Sequence[str]) -> bool:

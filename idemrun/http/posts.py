@@ -4,7 +4,7 @@ Keys are derived from that identity, so a change to it would make finished reque
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import NamedTuple
@@ -29,6 +29,8 @@ _INCIDENTAL = re.compile(
     | ^(?:x-(?:amz-|goog-|ms-)?)?date$ | ^x-(?:datadog|b3)-""",
     re.X,
 )
+# More signatures, which 0.2.0 counted as part of a request. A bare "-sign" could be a call sign.
+_SIGNATURES = re.compile(r"(?:^|^x-|access-|api-|auth-|request-)sign$|^dpop$|wsse$|api-expires$")
 
 
 class Shape(NamedTuple):
@@ -47,6 +49,15 @@ class Post(NamedTuple):
     body: Iterable[bytes]
     shape: Shape
     more: Sequence[str] = ()  # whatever else decides where it goes
+    unexpanded: "Post | None" = None  # the same, before curl's {{variables}} were filled in
+
+
+class Identity(NamedTuple):
+    """The bytes from which a request's key is derived, and those that gave it other keys before."""
+
+    content: bytes
+    narrower: tuple[bytes, ...]  # these only counted more headers, so each is this very request
+    former: bytes | None  # this one could not tell it from another request
 
 
 def plain(url: str, scheme: str = "http") -> str:
@@ -78,16 +89,34 @@ def header(line: str) -> tuple[str, str]:
     return name.strip().lower(), value.strip()
 
 
-def content(post: Post) -> bytes | None:
-    """The bytes from which the request's key is derived, or None for a GraphQL query, which only
-    reads.
-    """
+def identity(post: Post, ignored: Sequence[str] = ()) -> Identity | None:
+    """None for a GraphQL query, which only reads. `ignored` has globs for the names of headers."""
     hasher, start = sha256(), b""
     for chunk in post.body:
         hasher.update(chunk)
         start += chunk[: _LONGEST_QUERY - len(start)]
     if graphql.is_query(start, dict(post.headers).get("content-type", "")):
         return None
-    headers = sorted(post.headers, key=lambda each: each[0])
-    said = (f"{n}: {v}" for n, v in headers if not _INCIDENTAL.search(n.replace("_", "-")))
-    return keys.content([post.url, *post.more, *said], [hasher.hexdigest()])
+
+    def content(of: Post, is_left_out: Callable[[str], object]) -> bytes:
+        headers = sorted(of.headers, key=lambda each: each[0])
+        said = (f"{name}: {value}" for name, value in headers if not is_left_out(name))
+        return keys.content([of.url, *of.more, *said], [hasher.hexdigest()])
+
+    def is_ignored(name: str) -> bool:
+        return _is_incidental(name) or any(fnmatchcase(name, glob.lower()) for glob in ignored)
+
+    written = post.unexpanded or post
+    present, released = content(post, is_ignored), content(written, _was_incidental)
+    was_right = content(written, is_ignored) == present
+    narrower = {content(post, _is_incidental), *([released] if was_right else [])} - {present}
+    return Identity(present, tuple(sorted(narrower)), None if was_right else released)
+
+
+def _was_incidental(name: str) -> bool:
+    """Whether 0.2.0 left this header out of a key."""
+    return bool(_INCIDENTAL.search(name.replace("_", "-")))
+
+
+def _is_incidental(name: str) -> bool:
+    return _was_incidental(name) or bool(_SIGNATURES.search(name.replace("_", "-")))

@@ -12,6 +12,7 @@ from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
+from idemrun.rules.url_fields import IGNORE_HEADERS
 from idemrun.system.yamltext import Fields, Malformed, Node, Text
 
 OPERAND = "operand"
@@ -86,6 +87,8 @@ def name_of(fields: Fields) -> str:
 
 
 def rule(fields: Fields) -> Rule:
+    if (headers := fields.get(IGNORE_HEADERS.name)) is not None:
+        raise Malformed(headers.line, "ignore-headers is for the rule url, which has no match")
     matches = [_match(entry) for entry in entries(fields, "match")]
     if tools := tuple(entry.strip() for entry in entries(fields, "tool")):
         _refuse_what_no_tool_has(fields)

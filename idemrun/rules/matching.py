@@ -53,9 +53,9 @@ def _described_call(caught: Caught) -> RuledCall:
     content, name = reading.content(), reading.variables.get("identity", "")
     if caught.line_names_key:
         return _watching(caught.call(content)._replace(variables=reading.variables), content)
-    narrower = former = None
+    narrower, former = tuple[str, ...](), None
     if MIME in rule.values and (said := _mail_digest(read)):
-        narrower, content = caught.key(content, name), reading.content([said])
+        narrower, content = (caught.key(content, name),), reading.content([said])
     old = rule.formerly or rule
     if (rule.formerly or reading.found_inside) and (then := old.catch(program, caught.command[1:])):
         former = caught.key(_KeyMaterial(old, then, read, program, after=reading).content(), name)

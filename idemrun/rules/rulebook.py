@@ -7,7 +7,7 @@ from typing import NamedTuple
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.options import document, table
 from idemrun.options.values import Values
-from idemrun.rules import definition, scripts
+from idemrun.rules import definition, scripts, url_fields
 from idemrun.rules.definition import Rule
 from idemrun.system import plain_yaml
 from idemrun.system.yamltext import Fields, Malformed, Node
@@ -45,6 +45,13 @@ def load(path: str | None) -> list[ListedRule]:
             names.add(name)
             says_enabled = "enabled" in fields
             enabled = not says_enabled or document.flag(fields.pop("enabled"), "enabled")
+            if name == URL.name and "match" not in fields and "tool" not in fields:
+                url_fields.proofread(fields)
+                if enabled:  # it matches nothing, and only `guard --url` looks for it
+                    own.append(
+                        ListedRule(URL._replace(matches=[]), fields, f"{path}:{fields.line}")
+                    )
+                continue
             if "match" not in fields and "tool" not in fields:
                 fields = _amended(_base(name, fields, built_in), fields)
             elif "drop" in fields:
@@ -66,7 +73,7 @@ def for_tools(path: str) -> list[ListedRule]:
 
 def for_guard(path: str | None, named: Collection[str] = ()) -> list[ListedRule]:
     """The rules for programs that are on under `guard`. `named` are those that --once names."""
-    entries = (entry for entry in load(path) if entry.rule.matches)
+    entries = (entry for entry in load(path) if not entry.rule.tools)
     return [entry for entry in entries if not entry.rule.opt_in or entry.rule.name in named]
 
 
@@ -84,9 +91,8 @@ def _listed(root: Node) -> list[Fields]:
     if not isinstance(root, Fields) or not root:
         raise Malformed(root.line, "a rules file is `rules:`, with a list of rules under it")
     nodes = document.sequence(document.fields(root, "a rules file", ["rules"])["rules"], "rules")
-    return [
-        document.fields(node, "a rule", (*definition.FIELDS, "enabled", "drop")) for node in nodes
-    ]
+    known = (*definition.FIELDS, "enabled", "drop", url_fields.IGNORE_HEADERS.name)
+    return [document.fields(node, "a rule", known) for node in nodes]
 
 
 def _base(name: str, fields: Fields, built_in: dict[str, ListedRule]) -> Fields:

@@ -22,7 +22,8 @@ class RuledCall(NamedTuple):
     job: Job  # its check is yet to be given the variables
     variables: Mapping[str, str] = {}
     former: str | None = None  # the key that it had before its rule was corrected
-    narrower: str | None = None  # a mail's key from its exact bytes, used if already recorded
+    # Keys that counted more of this very call, as all of a mail's bytes. One on record is used.
+    narrower: tuple[str, ...] = ()
     values: Values = Values()  # the options in force: the line's, and then the rule's
     task: str | None = None
 
@@ -34,10 +35,11 @@ def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
     """
     order = Order.ONCE if call.rule.once else order
     job, data = call.job, None
-    if call.narrower:
-        known = ledger.read(call.narrower)
+    for narrower in call.narrower:
+        known = ledger.read(narrower)
         if known.done or (known.record and not known.record.settled):
-            job = job._replace(action=job.action._replace(key=call.narrower))
+            job = job._replace(action=job.action._replace(key=narrower))
+            break
     if job.question and job.question.shell:
         variables = {**call.variables, scripts.BEGAN: timestamp(time.time())}
         record = ledger.read(job.key).record if scripts.BEGAN in job.question.shell else None

@@ -21,6 +21,13 @@ _DOUBTFUL_REPLIES: dict[str | None, str] = {
 
 def explain(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     """The headline, without the key, and the lines that follow it."""
+    if isinstance(outcome.error, errors.DoneWithoutId):
+        return [
+            "the key is done, but HAS NO ID TO PRINT (--print-id with --need-id)",
+            "The command will not run again. Look the id up in the target, and complete this line",
+            "with it. The same command then prints it:",
+            paste.resolve_with_id(ledger.store.address, outcome.key),
+        ]
     if outcome.status is Status.UNRECORDED and outcome.reading not in _DOUBTFUL_REPLIES:
         return _unrecorded(outcome, job, ledger)
     return _failed(outcome, job, ledger)

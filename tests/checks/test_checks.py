@@ -1,6 +1,7 @@
 """What makes a check say "there", "absent" or "can't tell"."""
 
 import os
+import re
 import threading
 
 import pytest
@@ -295,3 +296,11 @@ def test_a_dry_run_exits_as_the_run_would_stop_and_never_waits(box):
     shown = box.run("-nk", "k", "--settle", "1d", *box.CHECK, "--", "true").expect(0).stdout
     assert "after --settle" in shown
     assert box.path("k").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "check", ["exit 7", "echo refused >&2; exit 255", "(echo down >&2; exit 1) | grep x"]
+)
+def test_no_advice_would_turn_an_outage_into_absent(box, check):
+    said = box.run("--key", "k", "--check", check, *box.effect()).expect(121).stderr
+    assert not re.search(r"--absent-on \d", said) and box.effects() == 0

@@ -191,7 +191,8 @@ REQUESTS = [
 def test_which_lines_of_curl_are_one_request(tmp_path, monkeypatch):
     def content(line):
         command = ["curl", "-q", *line.split(), URL]
-        return posts.content(curl_posts.read(command, [URL], RereadableInputs()))
+        identity = posts.identity(curl_posts.read(command, [URL], RereadableInputs()))
+        return identity and identity.content
 
     monkeypatch.chdir(tmp_path)
     for name, text in {

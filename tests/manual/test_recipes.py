@@ -14,6 +14,7 @@ from support.github import ME, REPO
 from support.pages import examples
 from support.programs import need
 from support.sandbox import IDEMRUN
+from support.web import Reply, Web
 
 pytest_plugins = ["support.outside"]
 
@@ -282,6 +283,53 @@ def test_a_mail_that_the_server_turns_down_is_not_done(box, smtp):
     assert recipe.run().status != 0
     recipe.run().expect(122)
     assert len(smtp.messages) == 1
+
+
+def test_a_mail_to_one_recipient(box, smtp):
+    (message := box.work / "message").write_text("Subject: Invoice\n\nPlease pay.\n")
+    recipe = Recipe(box, "A mail to one recipient", invoice=1, message=message)
+    assert "safe to run again" in recipe.run(to="nobody@example.invalid").expect(65).stderr
+    for _ in range(2):
+        recipe.run(to="customer@example.invalid").expect(0)
+    assert smtp.bodies == ["Please pay."]
+
+
+def assert_refusal_is_retried_and_doubt_is_not(web, recipe, other, refused, made, unsure):
+    """`other` names a second action. The last three are bodies, which all come with a 200."""
+    web.script += [Reply(200, body=refused), Reply(200, body=made, commits=True)]
+    assert [recipe.run().expect(0).raw for _ in range(2)] == [made, made]
+    web.script.append(Reply(200, body=unsure, commits=True))
+    recipe.run(**other).expect(120)
+    recipe.run(**other).expect(122)
+    assert (len(web.requests), len(web.effects)) == (3, 2)
+
+
+def test_a_slack_message(box):
+    need("curl")
+    with Web() as web:
+        given = {"slack": web.url, "token": "dummy", "channel": "C1", "text": AWKWARD}
+        assert_refusal_is_retried_and_doubt_is_not(
+            web,
+            Recipe(box, "A Slack message", version=1, **given),
+            {"version": 2},
+            refused=b'{"ok":false,"error":"not_in_channel"}',
+            made=b'{"ok":true,"ts":"1.2"}',
+            unsure=b'{"ok":false,"error":"internal_error"}',
+        )
+        assert parse_qs(web.effects[0].decode())["text"] == [AWKWARD]
+
+
+def test_a_graphql_mutation(box):
+    need("curl")
+    with Web() as web:
+        assert_refusal_is_retried_and_doubt_is_not(
+            web,
+            Recipe(box, "A GraphQL mutation", order=1, url=web.url, body='{"query": "mutation"}'),
+            {"order": 2},
+            refused=b'{"errors":[{"extensions":{"code":"THROTTLED"}}]}',
+            made=b'{"data":{"createOrder":{"order":{"id":"7"}}},"errors":[{"message":"slow"}]}',
+            unsure=b'{"data":null,"errors":[{"extensions":{"code":"INTERNAL_SERVER_ERROR"}}]}',
+        )
 
 
 def test_an_append(box):

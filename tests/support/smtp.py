@@ -35,6 +35,12 @@ class MailServer:
         self.mailrc = box.home / ".mailrc"
         self.mailrc.write_text(f"set sendmail={self.sendmail}\nset sendwait\n")
 
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        if address.startswith("nobody@"):
+            return "550 5.1.1 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, _server, _session, envelope):
         await asyncio.to_thread(self._take, envelope.content)
         return "250 OK"

@@ -119,6 +119,9 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
             report.begin(step)
         tried = serial.take(step, job, streams.notifier(job.key, table.QUIET in step.values))
         outcome = tried.outcome
+        if not step.always:
+            outcome = outcomes.with_id_to_print(outcome, job, step.values)
+            tried = tried._replace(outcome=outcome)
         if report:
             report.note(step, outcome)
         if passed := may_pass(step, outcome):

@@ -16,7 +16,7 @@ from idemrun.ledger import places
 from idemrun.options import table
 from idemrun.options.guard_table import LIST, ONCE, RULES, SERIAL, URL
 from idemrun.options.values import BadOption, Values
-from idemrun.rules import rulebook
+from idemrun.rules import rulebook, url_fields
 from idemrun.rules.rulebook import ListedRule
 from idemrun.system import guards, home, host
 from idemrun.system.yamltext import Fields
@@ -54,6 +54,7 @@ def main(request: Request) -> int:
         "once": once,
         "serial": SERIAL in values,
         "urls": values.get(URL, ()),
+        "url_options": url_fields.as_words(entries[-1].fields) if URL in values else (),
     }
     plan = contents.Plan(
         task,
@@ -71,12 +72,15 @@ def main(request: Request) -> int:
 
 def _rules_in_force(values: Values) -> list[ListedRule]:
     entries = rulebook.for_guard(values.get(RULES), values.get(ONCE, ()))
+    # Only what a rules file says about the rule `url` has no match.
+    url_rule = next((entry.fields for entry in entries if not entry.rule.matches), Fields())
+    entries = [entry for entry in entries if entry.rule.matches]
     if URL not in values:
         return entries
     for entry in entries:
         if entry.rule.name == rulebook.URL.name:
             raise Refused(f"{entry.source}: --url needs the name {entry.rule.name!r} for its rule")
-    return [*entries, ListedRule(rulebook.URL, Fields(), "--url")]
+    return [*entries, ListedRule(rulebook.URL, url_rule, "--url")]
 
 
 def _names_of_once_rules(values: Values, entries: Sequence[ListedRule]) -> list[str]:

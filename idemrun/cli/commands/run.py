@@ -95,6 +95,7 @@ def _run_and_report(job: Job, ledger: Ledger, values: Values) -> tuple[Outcome, 
         signal = 0 if outcome.done else inbox.asked_to_stop()  # it may come between two tries
     else:
         outcome = run_job(job, ledger, tell)
+    outcome = outcomes.with_id_to_print(outcome, job, values)
     lines = outcomes.report(outcome, job, ledger, values)
     return outcome, lines, signal or (outcome.ending.signal if outcome.ending else 0)
 

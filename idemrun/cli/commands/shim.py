@@ -34,6 +34,7 @@ def main(
     once: Sequence[str],
     serial: bool,
     urls: Sequence[str],
+    url_options: Sequence[tuple[str, str]] = (),
 ) -> NoReturn:
     """Guard the call if a rule matches it, and otherwise pass it on untouched.
 
@@ -61,7 +62,7 @@ def main(
                 from idemrun.guard.posts.url_rule import catch
 
                 subject = f"{command[0]}, rule {rulebook.URL.name}"
-                command, call, shape = catch(task, urls, command, real)
+                command, call, shape = catch(task, urls, url_options, command, real)
                 calls = [call] if call else []
             if calls:
                 name = calls[0].rule.name
@@ -90,7 +91,11 @@ def _run_each(calls: list[RuledCall], shape: "Shape | None", order: Order, ledge
         for call in calls:
             job = ruled_call.ready(call, ledger, order)
             outcome = run_job(job, ledger, streams.notifier(job.key, table.QUIET in call.values))
-            if shape and outcome.record and outcome.status is Status.CREATED:
+            if (
+                shape
+                and outcome.record
+                and (outcome.status is Status.CREATED or outcome.said_it_exists)
+            ):
                 from idemrun.guard.posts import replay
 
                 replay.keep(ledger, outcome.record, shape)

@@ -8,7 +8,6 @@ from idemrun.cli.render import streams
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import READING
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
@@ -18,6 +17,21 @@ from idemrun.wording import done_lines
 def passes_stdout_through(values: Values) -> bool:
     """Whether the command's stdout is passed on. --json and --print-id use stdout themselves."""
     return table.JSON not in values and table.PRINT_ID not in values
+
+
+def with_id_to_print(outcome: Outcome, job: Job, values: Values) -> Outcome:
+    """For --print-id, a key that is done without an id would leave its caller with a blank.
+
+    Under --need-id that is a stop, until someone supplies the id. Otherwise it gets a warning.
+    """
+    is_printed = table.PRINT_ID in values and not (
+        _is_replay(outcome) and table.NO_REPLAY in values
+    )
+    if not (is_printed and outcome.done) or outcome.remote_id:
+        return outcome
+    if job.output.need_id:
+        return outcome._replace(status=Status.UNRECORDED, error=errors.DoneWithoutId(outcome.key))
+    return outcome.warning("the key is done but has no id, so --print-id prints nothing")
 
 
 def exit_status(outcome: Outcome, values: Values) -> int:
@@ -55,10 +69,7 @@ def report(
 
 
 def _skip_notice(outcome: Outcome, job: Job, values: Values) -> list[str]:
-    if job.rule and (
-        outcome.key != job.key
-        or (outcome.ending and outcome.record and READING not in outcome.record.details)
-    ):
+    if job.rule and (outcome.key != job.key or (outcome.ending and not outcome.said_it_exists)):
         from idemrun.wording import guarded_calls
 
         if outcome.ending:
@@ -87,7 +98,7 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
     """The message for a stop or a failure. It is empty if the key is done or would run."""
     if outcome.done or outcome.status is Status.WOULD_RUN:
         return []
-    if outcome.key != job.key:
+    if outcome.key != job.key and not isinstance(outcome.error, errors.DoneWithoutId):
         return _stopped_by_other_call(outcome, job, ledger)
     from idemrun.wording import command_failures, command_stops, headlines, recovery
 

@@ -38,6 +38,11 @@ def _in_foreground() -> bool:
         return True
 
 
+def _paint(codes: str) -> None:
+    """The codes put the cursor back, so they neither begin a line nor end one."""
+    stdio.try_write(2, codes.encode(), moves_cursor=False)
+
+
 class Bar:
     def __init__(self) -> None:
         self._row = 0  # the terminal row that the bar is pinned to, or 0
@@ -55,11 +60,11 @@ class Bar:
         self._row = rows
         text = set_cell_size(printable(text), columns - _WIDTH - 2).rstrip()
         line = f"{_rendered(int(2 * _WIDTH * fraction))} {text}"
-        stdio.try_write(2, f"{pin}{_SAVE}\x1b[{rows};1H{_ERASE}{line}{_RESTORE}".encode())
+        _paint(f"{pin}{_SAVE}\x1b[{rows};1H{_ERASE}{line}{_RESTORE}")
 
     def close(self) -> None:
         if self._row:
-            stdio.try_write(2, f"{_SAVE}\x1b[r\x1b[{self._row};1H{_ERASE}{_RESTORE}".encode())
+            _paint(f"{_SAVE}\x1b[r\x1b[{self._row};1H{_ERASE}{_RESTORE}")
             self._row = 0
 
     def _suspend(self, *_: object) -> None:

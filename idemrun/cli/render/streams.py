@@ -27,7 +27,7 @@ def as_text(lines: Iterable[str]) -> str:
 
 def say(headline: str, *more: str) -> None:
     """Print a message on stderr."""
-    stdio.try_write(2, as_text([f"idemrun: {headline}", *more]).encode())
+    stdio.try_write(2, stdio.fresh_line() + as_text([f"idemrun: {headline}", *more]).encode())
 
 
 def say_about(subject: str, lines: Sequence[str]) -> None:

@@ -1,11 +1,13 @@
 """A wrapper program for `gh api --include`, whose own exit status says too little.
 
-Usage: gh_api_status.py SHOW COMMAND...
+Usage: gh_api_status.py SHOW ACCOUNT COMMAND...
 
 It passes gh's output on, with the reply's headers only if SHOW is not empty, and exits 75 for HTTP
 429. It also notices redirects, which gh follows, mostly with a GET, and shows only in its trace.
 The last reply is then not about the POST: a 200 may be a login page, and a 429 may come after the
 effect. So after a redirect it exits 1, unless the reply is 201.
+
+To the descriptor ACCOUNT it writes the reply's status, or 0, and the number of redirects.
 """
 
 import os
@@ -37,7 +39,8 @@ def _count_requests(reader: int, show_trace: bool) -> int:
     return count
 
 
-def main(show: str, *command: str) -> int:
+def main(show: str, account: str, *command: str) -> int:
+    os.set_inheritable(int(account), False)
     tracing = os.environ.get("GH_DEBUG", "") not in ("", "0", "false", "no")
     environment = os.environ if tracing else {**os.environ, "GH_DEBUG": "1"}
     (reader, writer), (trace, tracer) = os.pipe(), os.pipe()
@@ -57,14 +60,17 @@ def main(show: str, *command: str) -> int:
         while data or (data := output.read1()):
             data = data[os.write(1, data) :]
     redirected = requests.result() > 1
+    replied = re.match(rb"HTTP/\S+ (\d{3})\b", head[0])
+    code = int(replied[1]) if replied else 0
+    os.write(int(account), b"%d %d" % (code, max(requests.result() - 1, 0)))
     if (status := child.wait()) < 0:
         with suppress(OSError):  # SIGKILL takes no handler
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
-    if redirected and not re.match(rb"HTTP/\S+ 201\b", head[0]):  # no GET is answered "created"
+    if redirected and code != 201:  # no GET is answered "created"
         _say(_REDIRECTED)
         return 1
-    if status and re.match(rb"HTTP/\S+ 429\b", head[0]):
+    if status and code == 429:
         return TOO_MANY_REQUESTS
     return 1 if status == TOO_MANY_REQUESTS else status
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused, reason
-from idemrun.core.record import Record
+from idemrun.core.record import READING, Reading, Record
 from idemrun.engine.attempt import amend_done
 from idemrun.http.judge import STATUS
 from idemrun.http.posts import Shape
@@ -54,7 +54,11 @@ def reproduce(record: Record, shape: Shape) -> bytes | None:
     """Write the caller's file, and return its stdout. None: it wants a body that was not kept."""
     if shape.lost:
         raise Unreproducible(f"what {shape.lost} writes is not kept")
-    if record.fingerprint == fingerprint(shape) and record.output is not None and record.exit == 0:
+    if (
+        record.fingerprint == fingerprint(shape)
+        and record.output is not None
+        and _is_own_reply(record)
+    ):
         tail, shown = record.output, False
     else:
         tail, shown = _written(shape.write_out, record), shape.to == "-"
@@ -78,8 +82,13 @@ def reproduce(record: Record, shape: Shape) -> bytes | None:
     return tail
 
 
+def _is_own_reply(record: Record) -> bool:
+    """Whether the reply on record is what made it done, and not a person's ruling or a check."""
+    return record.exit == 0 or record.details.get(READING) == Reading.EXISTS
+
+
 def _body(record: Record, shape: Shape) -> bytes | None:
-    if record.fingerprint == fingerprint(Shape(form=shape.form)) and record.exit == 0:
+    if record.fingerprint == fingerprint(Shape(form=shape.form)) and _is_own_reply(record):
         return record.output
     if _BODY in record.details and record.details.get(_FORM) == " ".join(shape.form):
         with suppress(ValueError):
@@ -89,7 +98,7 @@ def _body(record: Record, shape: Shape) -> bytes | None:
 
 def _written(write_out: str, record: Record) -> bytes:
     """What curl's --write-out would print, as far as the record can say."""
-    status = record.details.get(STATUS) if record.exit == 0 else None
+    status = record.details.get(STATUS) if _is_own_reply(record) else None
     known = {"http_code": status, "response_code": status, "exitcode": "0"}
 
     def value(found: re.Match[str]) -> str:

@@ -7,13 +7,13 @@ frees a key.
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Conflict, Unreadable, WriteFailed
 from idemrun.core.record import ATTEMPTING, Record, is_open
 from idemrun.ledger.shared.compare_and_swap import CompareAndSwap, few_tries, with_nonce
+from idemrun.system import threads
 
 _LONGEST_PAUSE = 5.0
 # Names of attempt details: the owner could not track the attempt's processes, and some of those
@@ -21,27 +21,40 @@ _LONGEST_PAUSE = 5.0
 UNTRACKED, LEFTOVERS = "untracked", "leftovers"
 
 
-class Renewer(threading.Thread):
+class Renewer:
     """Rewrites an intent three times per lease, to show that its attempt is alive.
 
     It has its own CompareAndSwap, so that the result never waits for a renewal that hangs.
     """
 
     def __init__(self, writer: CompareAndSwap, intent: Record, lease: float, sent: float) -> None:
-        super().__init__(daemon=True)
         self.writer, self._intent, self._sent = writer, intent, sent
         self._period = min(lease / 3, threading.TIMEOUT_MAX)
-        self.over = threading.Event()
+        self.over, self._ended = threading.Event(), threading.Event()
+
+    def start(self) -> None:
+        if not threads.start(self._run):
+            raise WriteFailed(self.writer.location, "its lease cannot be kept: no thread can start")
+
+    def join(self) -> None:
+        self._ended.wait()
+
+    def _run(self) -> None:
+        try:
+            self.run()
+        finally:
+            self._ended.set()
 
     def run(self) -> None:
         due = self._sent + self._period
         while not self.over.wait(due - time.monotonic()):
             due = time.monotonic() + self._period
             try:
-                with suppress(WriteFailed):  # the store may be back by the next time
-                    self.writer.swap(with_nonce(self._intent), self._turns(), self._rebase)
+                self.writer.swap(with_nonce(self._intent), self._turns(), self._rebase)
             except Conflict:
                 return
+            except Exception:  # to stop would make a live attempt look dead to other hosts
+                continue
 
     def _turns(self) -> Iterator[None]:
         for _ in few_tries():

@@ -64,10 +64,7 @@ class SharedHold(Hold):
         renewer = Renewer(
             CompareAndSwap(self._backend, self._slug, self._writer.seen), intent, lease, sent
         )
-        try:
-            renewer.start()
-        except RuntimeError as error:
-            raise WriteFailed(self._writer.location, f"its lease cannot be kept: {error}") from None
+        renewer.start()
         self._renewer = renewer
         return descriptor
 

@@ -1,0 +1,105 @@
+"""What a reply's text adds to its HTTP status, with the real curl, counting effects in a server."""
+
+import shlex
+
+import pytest
+
+from idemrun.http import failure_body
+
+from support.programs import need
+from support.web import CREATED, HANG, Deaf, Reply, Web
+
+REFUSED = b'{"state": "refused"}'
+NOT_OK = b'{"ok": false, "id": null}'
+SEE_OTHER = Reply(303, {"Location": "/elsewhere"}, commits=True)
+NO_EFFECT, EXISTS = "--no-effect-if refused", "--exists-if refused"
+
+
+@pytest.fixture
+def web():
+    need("curl")
+    with Web() as server:
+        yield server
+
+
+def post(box, url, options="", curl=""):
+    line = ("curl", "-sS", "-d", "x", *shlex.split(curl), url)
+    return box.run("--key", "k", "--http", *shlex.split(options), "--", *line)
+
+
+# idemrun's options, curl's, the replies, the exit status and the record.
+ROWS = [
+    ("", "", [Reply(499)], 22, "failed"),
+    ("", "", [Reply(424)], 22, "failed"),
+    ("", "", [Reply(200, body=NOT_OK)], 120, "failed"),
+    ("", "-i -w %{http_code}", [Reply(200, body=NOT_OK)], 120, "failed"),
+    ("", "-o saved", [Reply(200, body=NOT_OK)], 120, "failed"),
+    ("", "-X PUT", [Reply(200, body=NOT_OK)], 0, "done"),
+    ("--id-json id", "", [Reply(200, body=NOT_OK)], 120, "failed"),
+    ("--id-json id", "-w !", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
+    ("--no-effect-if false", "", [Reply(200, body=NOT_OK)], 1, "cleared"),
+    ("--exists-if false", "", [Reply(200, body=NOT_OK)], 0, "done"),
+    (NO_EFFECT, "-o saved", [Reply(200, body=REFUSED)], 1, "cleared"),
+    (NO_EFFECT, "", [Reply(409, body=REFUSED)], 22, "cleared"),
+    (NO_EFFECT, "", [Reply(500, body=REFUSED)], 22, "failed"),
+    ("--no-effect-if '^HTTP 503$'", "", [Reply(503)], 22, "cleared"),
+    ("--exists-if '^HTTP 409$'", "-f", [Reply(409)], 0, "done"),
+    (EXISTS, "", [Reply(400, body=REFUSED)], 0, "done"),
+    (NO_EFFECT, "-L", [SEE_OTHER, Reply(400, body=REFUSED)], 22, "failed"),
+    (NO_EFFECT, "-L", [SEE_OTHER, Reply(200, body=REFUSED)], 120, "failed"),
+    (EXISTS, "-L", [SEE_OTHER, Reply(400, body=REFUSED)], 22, "failed"),
+    ("--no-effect-if timed", "-m 0.2", [Reply(HANG, commits=True)], 28, "failed"),
+]
+
+
+@pytest.mark.parametrize(("options", "curl", "script", "status", "state"), ROWS)
+def test_what_a_reply_comes_to(box, web, options, curl, script, status, state):
+    web.script += script
+    post(box, web.url, options, curl).expect(status)
+    assert box.record("k")["state"] == state
+
+
+def test_a_request_that_was_never_sent_does_not_exist(box):
+    need("curl")
+    with Deaf() as deaf:
+        post(box, f"http://{deaf.address}/", "--exists-if curl").expect(7)
+    assert box.record("k")["state"] == "cleared"
+
+
+def test_an_old_file_is_not_taken_for_the_reply(box, web):
+    (box.work / "saved").write_bytes(REFUSED)
+    web.script.append(Reply(409, commits=True))
+    post(box, web.url, NO_EFFECT, "-f -o saved").expect(22)
+    assert box.record("k")["state"] == "failed"
+
+
+def test_a_declared_refusal_is_tried_again_even_as_a_400(box, web):
+    web.script += [Reply(400, body=REFUSED), CREATED]
+    assert post(box, web.url, f"{NO_EFFECT} --tries 2").expect(0).raw == CREATED.body
+    assert web.effects == [b"x"]
+
+
+def test_a_conflict_gives_the_id_of_what_exists(box, web):
+    web.script.append(Reply(409, body=b'{"id": 3}'))
+    answer = post(box, web.url, "--json --id-json id --exists-if '^HTTP 409$'").expect(0).json
+    assert (answer["status"], answer["id"]) == ("already_existed", "3")
+
+
+@pytest.mark.parametrize(
+    ("body", "failed"),
+    [
+        ('\ufeff{"success": false}', True),
+        ('{"errors": [1], "extensions": {}}', True),
+        ('{"errors": [1], "data": null, "id": 1}', True),
+        ('{"errors": [1], "data": {"a": null}}', False),
+        ('{"errors": [1], "id": 1}', False),
+        ('{"errors": [], "data": null}', False),
+        ('{"errors": true}', False),
+        ('{"ok": 0, "inner": {"ok": false}}', False),
+        ('[{"ok": false}]', False),
+        ('"ok": false', False),
+        pytest.param('{"ok":' + "[" * 100_000, False, id="deep"),
+    ],
+)
+def test_which_bodies_say_that_they_failed(body, failed):
+    assert failure_body.says_failed(body.encode()) == failed
