@@ -9,9 +9,11 @@ from support.api import Api
 from support.disk import Disk
 from support.sandbox import Sandbox
 
+pytest_plugins = ["support.stores"]  # named here, so that every folder shares their servers
+
 MARKERS = (
     "long: takes over five seconds, and so starts first",
-    "thorough: costly, and the same on every Python, so it is left to CI, which runs it on one",
+    "thorough: is costly, or needs a server or a package index, and so is left to CI",
 )
 
 

@@ -19,7 +19,7 @@ from support.programs import need
 from support.released import DATA
 from support.sandbox import IDEMRUN, quote
 
-pytest_plugins = ["support.outside", "support.stores"]
+pytest_plugins = ["support.outside"]
 
 ANSWERS = json.loads((DATA / "answers.json").read_text())
 KEYS = YAML(typ="safe", pure=True).load(DATA / "keys.yaml")

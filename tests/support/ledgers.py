@@ -230,7 +230,10 @@ class Postgres(Ledger):
 def on(*kinds, by_default=1):
     """Run a test with its `ledger` on each of these kinds of store.
 
-    `tests/run` takes the first `by_default` of them. The others are thorough, and so left to CI.
+    `tests/run` takes the first `by_default` of them, except those whose server is a system
+    program. The others are thorough, and so left to CI.
     """
-    thorough = [pytest.param(kind, marks=pytest.mark.thorough) for kind in kinds[by_default:]]
-    return pytest.mark.parametrize("ledger", [*kinds[:by_default], *thorough], indirect=True)
+    cheap = set(kinds[:by_default]) & {"local", "git", "http", "moto"}
+    thorough = [pytest.mark.thorough]
+    cases = [pytest.param(kind, marks=[] if kind in cheap else thorough) for kind in kinds]
+    return pytest.mark.parametrize("ledger", cases, indirect=True)

@@ -6,10 +6,6 @@ import pytest
 
 from idemrun.ledger.places import open_ledger
 
-from support.stores import garage, make_ledger, minio, moto, pgbouncer, postgres
-
-__all__ = ["garage", "make_ledger", "minio", "moto", "pgbouncer", "postgres"]  # fixtures
-
 
 @pytest.fixture
 def ledger(request, make_ledger):

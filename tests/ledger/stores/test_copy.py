@@ -10,6 +10,7 @@ def copy(box, source, target):
     return box.run("copy", "--from", source, "--to", target)
 
 
+@pytest.mark.thorough
 def test_a_ledger_goes_round_every_store_and_still_knows_what_was_done(box, make_ledger):
     local, git, s3 = map(make_ledger, ("local", "git", "s3"))
     line = ("-k", "a key / é", *box.effect(first="echo private"))
@@ -66,6 +67,7 @@ def test_a_success_that_only_a_rescue_copy_knows_is_copied(box, disk):
     assert box.effects() == 1
 
 
+@pytest.mark.thorough
 @on("http")
 def test_a_large_copy_takes_few_pushes_and_can_be_resumed(box, ledger):
     box.ledger.mkdir()

@@ -27,7 +27,7 @@ from idemrun.system.caller import Caller
 
 from support.ledgers import SUFFIX, on
 
-pytestmark = on("local", "git", "moto", "direct", "http", "s3", "pgbouncer", by_default=4)
+pytestmark = on("local", "git", "moto", "http", "s3", "direct", "pgbouncer", by_default=3)
 ACTION = Action("k", "publish")
 
 

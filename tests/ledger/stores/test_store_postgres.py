@@ -61,6 +61,7 @@ def a_role(ledger, *grants):
     return ledger.url(f"127.0.0.1:{ledger.server.port}", name)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("ledger", "wrong", "cause"),
     [
