@@ -13,8 +13,8 @@ _idemrun_table() {
             --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
             --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
             --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --quiet --no-replay --print-id --json --skip-exit --github --dry-run
-            --help)
+            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
+            --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
             --check:nothing --contains:nothing --contains-file:files --creates:files
@@ -30,8 +30,8 @@ _idemrun_table() {
             --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
             --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
             --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
-            --keep-output --no-evidence --keep-command --note --strict --accept-changes --quiet
-            --no-replay --print-id --json --dry-run --help)
+            --keep-output --no-evidence --keep-command --note --strict --accept-changes
+            --mark-applied --quiet --no-replay --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
             --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
             --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
@@ -100,8 +100,8 @@ _idemrun_table() {
             --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
             --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
             --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --quiet --no-replay --print-id --json --skip-exit --github --dry-run
-            --help)
+            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
+            --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
             --check:nothing --contains:nothing --contains-file:files --creates:files

@@ -124,6 +124,7 @@ complete -c idemrun -n '__idemrun_in run batch key' -l keep-command -d 'Store th
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l note -x -d 'Stored, and shown to whoever has to recover'
 complete -c idemrun -n '__idemrun_in run batch key' -l strict -d 'Refuse a key that was done with different arguments'
 complete -c idemrun -n '__idemrun_in run batch key' -l accept-changes -d 'Let done keys take on their present command, row and input'
+complete -c idemrun -n '__idemrun_in run batch key' -l mark-applied -d 'For psql under --auto: write the witness, and run no SQL'
 complete -c idemrun -n '__idemrun_in run batch key' -l quiet -s q -d 'No notices'
 complete -c idemrun -n '__idemrun_in run batch key' -l no-replay -d 'Print no stdout on a skip'
 complete -c idemrun -n '__idemrun_in run batch key' -l print-id -d 'Print the id in place of the command'\''s stdout'

@@ -61,8 +61,9 @@ def _exit_statuses() -> list[str]:
 
 
 def _decisions() -> list[str]:
-    """The column of a different effect is left to the page's text, so that the grid fits."""
-    answers = [answer for answer in decision.Answer if answer is not decision.Answer.OTHER]
+    """The answers that only a built-in rule gives are left to the text, so that the grid fits."""
+    rare = (decision.Answer.OTHER, *decision.IN_ANY_ROW)
+    answers = [answer for answer in decision.Answer if answer not in rare]
     rows = (
         [_prose(row.value), *(_prose(decision.decide(row, answer).value) for answer in answers)]
         for row in decision.TABLE

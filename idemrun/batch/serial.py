@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from idemrun.batch import changes
 from idemrun.batch.steps import Step, id_variable
+from idemrun.checks import freshness
 from idemrun.command.job import Job
 from idemrun.command.run_job import ask_after_failure, dry_run_job, was_stopped
 from idemrun.command.signals import inbox
@@ -116,6 +117,7 @@ class Serial:
             if time.monotonic() < self._pause_until and not self._is_done(step, job):
                 inbox.sleep(self._pause_until - time.monotonic())
                 self._outdate()
+                freshness.outdate()
 
     def _outdate(self) -> None:
         """Time has passed, in which a person may have cleared a key that was read ahead."""
@@ -125,6 +127,7 @@ class Serial:
     def take(self, step: Step, job: Job, tell: Callable[[Notice], None]) -> Tried:
         def waiting(notice: Notice) -> None:
             self._outdate()
+            freshness.outdate()
             tell(notice)
 
         try:
@@ -136,6 +139,7 @@ class Serial:
         if tried.ran or tried.outcome.status is not Status.SKIPPED:
             self._outdate()
         if tried.ran:
+            freshness.outdate()
             self._pause_until = time.monotonic() + step.values.get(batch_table.DELAY, 0.0)
         self._remember(step, tried.outcome)
         return tried

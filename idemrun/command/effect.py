@@ -1,6 +1,7 @@
 """What lies between the intent and the result, when the effect is a command."""
 
 import _thread
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from idemrun.command import judging
@@ -39,15 +40,19 @@ class Effect:
         self._keep = job.output.limit(ledger.store.keep_output)
         mark = attempt.intent.attempt_id or ""
         environment = job.subject.environment(ledger, attempt.intent.attempt)
+        self._staged = ExitStack()
         try:
+            if job.stage:
+                arguments = self._staged.enter_context(job.stage(environment))
+                job = job._replace(command=(job.command[0], *arguments))
             self._child = Child(job, lineage.marking(environment, mark), mark, self._keep, request)
         except Refused:
-            with attempt:
+            with self._staged, attempt:
                 attempt.finish(NOT_STARTED)
             raise
 
     def make(self) -> Outcome:
-        with self._attempt:
+        with self._staged, self._attempt:
             trail, running = self._begin_evidence(), _thread.allocate_lock()
             with running:
                 # A shared ledger may take seconds over the record, and we may be killed meanwhile.

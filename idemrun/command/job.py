@@ -1,10 +1,11 @@
 """An action whose effect is a command."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
-from idemrun.checks.question import Question
+from idemrun.checks.question import Ask, Question
 from idemrun.core.action import Action
 from idemrun.core.decision import Check
 from idemrun.core.record import Result
@@ -48,6 +49,10 @@ class Job(NamedTuple):
     shown: tuple[str, ...] | None = None  # the command for messages, without secrets or additions
     # The rule's last word on a try's result. It runs before the record, so it must do no I/O.
     rejudge: Callable[[Result], Result] | None = None
+    # Given the command's environment, it makes the files that the command needs while it runs, and
+    # gives the arguments that take the place of the command's own. It may raise Refused.
+    stage: Callable[[dict[str, str]], AbstractContextManager[tuple[str, ...]]] | None = None
+    mark: Ask | None = None  # under --mark-applied: writes the witness, in place of the command
 
     @property
     def key(self) -> str:

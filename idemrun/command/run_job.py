@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from idemrun.checks.question import Question
 from idemrun.command import recorder, signals
 from idemrun.command.job import Job
 from idemrun.command.signals import Interruptible, inbox
@@ -18,7 +19,7 @@ from idemrun.system import host
 if TYPE_CHECKING:
     from idemrun.http.one_request import CurlRequest
 
-_has_cautioned = False
+_cautioned: set[str] = set()  # the programs that have been warned of
 
 
 def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
@@ -31,6 +32,13 @@ def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
 def run_job(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome:
     """Run the job if it should run. Every trouble comes back as an Outcome, and none is raised."""
     try:
+        if job.mark:
+            from idemrun.engine import marking
+
+            look = job.check(ledger)
+            write = job._replace(question=Question(ask=job.mark)).check(ledger)
+            assert look and write
+            return marking.mark(job.action, ledger, look, write, Interruptible(tell))
         # Before `_request`, because a file that curl is given need not outlive its success.
         may_skip = job.http or not recorder.is_active()
         if may_skip and not job.action.distrusts and (done := gateway.skip(job.action, ledger)):
@@ -43,7 +51,7 @@ def run_job(job: Job, ledger: Ledger, tell: Callable[[Notice], None]) -> Outcome
         begun = gateway.begin(job.action, ledger, job.check(ledger), caller, job.gate)
         if isinstance(begun, Outcome):
             return begun
-        outcome = _warn_of_bare_curl(Effect(job, ledger, begun, caller, request).make(), job)
+        outcome = _warn_of_hidden_errors(Effect(job, ledger, begun, caller, request).make(), job)
     except Refused as error:
         return Outcome(Status.REFUSED, job.key, error=error)
     except Interrupted as stop:  # only raised before an intent
@@ -81,9 +89,16 @@ def dry_run_job(job: Job, ledger: Ledger) -> tuple[Outcome, str | None]:
     """What `run_job` would come to, and the file that it would start."""
     from idemrun.command.child import locate
 
-    outcome = gateway.dry_run(job.action, ledger, job.check(ledger), job.gate)
-    located = locate(job)
+    check, located = job.check(ledger), locate(job)
     try:
+        if job.mark and check:
+            from idemrun.engine import marking
+
+            outcome = marking.dry_run(job.action, ledger, check)
+        else:
+            outcome = gateway.dry_run(job.action, ledger, check, job.gate)
+        if outcome.status is Status.WOULD_RUN and outcome.verdict.refusal:
+            raise outcome.verdict.refusal
         if outcome.status is not Status.SKIPPED:
             _request(job)
     except Refused as error:
@@ -91,7 +106,7 @@ def dry_run_job(job: Job, ledger: Ledger) -> tuple[Outcome, str | None]:
     if outcome.status is not Status.WOULD_RUN:
         return outcome, located if isinstance(located, str) else None
     if isinstance(located, str):
-        return _warn_of_bare_curl(outcome, job), located
+        return _warn_of_hidden_errors(outcome, job), located
     return outcome._replace(status=Status.FAILED, ending=located), None
 
 
@@ -103,16 +118,27 @@ def _request(job: Job) -> "CurlRequest | None":
     return vet(job.command, {**host.environment(), **job.environment})
 
 
-def _warn_of_bare_curl(outcome: Outcome, job: Job) -> Outcome:
+def _warn_of_hidden_errors(outcome: Outcome, job: Job) -> Outcome:
     """Warn once per process, so that a batch does not repeat the warning."""
-    global _has_cautioned
-    if _has_cautioned or not job.trusts_curl:
+    program = job.command[0].rpartition("/")[2]
+    if program in _cautioned:
         return outcome
-    from idemrun.http.one_request import hides_errors
+    if job.trusts_curl:
+        from idemrun.http import one_request
 
+        hides_errors = one_request.hides_errors
+        warning = "on an error page, which would be recorded as done; give idemrun --http"
+    elif program == "psql" and not job.stage:
+        from idemrun.sql import plain
+
+        hides_errors = plain.hides_errors
+        warning = (
+            "after an SQL error, which would be recorded as done; give idemrun --auto, or give "
+            "psql -v ON_ERROR_STOP=1"
+        )
+    else:
+        return outcome
     if not hides_errors(job.command, {**host.environment(), **job.environment}):
         return outcome
-    _has_cautioned = True
-    return outcome.warning(
-        "this curl exits 0 on an error page, which would be recorded as done; give idemrun --http"
-    )
+    _cautioned.add(program)
+    return outcome.warning(f"this {program} exits 0 {warning}")

@@ -40,6 +40,10 @@ class Action(NamedTuple):
     strict: bool = False
     accepts_changes: bool = False  # a done key takes on this fingerprint, whatever `strict` says
     need_ledger: bool = False
+    # Its check reads a witness: a mark that is committed if and only if the effect is, and that no
+    # second attempt can write. `plain_fingerprint` is the fingerprint it has when run without one.
+    reads_witness: bool = False
+    plain_fingerprint: str | None = None
     watched: Watched = Watched()
     resumes: str | None = None  # it takes up the attempt that was paused in this state
     # Given the fingerprint and details of a `done` record: whether the check must confirm it.

@@ -11,7 +11,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from idemrun.core.action import Action
-from idemrun.core.record import ACCEPTED, DISPUTED, DONE, FAILED, PAUSED, Record
+from idemrun.core.errors import Refused
+from idemrun.core.record import ACCEPTED, DISPUTED, DONE, FAILED, PAUSED, WITNESS, Record
 
 
 class Life(Enum):
@@ -32,6 +33,7 @@ class Standing(Enum):
     DOUBT_UNSEEN = "in doubt, and its host could not keep track of its processes"
     DOUBT_FILE = "in doubt, with --creates"
     DOUBT_FILE_ASTRAY = "in doubt, with --creates, and it exited 0 or may still be at work"
+    DOUBT_WITNESSED = "in doubt, and it had a witness"
     RESUMED = "its attempt paused, and this call takes it up where it stopped"
     DISPUTED = "not done, but a rescue copy holds a success"
     DONE = "done"
@@ -44,6 +46,9 @@ class Answer(Enum):
     ABSENT = "absent"
     UNKNOWN = "can't tell"
     OTHER = "there, but different"  # something else has the name that only this effect may have
+    # Only a witness can tell these two.
+    AT_WORK = "still at work"
+    PARTLY = "partly there"
 
 
 class Decision(Enum):
@@ -67,6 +72,8 @@ class Verdict(NamedTuple):
     output: bytes | None = None  # with "there": what later skips give back
     details: Mapping[str, str] = {}  # for the record that follows, be it an intent or a `done`
     fingerprint: str | None = None  # with "there": that of the action which it found
+    accept: Callable[[], None] | None = None  # with that: make the target keep the present one
+    refusal: Refused | None = None  # with "absent": why the effect must not be started even so
 
 
 Check = Callable[[Record | None], Verdict]  # it is shown what is known of the key so far
@@ -84,12 +91,15 @@ TABLE: dict[Standing, tuple[Decision, ...]] = {
     Standing.DOUBT_UNSEEN:      (_STOP,    _ADOPT,  _STOP,   _STOP,      _STOP),
     Standing.DOUBT_FILE:        (_STOP,    _STOP,   _LATER,  _STOP,      _STOP),
     Standing.DOUBT_FILE_ASTRAY: (_STOP,    _STOP,   _STOP,   _STOP,      _STOP),
+    Standing.DOUBT_WITNESSED:   (_STOP,    _ADOPT,  _RUN,    _STOP,      _STOP),
     Standing.RESUMED:           (_RUN,),
     Standing.DISPUTED:          (_STOP,    _ADOPT,  _STOP,   _STOP,      _STOP),
     Standing.DONE:              (_SKIP,),
     Standing.DONE_UNCONFIRMED:  (_SKIP,    _SKIP,   _STOP,   _NOT_NOW,   _STOP),
 }
 # fmt: on
+# These answers have no column, since they mean the same in every row that asks.
+IN_ANY_ROW = {Answer.AT_WORK: Decision.BUSY, Answer.PARTLY: _STOP}
 
 
 def standing(record: Record | None, life: Life, action: Action) -> Standing:
@@ -101,6 +111,9 @@ def standing(record: Record | None, life: Life, action: Action) -> Standing:
         return Standing.ALIVE
     if DISPUTED in record.details:
         return Standing.DISPUTED
+    # No effect can land late, even from a silent host: only one attempt can write the witness.
+    if action.reads_witness and WITNESS in record.details:
+        return Standing.DOUBT_WITNESSED
     # By giving a time to settle, the caller vouches that a silent owner is over by then.
     over = life is Life.DEAD or (life is Life.SILENT and action.settle is not None)
     is_paused_here = action.resumes and record.details.get(PAUSED) == action.resumes
@@ -123,4 +136,6 @@ def asks(row: Standing) -> bool:
 
 
 def decide(row: Standing, answer: Answer) -> Decision:
-    return TABLE[row][list(Answer).index(answer) if asks(row) else 0]
+    if not asks(row):
+        return TABLE[row][0]
+    return IN_ANY_ROW.get(answer) or TABLE[row][list(Answer).index(answer)]

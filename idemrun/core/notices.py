@@ -34,6 +34,12 @@ class UnsureLocks(NamedTuple):
     file_system: str
 
 
+class FarWork(NamedTuple):
+    """The check's "absent" is about to be believed, although the work may be going on elsewhere."""
+
+    program: str
+
+
 class Verifying(NamedTuple):
     """The check cannot see a success yet, and will be asked again."""
 
@@ -48,5 +54,5 @@ class Retrying(NamedTuple):
     left: int
 
 
-Caution = Untracked | UnsureLocks  # these are warnings, and are shown even under --quiet
+Caution = Untracked | UnsureLocks | FarWork  # these are warnings, shown even under --quiet
 Notice = WaitingForKey | Settling | Watching | Caution | Verifying | Retrying

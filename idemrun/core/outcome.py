@@ -53,6 +53,7 @@ class Outcome(NamedTuple):
     rescued: bool = False  # a rescue copy holds what the ledger lacks
     rivals: tuple[Record, ...] = ()  # the successes of other attempts, which rescue copies held
     differs: bool = False  # the key was done with other arguments
+    marked: bool = False  # an operator has said that it is done, and its witness was written
     accepted: bool = False  # it was, and `record` has taken on the present ones
     said_it_exists: bool = False  # this run tried the effect, whose reply says it was there already
     warnings: tuple[str, ...] = ()
@@ -74,7 +75,8 @@ class Outcome(NamedTuple):
     @property
     def is_contradicted(self) -> bool:
         """Whether it stopped because the target is not as the action or its `done` record says."""
-        denies = self.row is Standing.DONE_UNCONFIRMED or self.verdict.answer is Answer.OTHER
+        is_unlike = self.verdict.answer in (Answer.OTHER, Answer.PARTLY)
+        denies = self.row is Standing.DONE_UNCONFIRMED or is_unlike
         return denies and self.status is Status.IN_DOUBT
 
     @property

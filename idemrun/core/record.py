@@ -14,6 +14,7 @@ HISTORY = 50
 RETURNED = "returned"  # the output is a function's value, as JSON
 DISPUTED = "disputed"  # the id of another attempt that succeeded, according to a rescue copy
 ACCEPTED = "accepted"  # an operator has said that what the target holds counts as this action
+WITNESS = "witness"  # the table in which the effect's own transaction writes a row for its key
 PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
 # The id and the fingerprint of the success that a person has just overruled.
 _UNDONE_ID, _UNDONE_FINGERPRINT = "undoneId", "undoneFingerprint"

@@ -2,12 +2,15 @@
 
 An attempt posts the text of a file and ends in doubt. Someone edits the file. The check now looks
 for the new text, and does not find it, although the old text was posted.
+
+A witness is about the key alone, so no change can mislead it. But it can speak only of an attempt
+that had one.
 """
 
 from idemrun.core import keys
 from idemrun.core.action import Action, Input
 from idemrun.core.decision import Answer, Verdict
-from idemrun.core.record import Record
+from idemrun.core.record import CLEARED, WITNESS, Record
 
 # Details of an attempt.
 _GIVEN = "given"  # NAME=DIGEST for each text that the check is given beside the command
@@ -32,7 +35,15 @@ def with_present_details(record: Record, action: Action) -> Record:
 
 def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdict:
     """Turn "absent" into "can't tell" if the check may not be about the `earlier` attempt."""
-    if earlier is None or earlier.settled or verdict.answer is not Answer.ABSENT:
+    if earlier is None or earlier.state == CLEARED or verdict.answer is not Answer.ABSENT:
+        return verdict
+    if action.reads_witness:
+        if WITNESS in earlier.details:
+            return verdict
+        why = "there is no witness, but that proves nothing, since that attempt had no witness"
+        advice = "if the work is in the target, run this line once with --mark-applied"
+        return Verdict(Answer.UNKNOWN, (why,), advice=advice)
+    if earlier.settled:
         return verdict
     changed = _changed_inputs(action, earlier)
     decisive = (each.name for each in changed if each.is_checked or action.strict)

@@ -77,6 +77,8 @@ def _begin_now(
             if decided.verdict.answer is Answer.ABSENT:
                 _clear(action, ledger, held, decided)
             return obstacle
+        if decided.verdict.refusal:
+            raise decided.verdict.refusal
         if not held.tracks:
             caller.tell(Untracked())
         if (file_system := ledger.store.unsure_file_system) and not ledger.has_warned_of_locks:
@@ -202,6 +204,8 @@ def decide(
                 if outcome.status is Status.WOULD_RUN:
                     return proceed(held, outcome, holding)
                 is_news = outcome.accepted or outcome.status is Status.ALREADY_EXISTED
+                if outcome.accepted and outcome.verdict.accept:
+                    outcome.verdict.accept()
                 if outcome.record and is_news:
                     held.write(outcome.record)
                     evidence.discard(ledger, outcome.record)

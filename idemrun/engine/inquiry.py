@@ -3,15 +3,16 @@
 import time
 from contextlib import suppress
 
+from idemrun.core import keys
 from idemrun.core.action import SETTLE, Action
 from idemrun.core.decision import Answer, Check, Decision, Life, Verdict, asks, decide, standing
 from idemrun.core.errors import Conflict, OtherArguments, WriteFailed
 from idemrun.core.known import Known
-from idemrun.core.notices import Settling
+from idemrun.core.notices import FarWork, Settling
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import ATTEMPTING, Record, found_by_check
 from idemrun.core.units import moment, timestamp
-from idemrun.engine import acceptance, changed_inputs
+from idemrun.engine import acceptance, changed_inputs, far_work
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -67,7 +68,10 @@ def inquire(
         return changed_inputs.reviewed(check(record), action, record)
 
     verdict = ask()
-    if holder and unsettled and decide(row, verdict.answer) is Decision.RUN_SETTLED:
+    must_settle = decide(row, verdict.answer) is Decision.RUN_SETTLED
+    if holder and record and must_settle and far_work.may_go_on(record, action):
+        holder[1].tell(FarWork(record.program or ""))
+    if holder and unsettled and must_settle:
         if (left := settled_at - time.monotonic()) > 0:
             holder[1].tell(Settling(left))
             holder[1].sleep(left)
@@ -80,9 +84,15 @@ def inquire(
         done = done._replace(fingerprint=verdict.fingerprint or done.fingerprint)
         return _compared(action, done, outcome._replace(record=done))
     if record and status is Status.SKIPPED:
-        confirmed = record._replace(fingerprint=verdict.fingerprint or record.fingerprint)
-        return _compared(action, confirmed, outcome._replace(rescued=known.rescued))
+        done = record._replace(fingerprint=verdict.fingerprint or _fingerprint(record, action))
+        return _compared(action, done, outcome._replace(record=done, rescued=known.rescued))
     return outcome
+
+
+def _fingerprint(done: Record, action: Action) -> str | None:
+    """A key that was done with no witness does not look changed merely because it has one now."""
+    is_same = (done.fingerprint or "").partition(keys.JOINT)[0] == action.plain_fingerprint
+    return action.fingerprint if is_same else done.fingerprint
 
 
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:

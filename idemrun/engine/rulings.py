@@ -96,14 +96,14 @@ def _declare(
     life = inquiry.life(ledger, action.key, known, None if ruling.force else caller)
     if life is Life.ALIVE and not ruling.force:
         raise Busy
-    ruled = _ruled(action, ledger, ruling, known, _over(known, life))
+    ruled = _ruled(action, ledger, ruling, known, attempts_over(known, life))
     assert ruled
     held.write(ruled)
     successes = (known.record,) if known.done else known.rivals
     return Resolution(ruled, True, undone=None if ruling.done else next(iter(successes), None))
 
 
-def _over(known: Known, life: Life) -> tuple[str, ...]:
+def attempts_over(known: Known, life: Life) -> tuple[str, ...]:
     """The attempts that can have no more to say, so that the ruling is the last word on them."""
     over = [copy.record for copy in known.copies]
     if (stored := known.stored) and (stored.ending or (not stored.settled and life is Life.DEAD)):

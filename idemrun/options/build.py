@@ -205,6 +205,8 @@ def job(
     are given, and otherwise from the command.
     """
     relations.enforce(values, relations.ACTION)
+    if table.MARK_APPLIED in values:  # the rule psql takes it out, and nothing else may ignore it
+        raise BadOption(table.MARK_APPLIED, " is only for a psql command under ", table.AUTO)
     if command and not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
     if command and table.HTTP in values:

@@ -224,6 +224,7 @@ TRIES = Option(
     "Decide about an action that is not done up to N times, with back-off.",
     lambda text: units.whole_number(text, 1, 1000),
 )
+MARK_APPLIED = flag("mark-applied", "For psql under --auto: write the witness, and run no SQL.")
 ACCEPT_CHANGES = flag(
     "accept-changes", "Let done keys take on their present command, row and input. None runs again."
 )

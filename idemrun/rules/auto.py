@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused
@@ -79,6 +80,14 @@ def calls(
             advice = (*error.advice, "The command was not run.")
             raise Refused(f"{command[0]}, rule {rule.name}: {error}", *advice) from None
     return [call._replace(job=call.job._replace(asks_after_failure=True)) for call in found]
+
+
+def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
+    """The keys that begin with `start` and that the command's target itself knows to be done."""
+    rule = matching_rule(values, command)
+    module = import_module(f"idemrun.rules.programs.{rule.code}") if rule and rule.code else None
+    ask = getattr(module, "known_keys", None)
+    return list(ask(values, command, start)) if ask else []
 
 
 def _task(values: Values) -> str | None:

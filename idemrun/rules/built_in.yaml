@@ -222,3 +222,11 @@ rules:
     when: [operand, -t, -b, -c, -T]
     input: "-"
     wait: 1m
+
+  # The SQL runs in one transaction with a witness. See idemrun-sql(7).
+  - name: psql
+    match: psql
+    options: [-l --list, -V --version, --help]
+    unless: [--list, --version, --help]
+    code: psql
+    opt-in: true

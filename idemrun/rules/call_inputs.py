@@ -32,7 +32,7 @@ class CallInputs:
     """The files and the stdin of one call, which can be read without using them up."""
 
     def __init__(self, arguments: Sequence[str], has_stdin: bool = True) -> None:
-        self._has_stdin = has_stdin  # a step of a batch has none
+        self.has_stdin = has_stdin  # a step of a batch has none
         self.arguments = list(arguments)  # with each stream's name replaced by its copy's
         self.stdin: int | None = None  # the copy of stdin, once it has been read
         self._copies = RereadableInputs()
@@ -40,7 +40,7 @@ class CallInputs:
 
     def stdin_path(self) -> str:
         """Where stdin can be read without using it up."""
-        if not self._has_stdin:
+        if not self.has_stdin:
             return os.devnull
         if self.stdin is None:
             self.stdin = self._copies.add_copy("-", "stdin")

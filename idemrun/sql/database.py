@@ -9,6 +9,7 @@ from idemrun.core.errors import reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
 from idemrun.sql import witness
+from idemrun.sql.script import TRICKY_ENCODINGS
 
 
 class NoAnswer(Exception):
@@ -23,6 +24,12 @@ class Facts(NamedTuple):
     has_table: bool
     may_read: bool
     may_write: bool
+
+    @property
+    def are_usual(self) -> bool:
+        """Whether nothing about the connection stands in the way of a script."""
+        may_run = self.may_read and self.may_write and not (self.is_standby or self.is_read_only)
+        return may_run and self.has_standard_strings and self.encoding not in TRICKY_ENCODINGS
 
 
 class Row(NamedTuple):

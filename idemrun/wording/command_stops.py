@@ -10,7 +10,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import FAILED
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import lineage
-from idemrun.wording import attempt_lines, evidence_lines, headlines, paste, recovery
+from idemrun.wording import attempt_lines, evidence_lines, headlines, paste, recovery, witness_lines
 from idemrun.wording.headlines import Terms
 from idemrun.wording.refusals import refusal
 
@@ -20,6 +20,10 @@ def explain(
 ) -> list[str]:
     """The headline, without the key, and the lines that follow it."""
     match outcome.status:
+        case Status.IN_DOUBT if outcome.verdict.answer is Answer.PARTLY:
+            return witness_lines.partly_committed(outcome, terms)
+        case Status.BUSY if outcome.verdict.answer is Answer.AT_WORK:
+            return witness_lines.at_work(action, terms)
         case Status.IN_DOUBT if outcome.is_contradicted:
             return _contradicted(outcome, action, ledger, terms)
         case Status.BUSY:

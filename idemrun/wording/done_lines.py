@@ -4,6 +4,7 @@ from idemrun.core.outcome import Outcome, Status
 
 OTHER_ARGUMENTS = "this key was done with different arguments; a new action needs a new key"
 ACCEPTED = "the change is accepted; the key stays done, and its command was not run again"
+MARKED = "marked as applied; no SQL was run"
 OFFER_TO_ACCEPT = "To keep it done as it is now, without running it, add --accept-changes once."
 WAYS_PAST_STRICT = ("Undo the change; a new action needs a new key.", OFFER_TO_ACCEPT)
 ONLY_IN_RESCUE_COPY = "only a rescue copy knows that this was done"
@@ -22,6 +23,8 @@ def time_and_id_suffix(outcome: Outcome) -> str:
 
 
 def skip_notice(outcome: Outcome) -> str:
+    if outcome.marked:
+        return MARKED
     if outcome.said_it_exists:
         said = f"the reply says that the effect was there already{id_suffix(outcome.remote_id)}"
         return f"{said}; recorded as done"

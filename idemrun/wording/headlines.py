@@ -62,3 +62,7 @@ def other_bytes(terms: Terms) -> str:
 
 def done_but_absent(terms: Terms) -> str:
     return _stop(terms, "CONFLICT", "it is recorded as done, but the target does not have it")
+
+
+def partly_committed(terms: Terms) -> str:
+    return _stop(terms, "IN DOUBT", "the script makes its own commits, and only some were made")

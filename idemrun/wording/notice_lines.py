@@ -32,6 +32,13 @@ def describe(notice: notices.Notice) -> str:
             return f"warning: {UNTRACKED}"
         case notices.UnsureLocks(file_system):
             return f"warning: {unsure_locks(file_system)}"
+        case notices.FarWork(program):
+            remedy = "use --auto" if program == "psql" else "see `man 7 idemrun-recipes`"
+            return (
+                f"warning: the earlier {program} was cut off, and its work may be going on at the "
+                'far end, but the check\'s "absent" is about to be believed; give a --settle that '
+                f"outlasts that work, or {remedy}"
+            )
         case notices.Verifying(seconds):
             return f"done; the check cannot see it yet, so asking again in {span(seconds)}"
         case notices.Retrying(outcome, seconds, left):

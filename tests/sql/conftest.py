@@ -7,6 +7,7 @@ from support.databases import Database
 @pytest.fixture(scope="session", params=["debian", "newest"])
 def postgres(request):
     with postgres_servers.server(release=request.param) as server:
+        server.set("fsync", "off")  # making and deleting a database for each test is slow otherwise
         yield server
 
 

@@ -25,7 +25,7 @@ def main(request: Request) -> int:
         return run_steps(_steps_from_plan(request), values)
     steps = _steps_from_items_or_rows(request)
     try:
-        refuse_respelt(steps)
+        refuse_respelt(steps, lambda start: _known_to_target(steps[0], start))
     except CannotCompare as error:
         return run_steps(steps, values, refusal=error)
     return run_steps(steps, values)
@@ -83,3 +83,11 @@ def _warn_if_check_ignores_item(step: Step, values: Values) -> None:
             f"batch: the check names no {noun}; "
             f'it must read "$IDEMRUN_{variable}" to tell them apart'
         )
+
+
+def _known_to_target(step: Step, start: str) -> list[str]:
+    if not step.awaits_rule:
+        return []
+    from idemrun.rules import auto
+
+    return auto.known_keys(*step.filled(), start)

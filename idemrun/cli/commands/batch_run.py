@@ -19,7 +19,7 @@ from idemrun.core.outcome import Outcome, Status
 from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import signal_names
-from idemrun.wording.done_lines import id_suffix
+from idemrun.wording.done_lines import MARKED, id_suffix
 
 if TYPE_CHECKING:
     from idemrun.batch.report import Report
@@ -150,6 +150,8 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
         progress = (
             "done, says the check, though it failed" if found else _PROGRESS_WORDS[outcome.status]
         )
+        if outcome.marked:
+            progress = MARKED
         if outcome.said_it_exists:
             progress = "there already, says the reply"
         streams.say(f"{position} {job.key}: {progress}{id_suffix(outcome.remote_id)}")

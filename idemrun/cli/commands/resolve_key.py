@@ -16,7 +16,14 @@ from idemrun.engine.similar_keys import resembling
 from idemrun.ledger.ledger import Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
-from idemrun.wording import attempt_lines, command_stops, done_lines, headlines, paste
+from idemrun.wording import (
+    attempt_lines,
+    command_stops,
+    done_lines,
+    headlines,
+    paste,
+    witness_lines,
+)
 
 
 def settle(
@@ -94,4 +101,5 @@ def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
             "If that was true, running the command would repeat its effect. To take this back:",
             paste.resolve_done(ledger.store, key, undone.remote_id),
         ]
+        lines += witness_lines.after_undoing(undone, key)
     return lines

@@ -36,7 +36,7 @@ _ACTION_GROUPS: dict[str, Sequence[Option[object]]] = {
     "Rule": table.RULING,
     "Check": (*table.CHECKING, *table.VERIFYING),
     "Running": (*table.RUNNING, table.TRIES),
-    "Record": (table.LEDGER, *table.RECORD, table.ACCEPT_CHANGES),
+    "Record": (table.LEDGER, *table.RECORD, table.ACCEPT_CHANGES, table.MARK_APPLIED),
 }
 
 RUN = Command(

@@ -12,6 +12,7 @@ from idemrun.options.values import Values
 from idemrun.system import host
 from idemrun.wording import attempt_lines
 
+_NEED_NO_SETTLING = (None, Standing.FRESH, Standing.DOUBT_WITNESSED)
 _DECISIONS = {
     Status.WOULD_RUN: "would run",
     Status.SKIPPED: "would skip: already done",
@@ -28,11 +29,15 @@ def decision(outcome: Outcome) -> str:
     text = _DECISIONS[outcome.status]
     if outcome.is_contradicted:
         text = "would stop: the target holds something else"
+        if outcome.verdict.answer in (Answer.ABSENT, Answer.PARTLY):
+            text = "would stop: the target lacks all or part of it"
     if outcome.exit:
         return f"{text} (exit {outcome.exit})"
+    if outcome.marked:
+        return "would mark it as applied, and run no SQL"
     if outcome.accepted:
         return f"{text}; would accept the change"
-    settled = outcome.status is Status.WOULD_RUN and outcome.row not in (None, Standing.FRESH)
+    settled = outcome.status is Status.WOULD_RUN and outcome.row not in _NEED_NO_SETTLING
     return f'{text}, if the check still says "absent" after --settle' if settled else text
 
 

@@ -8,4 +8,6 @@ when the rule has matched a command, and has one function:
 It gives one call for each effect that the command would have, in order, and makes each with
 `Caught.call`. It gives none if the command has no effect, and raises Refused if it cannot be made
 safe. It may change anything in a call's job but the key.
+
+If the target keeps keys itself, the module also has `known_keys`. See `auto.known_keys`.
 """
