@@ -9,7 +9,7 @@ from idemrun.core.errors import Refused
 from idemrun.sql import arguments
 from idemrun.sql.variables import is_on
 
-_STOPS = re.compile(rb"(?m)^\W*\\set\s+ON_ERROR_STOP[ \t]*(?:'?(?i:on|true|yes|1)\b|\r?$)")
+_STOPS = re.compile(rb"(?m)^[^-\w\n]*\\set\s+ON_ERROR_STOP[ \t]*(?:'?(?i:on|true|yes|1)\b|\r?$)")
 _HEAD = 1 << 16
 
 

@@ -14,6 +14,7 @@ from support.github import ME, REPO
 from support.pages import examples
 from support.programs import need
 from support.sandbox import IDEMRUN
+from support.sshd import far_host
 from support.web import Reply, Web
 
 pytest_plugins = ["support.outside"]
@@ -395,3 +396,36 @@ def test_a_daily_cron_line(box):
     assert box.effects() == 1
     cron(noon - 24 if noon > 0 else noon + 24).expect(0)
     assert box.effects() == 2
+
+
+def cut_off_far_work(box, recipe):
+    """Kill everything on this side while the work goes on. Returns its gate and its log."""
+    home, gate = far_host(box), box.gate()
+    work = f'#!/bin/sh\necho began >> log; {gate.shell}; touch "index-$1"\n'
+    (home / "reindex").write_text(work)
+    (home / "reindex").chmod(0o755)
+    recipe.crash_at(gate)
+    return gate, home / "log"
+
+
+@pytest.mark.thorough
+def test_work_on_another_host(box):
+    recipe = Recipe(box, "Work on another host", host="far", day="7")
+    gate, log = cut_off_far_work(box, recipe)
+    again = recipe.start()
+    again.hear("waiting")
+    gate.open()
+    assert "already done" in again.finish().expect(0).stderr
+    assert log.read_text() == "began\n"
+
+
+@pytest.mark.thorough
+def test_work_on_a_host_without_idemrun(box):
+    need("flock")
+    recipe = Recipe(box, "Work on a host without idemrun", host="far", day="7")
+    gate, log = cut_off_far_work(box, recipe)
+    again = recipe.start()
+    again.hear("in doubt; deciding again")
+    gate.open()
+    assert "the check found" in again.finish().expect(0).stderr
+    assert log.read_text() == "began\n"
