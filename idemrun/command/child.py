@@ -278,8 +278,7 @@ class Child:
                 if descriptor in pipes:
                     poller.unregister(descriptor)
                     if pipes[descriptor].pump.failed:
-                        with suppress(MemoryError):  # the output is marked as not intact
-                            pipes[descriptor].catch_up()
+                        pipes[descriptor].catch_up()
                     elif events & select.POLLIN:
                         pump_at[descriptor] = time.monotonic() + _PUMP_DELAY
                 elif curl and descriptor == curl.reader:

@@ -4,7 +4,9 @@ import os
 import signal
 from collections.abc import Callable
 
-from idemrun.system import threads
+from idemrun.system import memory, threads
+
+_STACK = 8 * 1024 * 1024  # what a thread usually gets
 
 
 class SideThread:
@@ -19,7 +21,7 @@ class SideThread:
         if self._started:
             return
         self._started = True
-        if not threads.start(self._run):
+        if not (memory.can_spare(_STACK) and threads.start(self._run)):
             self.failed = True
 
     def _run(self) -> None:

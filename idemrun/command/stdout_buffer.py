@@ -4,7 +4,7 @@ import os
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from idemrun.system import stdio
+from idemrun.system import memory, stdio
 
 _IN_MEMORY = 16 * 1024 * 1024
 _ON_DISK = 1024 * 1024 * 1024
@@ -36,7 +36,9 @@ class StdoutBuffer:
 
     def _hold(self, chunk: bytes | memoryview) -> bool:
         try:
-            if self._rest is None and len(self._start) + len(chunk) <= _IN_MEMORY:
+            size = len(self._start) + len(chunk)
+            # To grow, the bytes may have to be copied to a new place.
+            if self._rest is None and size <= _IN_MEMORY and memory.can_spare(size):
                 self._start += chunk
                 return True
             if self._rest_size + len(chunk) > self._rest_limit:

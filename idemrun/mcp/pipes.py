@@ -3,13 +3,27 @@
 import os
 import select
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 
-from idemrun.system import stdio
+from idemrun.core.errors import Refused
+from idemrun.system import stdio, threads
 
 _BACKLOG = 64 * 1024 * 1024
+
+
+def in_thread(work: Callable[[], object], task: str) -> None:
+    """Start `work`, or raise Refused. `task` completes "cannot ...", for a message."""
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:
+            stdio.try_write(2, f"idemrun: cannot {task}: {error!r}\n".encode(errors="replace"))
+
+    if not threads.start(run):
+        raise Refused(f"cannot {task}: the system has no thread to give")
 
 
 def lines(descriptor: int) -> Iterator[bytes]:
@@ -43,7 +57,7 @@ class Outbox:
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
         self._room = threading.Condition()
         self.closed = threading.Event()
-        threading.Thread(target=self._write, daemon=True).start()
+        in_thread(self._write, "pass messages on")
 
     def put(self, line: bytes) -> None:
         with self._room:
@@ -60,11 +74,12 @@ class Outbox:
             if (line := self._queue.get()) is None:
                 if not self.closed.is_set():
                     # Not a plain close: the next file to be opened would get the number.
-                    with open(os.devnull, "wb") as nowhere:
+                    with suppress(OSError, MemoryError), open(os.devnull, "wb") as nowhere:
                         os.dup2(nowhere.fileno(), self._descriptor, inheritable=False)
                     self.closed.set()
                 continue
-            stdio.try_write(self._descriptor, line)
+            with suppress(MemoryError):  # others wait for this thread, so it must not end
+                stdio.try_write(self._descriptor, line)
             with self._room:
                 self._backlog -= len(line)
                 self._room.notify_all()

@@ -69,7 +69,7 @@ class Proxy:
         work when it closes.
         """
         server = self._server
-        threading.Thread(target=self._listen, daemon=True).start()
+        pipes.in_thread(self._listen, "read from the client")
         left_at = None
         while not server.ended.wait(_TICK) and server.process.poll() is None:
             if asked_to_stop() and not self._stopping:
@@ -175,7 +175,12 @@ class Proxy:
                 self._taken.add(request)
                 if self._stopping:
                     request.abandoned.set()
-            threading.Thread(target=self._serve, args=(request,), daemon=True).start()
+            try:
+                pipes.in_thread(lambda: self._serve(request), "serve a call")
+            except Refused as error:
+                with self._taking:
+                    self._taken.discard(request)
+                request.answer(self._unsent(message, error))
         elif cancelled := self._cancelled(message):
             # The server is not told. It would drop the reply, and leave the call in doubt.
             for request in cancelled:

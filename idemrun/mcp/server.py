@@ -67,7 +67,7 @@ class Server:
             os.close(stdout)
         self._outbox = pipes.Outbox(writer)
         self.send = self._outbox.put
-        threading.Thread(target=self._listen, args=(reader,), daemon=True).start()
+        pipes.in_thread(lambda: self._listen(reader), "read from the server")
 
     def request(self, message: Json) -> Future[Reply | None]:
         """Send a request under an id of our own. The future gives None if the server ends first."""
@@ -114,12 +114,14 @@ class Server:
 
     def _listen(self, reader: int) -> None:
         mark = self._mark.encode()
-        for line in pipes.lines(reader):
-            if mark not in line or not self._take_own_reply(line):
-                self._heard(line)
-        self.hang_up()
-        self._exits_within(1)  # its stdout closes a moment before the socket with the locks
-        self._give_up()
+        try:
+            for line in pipes.lines(reader):
+                if mark not in line or not self._take_own_reply(line):
+                    self._heard(line)
+        finally:  # also after a failure of ours, or the calls in flight would wait for ever
+            self.hang_up()
+            self._exits_within(1)  # its stdout closes a moment before the socket with the locks
+            self._give_up()
 
     def _give_up(self) -> None:
         self.lock_passing.let_go()
