@@ -55,6 +55,11 @@ def matcher(source: str) -> Matcher:
     pattern = _compiled(source)
     if pattern.search(""):
         raise ValueError("it matches empty text, so it says nothing (an unset variable?)")
+    # In a batch this would be left as it is, so a refusal would go unseen and count as done.
+    if name := re.search(
+        r"(?<!\\)(?<!\\N)\{[^\W\d][\w .-]*(?::(?:json|url|lower|exact))?\}", source
+    ):
+        raise ValueError(f"{name[0]} is not filled in here; for the braces, write \\{name[0]}")
 
     def matches(output: bytes) -> bool:
         shown = _without_escapes(output).replace(b"\r\n", b"\n")

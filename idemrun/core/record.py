@@ -32,6 +32,7 @@ class Reading(StrEnum):
     BOTH = "no effect, and exists"
     NO_EFFECT_BUT_ID = "no effect, and an id"
     NO_EFFECT_REDIRECTED = "no effect, after a redirect"
+    NO_EFFECT_SERVER_ERROR = "no effect, under a 5xx"
     UNFINISHED = "unfinished"
     FAILURE = "failure"
 

@@ -23,6 +23,7 @@ _WORDS = {
     Reading.BOTH: "the reply says both that nothing happened and that the effect exists",
     Reading.NO_EFFECT_BUT_ID: "the reply says that nothing happened, but holds an id",
     Reading.NO_EFFECT_REDIRECTED: "after a redirect, the reply says that nothing happened",
+    Reading.NO_EFFECT_SERVER_ERROR: "the reply says that nothing happened, but the server failed",
     Reading.UNFINISHED: "the reply could not be searched to its end",
     Reading.FAILURE: "the reply says that it failed",
 }
@@ -102,7 +103,9 @@ def _reading(
             return Reading.NO_EFFECT_BUT_ID
         if _may_hide_objection(reply, rules):
             return Reading.UNFINISHED
-        return None if _server_broke_down(exchange, rules) else Reading.NO_EFFECT
+        if _server_broke_down(exchange, rules):
+            return Reading.NO_EFFECT_SERVER_ERROR
+        return Reading.NO_EFFECT
     return Reading.FAILURE if succeeded and exchange.says_failed and not signs.remote_id else None
 
 

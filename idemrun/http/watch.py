@@ -62,20 +62,25 @@ class _CurlOutput:
     """curl's stdout, in which an id is also looked for in the body alone.
 
     The caller's own --write-out text follows the body, and would keep it from being read as JSON.
+    With -o the body is not on stdout at all, and is given as `saved`.
     """
 
-    def __init__(self, stdout: Output, accounts: AccountFilter) -> None:
-        self._stdout, self._accounts = stdout, accounts
+    def __init__(
+        self, stdout: Output, accounts: AccountFilter, saved: Output | None = None
+    ) -> None:
+        self._stdout, self._accounts, self._saved = stdout, accounts, saved
 
     @property
     def is_intact(self) -> bool:
-        return self._stdout.is_intact
+        return self._stdout.is_intact and (self._saved is None or self._saved.is_intact)
 
     def fits(self, limit: int) -> bool:
         return self._stdout.fits(limit)
 
     def body(self) -> bytes:
-        """All that came before the caller's --write-out text, or nothing if that is too long."""
+        """The reply without the caller's --write-out text, or nothing if it is too long."""
+        if self._saved:
+            return self._saved.whole(ids.WINDOW) or b""
         return (self._stdout.whole(ids.WINDOW) or b"")[: self._accounts.before]
 
     def texts(self) -> list[bytes]:
@@ -89,7 +94,8 @@ class _CurlOutput:
             except ValueError:
                 return finder(text[: self._accounts.before])
 
-        return self._stdout.find(in_all_or_in_body)
+        found = self._stdout.find(in_all_or_in_body)
+        return self._saved.find(finder) if self._saved and not found else found
 
     def last_line(self) -> str | None:
         return self._stdout.last_line()
@@ -177,12 +183,11 @@ class CurlWatch:
 
     def reply(self, judgement: Judgement, stdout: Output) -> Reply:
         """What the server said, wherever curl has put it. `stdout` is curl's, once sifted."""
-        given, output = self._request.arguments, _CurlOutput(stdout, self._account_filter)
-        saved = self._reply_file.read()
-        body = saved.whole(ids.WINDOW) if saved else output.body()
-        failed = given.method.upper() == "POST" and failure_body.says_failed(body or b"")
+        output = _CurlOutput(stdout, self._account_filter, self._reply_file.read())
+        is_post = self._request.arguments.method.upper() == "POST"
+        failed = is_post and failure_body.says_failed(output.body())
         exchange = Exchange(judgement.http_status, judgement.redirected, failed)
-        return Reply(output, (saved,) if saved else (), exchange)
+        return Reply(output, (), exchange)
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""

@@ -14,6 +14,7 @@ _DOUBTFUL_REPLIES: dict[str | None, str] = {
     Reading.BOTH: "and its output matches both --no-effect-if and --exists-if",
     Reading.NO_EFFECT_BUT_ID: "and its output matches --no-effect-if but also holds an id",
     Reading.NO_EFFECT_REDIRECTED: "and the reply to the last request matches --no-effect-if",
+    Reading.NO_EFFECT_SERVER_ERROR: "and --no-effect-if clears a 5xx only by its HTTP line",
     Reading.UNFINISHED: "and its output was too long, or a pattern too slow, to finish the search",
     Reading.FAILURE: "but the reply says that the request failed",
 }
@@ -58,13 +59,19 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
     else:
         next_step = "Find out what happened, or run it again with a --check."
     how = ", ".join(filter(None, [ending.how, _DOUBTFUL_REPLIES.get(outcome.reading)]))
+    if record and record.ending and outcome.reading == Reading.EXISTS:
+        how = record.ending  # which says that the file of --creates is missing all the same
+    advice = []
     if outcome.reading == Reading.FAILURE and not recovery.is_guarded():
-        next_step += " If this very error proves that nothing happened, name it in --no-effect-if."
+        advice.append(
+            "If this error can never follow an effect, name it in --no-effect-if for later runs."
+        )
     return [
         f"the command {how}; it {headlines.MAY_HAVE_ACTED}, so the key is IN DOUBT",
         *(_output(record) if record and record.exit == 0 else _unseen_output(record, job)),
         evidence_lines.how_to_see_details(ledger, job.key),
         *_write_failure(outcome, ledger),
+        *advice,
         next_step,
         *recovery.ways_to_settle(ledger.store, job.key),
     ]

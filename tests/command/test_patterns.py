@@ -67,7 +67,7 @@ def test_a_reader_of_stderr_that_has_stalled_does_not_hold_up_the_record(box):
     assert process.finish().status == 3
 
 
-@pytest.mark.parametrize("pattern", ["", "a*", "refused|", "("])
+@pytest.mark.parametrize("pattern", ["", "a*", "refused|", "(", "{item} exists"])
 def test_a_pattern_that_says_nothing_is_refused(box, pattern):
     assert (
         "--exists-if"

@@ -63,6 +63,15 @@ def test_the_body_of_a_500_clears_nothing(box, web, post):
     assert len(web.effects) == 1
 
 
+def test_a_needed_id_is_found_in_a_saved_reply_and_may_not_be_thrown_away(box, web):
+    ruled = guard(box, "rules: [{name: url, need-id: true, id-json: id}]")
+    ruled.run("curl -s -d a -o /dev/null $URL").expect(125)
+    ruled.run("curl -s -d a -o saved $URL").expect(0)
+    web.script.append(Reply(200, body=b"{}"))
+    ruled.run("curl -s -d b $URL").expect(120)
+    assert len(web.requests) == 2
+
+
 def test_ignored_headers_and_signatures_do_not_count(box, web):
     text = 'curl -s -d a -H "Idempotency-Key: $N" -H "x-stamp-a: $N" -H "CB-ACCESS-SIGN: $N" $URL'
     guard(box).run(text, env={"N": 1}).expect(0)

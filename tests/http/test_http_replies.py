@@ -37,6 +37,7 @@ ROWS = [
     ("", "-X PUT", [Reply(200, body=NOT_OK)], 0, "done"),
     ("--id-json id", "", [Reply(200, body=NOT_OK)], 120, "failed"),
     ("--id-json id", "-w !", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
+    ("--id-json id", "-o saved", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
     ("--no-effect-if false", "", [Reply(200, body=NOT_OK)], 1, "cleared"),
     ("--exists-if false", "", [Reply(200, body=NOT_OK)], 0, "done"),
     (NO_EFFECT, "-o saved", [Reply(200, body=REFUSED)], 1, "cleared"),

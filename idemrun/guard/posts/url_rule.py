@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from idemrun.command.job import Job
 from idemrun.core import ids, keys
+from idemrun.core.errors import Refused
 from idemrun.engine.output import Output
 from idemrun.engine.replies import Exchange
 from idemrun.guard.posts import gh_api, gh_api_status, replay
 from idemrun.http import curl_posts, failure_body, posts
 from idemrun.http.posts import Shape
-from idemrun.options import build
+from idemrun.options import build, table
 from idemrun.rules import rule_keys, scripts, url_fields
 from idemrun.rules.rulebook import URL
 from idemrun.rules.ruled_call import RuledCall
@@ -46,6 +47,11 @@ def catch(
     inputs.rewind()
     if not found or identity is None:
         return Caught(command)
+    if table.NEED_ID in values and found.shape.to == os.devnull and not found.shape.write_out:
+        raise Refused(
+            "this request must show its id, and curl is told to throw the reply away",
+            "Drop curl's -o.",
+        )
     job = build.job(rule_keys.keyed(values, task, URL.name, identity.content), (*command,))
     action = job.action._replace(fingerprint=replay.fingerprint(found.shape))
     job = job._replace(action=action, executable=real, http=api is None)
