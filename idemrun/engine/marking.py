@@ -47,6 +47,7 @@ def _mark(
     if record and known.done:  # it keeps its output, and the time at which it became done
         record = record.logged(what, stamp, note=action.note)
     else:
+        record = record and record._replace(remote_id=None)  # it was a failure's last line
         record = found_done(record, action, None, what, stamp, rulings.attempts_over(known, life))
     record = record._replace(fingerprint=verdict.fingerprint).detailed(verdict.details)
     held.write(record)

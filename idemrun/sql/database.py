@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from idemrun.core.errors import reason
+from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
 from idemrun.sql import witness
@@ -13,7 +13,7 @@ from idemrun.sql.script import TRICKY_ENCODINGS
 
 
 class NoAnswer(Exception):
-    """psql could not be started, could not connect, or met an error."""
+    """psql could not connect, met an error, or took too long."""
 
 
 class Facts(NamedTuple):
@@ -75,7 +75,7 @@ class Database(NamedTuple):
         except subprocess.TimeoutExpired:
             raise NoAnswer(f"psql gave no answer within {span(self.timeout)}") from None
         except OSError as error:
-            raise NoAnswer(f"{self.program} could not be started: {reason(error)}") from None
+            raise Refused(f"cannot start {self.program}: {reason(error)}") from None
         if ended.returncode:
             said = excerpt(" ".join(ended.stderr.decode(errors="replace").split()))
             raise NoAnswer(f"psql exited {ended.returncode}: {said}")

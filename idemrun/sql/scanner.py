@@ -27,7 +27,11 @@ class Scanner:
 
     def command(self, text: str) -> Iterator[Statement]:
         """The statements of a -c, which psql sends unread."""
-        return self._statements(list(all_tokens(text, by_psql=False)))
+        tokens = list(all_tokens(text, by_psql=False))
+        # If a piece of the command began with it, psql would take that piece for one of its own.
+        if stray := next((token for token in tokens if token.text == "\\"), None):
+            raise Unsafe("one -c cannot hold both SQL and a backslash command", stray.start)
+        return self._statements(tokens)
 
     def file(self, text: str) -> Iterator[Statement | tuple[int, Command]]:
         """Each query as one statement, and each backslash command with the offset of its start."""

@@ -78,7 +78,7 @@ def _role(words: list[str], at: int) -> Role:
         case ["rollback", "to", *_]:  # every savepoint comes after the witness
             return Role.WORK
         case ["rollback" | "abort", *_]:
-            raise Unsafe(f"{words[0].upper()} would undo the witness, and the script go on", at)
+            raise Unsafe(f"{words[0].upper()} would undo the witness while the script goes on", at)
         case ["prepare", "transaction", third, *_] if third not in ("as", "("):
             raise Unsafe("PREPARE TRANSACTION would leave the witness undecided", at)
         case ["commit", "prepared", *_]:

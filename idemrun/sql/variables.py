@@ -21,21 +21,27 @@ class Variables:
     def __init__(self) -> None:
         self._values: dict[str, str | None] = {}  # None: only running the script would tell
         self._any_may_be_set = False
+        self._expansions: dict[str, str] = {}  # or nested variables could take exponential time
 
     def set(self, name: str, value: str | None) -> None:
         if name in _FIXED and (value is None or (value.lower() or "on") not in _FIXED[name]):
             raise Unsafe(f"{name} must stay {_FIXED[name][0]}")
+        if len(value or "") > _LONGEST:
+            raise Unsafe(f":{name} holds more than {_LONGEST >> 20} MiB")
         self._values[name] = value
+        self._expansions.clear()
 
     def unset(self, name: str) -> None:
         if name in _FIXED:
             self.set(name, "off")
         self._values.pop(name, None)
+        self._expansions.clear()
 
     def forget_all(self) -> None:
         r"""After \gset, any variable may hold anything, except psql's own settings."""
         self._values = {name: value for name, value in self._values.items() if name == "ECHO"}
         self._any_may_be_set = True
+        self._expansions.clear()
 
     def value(self, name: str, if_unset: str) -> str | None:
         """None if it cannot be known."""
@@ -61,7 +67,9 @@ class Variables:
                 f"only running the script would tell what SQL :{name} holds; "
                 f"write :'{name}' for a value, or :\"{name}\" for a name"
             )
-        return value if value == token.text else self._expanded(token.text, value, depth)
+        if value != token.text and name not in self._expansions:
+            self._expansions[name] = self._expanded(token.text, value, depth)
+        return self._expansions.get(name, value)
 
     def _expanded(self, name: str, value: str, depth: int) -> str:
         """psql reads a value as if it stood in the script, so it may name further variables."""

@@ -117,6 +117,21 @@ def test_a_plan_sees_what_an_earlier_step_did_to_the_database(db, box):
     assert db.effects() == ["a", "a"]
 
 
+def test_a_key_that_another_runner_finishes_meanwhile_is_no_conflict(db, box):
+    add(db, "a", "b")
+    gate, psql = box.gate(), db.server.programs / "psql"
+    pause_once = f'test -z "$LATE" || test -e met || {{ touch met; {gate.shell}; }}'
+    box.script("psql", f'{psql} "$@" || exit; {pause_once}')
+    late = box.spawn(
+        "sh", "-c", LINES["MIGRATIONS"], env={"url": db.url, "stage": "prod", "LATE": 1}
+    )
+    gate.wait()  # it has seen that there are no witnesses
+    follow(db).expect(0)
+    gate.open()
+    late.finish().expect(0)
+    assert db.effects() == ["a", "b"]
+
+
 def test_a_real_projects_migrations_give_the_schema_of_plain_psql(db, box, postgres):
     installed = Path(need("procrastinate")).resolve().parents[1]
     (folder,) = installed.glob("lib/*/site-packages/procrastinate/sql/migrations")

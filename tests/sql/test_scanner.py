@@ -105,6 +105,7 @@ def test_what_could_escape_is_named_with_its_line(text, line, why):
         ("-S",),
         ("-vON_ERROR_STOP=0",),
         ("-c", "abort"),
+        ("-c", "begin;\\connect x; commit"),
     ],
 )
 def test_the_command_line_can_be_unsafe_too(options):
@@ -124,6 +125,12 @@ def test_the_command_line_can_be_unsafe_too(options):
 )
 def test_the_witness_shares_the_scripts_own_transaction(text, parts):
     assert outline(read(text)) == outline(read("", "-c", text)) == parts.split("|")
+
+
+def test_variables_that_multiply_are_dealt_with_at_once():
+    levels = "".join(f"\\set v{n} '{f':v{n + 1}' * 30}'\n" for n in range(12))
+    assert read(f"{levels}\\set v12\nselect :v0 1;").unsafe is None
+    assert "MiB" in read("\\set a xx\n" + "\\set a :a:a\n" * 100).unsafe
 
 
 def test_the_content_is_the_sql_and_the_values():

@@ -271,6 +271,25 @@ def test_the_database_has_the_last_word(db, box, postgres):
     assert db.effects() == ["a", "a"]
 
 
+def test_a_record_that_was_adopted_or_marked_is_checked_too(db, box):
+    db.write(EFFECT)
+    db.run("--mark-applied").expect(0)
+    db.run("--ledger", box.root / "other").expect(0)
+    db.sql("TRUNCATE idemrun.witness")
+    db.run().expect(122)
+    db.run("--ledger", box.root / "other").expect(122)
+    assert "marked as applied" in db.run("--mark-applied").expect(0).stderr
+    assert (db.effects(), db.witnesses()) == ([], {"k": True})
+
+
+def test_a_past_period_needs_no_person_either(db):
+    period = ("--per", "day", "--at", "2020-01-02")
+    db.write(EFFECT + GATE)
+    cut_off_at_gate(db, *db.line(*period)).close()
+    db.run(*period).expect(0)
+    assert (db.effects(), db.witnesses()) == (["a"], {"k-2020-01-02": True})
+
+
 def test_an_edit_is_noticed_without_the_ledger_and_can_be_accepted(db, box):
     def afresh(*options, **how):
         shutil.rmtree(box.ledger, ignore_errors=True)

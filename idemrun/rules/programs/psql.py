@@ -53,7 +53,9 @@ def calls(caught: Caught) -> list[RuledCall]:
     if table.MARK_APPLIED in caught.line and not is_check:
         raise Refused("--mark-applied goes by the witness alone, so leave out the check")
     mark = run.mark if table.MARK_APPLIED in caught.line else None
-    return [call._replace(job=call.job._replace(action=action, stage=run.stage, mark=mark))]
+    control = None if is_check else call.job.control  # a witness's key holds its period
+    job = call.job._replace(action=action, stage=run.stage, mark=mark, control=control)
+    return [call._replace(job=job)]
 
 
 def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
@@ -111,7 +113,12 @@ class _Run:
         is_new = earlier is None or earlier.state == CLEARED
         if is_new and (old := known.latest) and key not in old.rows and old.facts.are_usual:
             return old
-        return known.current(environment, freshness.era())
+        sight = known.current(environment, freshness.era())
+        row = sight.rows.get(key)
+        # Anything else would stop the batch, and another runner may have changed it meanwhile.
+        if row.is_complete if row else is_new:
+            return sight
+        return self._database.look(environment, key)
 
     def _verdict(self, environment: dict[str, str], sight: Sight) -> Verdict:
         key = environment["IDEMRUN_KEY"]
