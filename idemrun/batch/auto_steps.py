@@ -4,28 +4,15 @@ Such a step is looked at only when its turn comes, since an earlier step may mak
 version that it publishes.
 """
 
-import os
-import re
-import shlex
 from collections.abc import Mapping
 
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
 from idemrun.batch.steps import Step
-from idemrun.checks.question import TIMEOUT
-from idemrun.checks.shell import ShellRun
 from idemrun.core.errors import Refused
-from idemrun.core.quoting import excerpt
 from idemrun.options import build, table
 from idemrun.options.values import Values
-from idemrun.rules import auto
+from idemrun.rules import auto, one_command
 from idemrun.system import host
-
-# Words, quoted or not, and perhaps a comment. Expanding them runs nothing: there is no operator,
-# no `$(...)` and no backquote.
-_ONE_COMMAND = re.compile(
-    r"""(?:[ \t]+\#[^\n]*\Z|'[^']*'|"(?:\\.|\$(?!\()|[^"\\$`])*+"|\\.|[^'"\\();<>|&`\n])*+""",
-    re.DOTALL,
-)
 
 
 def validated(step: Step, now: float) -> Step:
@@ -33,7 +20,7 @@ def validated(step: Step, now: float) -> Step:
     values, command = step.filled()
     if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
         raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
-    auto.rule_for(values, _unexpanded_words(command[2]) if step.executable else command)
+    auto.rule_for(values, one_command.words_as_written(command[2]) if step.executable else command)
     if table.KEY in values:
         return step._replace(now=now, key=build.key(values, (), (), now))
     if table.STEP not in values and step.item is not None and not has_placeholder(step.command):
@@ -49,7 +36,9 @@ def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
         named = step.derived_key()
         values = values.without(table.TASK, table.STEP, table.CONTENT).having(table.KEY, named)
     if step.executable:
-        command = _words(command[2], {**host.environment(), **ids, **step.environment()})
+        command = one_command.expanded_words(
+            command[2], {**host.environment(), **ids, **step.environment()}
+        )
     return [
         step._replace(call=call, key=call.job.key, values=step.values | _output(call.values))
         for call in auto.calls(values, command, step.now, has_stdin=False)
@@ -58,28 +47,3 @@ def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
 
 def _output(values: Values) -> Values:
     return Values({option.name: True for option in table.OUTPUT if option in values})
-
-
-def _unexpanded_words(script: str) -> list[str]:
-    """The words of a plan's `run`, provided that it is one command and nothing else."""
-    script = script.replace("\\\n", "").strip()
-    try:
-        words = shlex.split(script, comments=True) if _ONE_COMMAND.fullmatch(script) else []
-    except ValueError:  # shlex takes a `#` inside a word for a comment, too
-        words = []
-    if not words or "=" in words[0]:
-        raise Refused(
-            "a rule is for one command, but this `run` is a script",
-            "Give the command a step of its own, or give this step a key and no `auto`.",
-        )
-    return words
-
-
-def _words(script: str, environment: dict[str, str]) -> tuple[str, ...]:
-    """The words that the shell makes of one command, with its variables and globs expanded."""
-    run = ShellRun(f"printf '%s\\0' {script.strip()}", (), environment, TIMEOUT)
-    printed = b"".join(run.output())
-    if run.status != 0:
-        said = excerpt(run.stderr.decode(errors="replace").strip())
-        raise Refused(f"the shell could not expand the words of `run`: {said}")
-    return tuple(map(os.fsdecode, printed.split(b"\0")[:-1]))

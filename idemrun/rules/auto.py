@@ -1,6 +1,7 @@
 """--auto: finding the rule for a command that is run directly, and not under `guard`."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -23,9 +24,17 @@ def _rules(path: str | None) -> list[Rule]:
 
 
 def matching_rule(values: Values, command: Sequence[str]) -> Rule | None:
+    _, command = _without_launcher(command)
     program = os.path.basename(command[0])
     rules = _rules(values.get(table.RULES))
     return next((rule for rule in rules if rule.catch(program, command[1:])), None)
+
+
+def _without_launcher(command: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Split off the `python -m` with which twine is often started."""
+    is_python = re.fullmatch(r"python[\d.]*", os.path.basename(command[0]))
+    cut = 2 if is_python and tuple(command[1:3]) == ("-m", "twine") else 0
+    return tuple(command[:cut]), tuple(command[cut:])
 
 
 def knows(values: Values, program: str) -> bool:
@@ -73,7 +82,10 @@ def calls(
         found = [RuledCall(rule, build.job(values, command, now), values=values)]
     else:
         try:
-            found = matching.catch(_task(values), rule, command, values, now, has_stdin=has_stdin)
+            launcher, own = _without_launcher(command)
+            found = matching.catch(
+                _task(values), rule, own, values, now, has_stdin=has_stdin, launcher=launcher
+            )
             if not found:
                 raise Refused("this command has no effect to record; run it without idemrun")
         except Refused as error:

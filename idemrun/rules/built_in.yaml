@@ -185,6 +185,26 @@ rules:
     prompts: *url
     wait: 1m
 
+  - name: npm-publish
+    match: npm publish
+    options: [--registry VALUE, --tag VALUE, --access VALUE, --otp VALUE, --scope VALUE,
+      --userconfig VALUE, --loglevel VALUE, -C --prefix VALUE, -w --workspace VALUE,
+      -ws --workspaces, --include-workspace-root, -h --help]
+    code: npm_publish
+    unique: true
+    opt-in: true
+    wait: 1m
+
+  - name: twine-upload
+    match: twine upload
+    options: [-r --repository VALUE, --repository-url VALUE, -u --username VALUE,
+      -p --password VALUE, -i --identity VALUE, -c --comment VALUE, --sign-with VALUE,
+      --config-file VALUE, --cert VALUE, --client-cert VALUE, -s --sign, -h --help]
+    code: twine_upload
+    unique: true
+    opt-in: true
+    wait: 1m
+
   # Nothing can be asked about a mail, so a call that was cut short waits for the operator.
   - name: sendmail
     match: sendmail

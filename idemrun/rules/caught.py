@@ -30,6 +30,7 @@ class Caught(NamedTuple):
     line: Values  # the options that idemrun itself was given; under `guard` there are none
     now: float
     executable: str | None = None  # the real program, if that is not command[0] on PATH
+    launcher: tuple[str, ...] = ()  # the words before `command`, such as `python -m`
 
     @property
     def program(self) -> str:
@@ -84,7 +85,7 @@ class Caught(NamedTuple):
         Python, which a check among the options replaces.
         """
         command = tuple(command or (self.command[0], *self.inputs.arguments))
-        visible = tuple(shown or command)
+        command, visible = (*self.launcher, *command), (*self.launcher, *(shown or command))
         ask = ask if self.uses_own_check else None
         values = self._keyed(content, name, part, visible)
         job = build.job(values.without(*_FOR_ANY_CHECK) if ask else values, visible, self.now)

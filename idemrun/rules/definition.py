@@ -58,6 +58,10 @@ class Rule(NamedTuple):
     code: str | None = None  # the module of `idemrun.rules.programs` that makes its calls
     opt_in: bool = False  # `guard` leaves it off, unless --once names it
 
+    @property
+    def has_check(self) -> bool:
+        return bool(self.code) or table.CHECK in self.values or table.CREATES in self.values
+
     def catch(self, program: str, arguments: Sequence[str]) -> ParsedCall | None:
         """The parsed command line if this rule guards it, or else None."""
         for name, *subcommands in self.matches:

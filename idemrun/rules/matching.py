@@ -31,6 +31,7 @@ def catch(
     *,
     executable: str | None = None,
     has_stdin: bool = True,
+    launcher: tuple[str, ...] = (),
 ) -> list[RuledCall]:
     """One call for each effect that the command would have, or none if the rule does not match.
 
@@ -39,7 +40,9 @@ def catch(
     if (parsed := rule.catch(os.path.basename(command[0]), command[1:])) is None:
         return []
     inputs, now = CallInputs(command[1:], has_stdin), time.time() if now is None else now
-    caught = Caught(rule, tuple(command), parsed, inputs, task, line or Values(), now, executable)
+    caught = Caught(
+        rule, tuple(command), parsed, inputs, task, line or Values(), now, executable, launcher
+    )
     if rule.code:
         found: list[RuledCall] = import_module(f"idemrun.rules.programs.{rule.code}").calls(caught)
         return found

@@ -26,6 +26,7 @@ class RuledCall(NamedTuple):
     narrower: tuple[str, ...] = ()
     values: Values = Values()  # the options in force: the line's, and then the rule's
     task: str | None = None
+    follows: str | None = None  # for a later effect of one command, the key of its first effect
 
 
 def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
@@ -34,6 +35,8 @@ def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
     `order` is what `guard` was told about the rule's calls.
     """
     order = Order.ONCE if call.rule.once else order
+    if order is Order.ONCE and call.follows and ledger.read(call.follows).done:
+        order = Order.SERIAL  # this is the rest of the one command that was allowed
     job, data = call.job, None
     for narrower in call.narrower:
         known = ledger.read(narrower)

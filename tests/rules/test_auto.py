@@ -99,6 +99,21 @@ def test_under_a_named_key_absent_says_nothing_of_another_call(box, team):
     assert box.lines() == ["ticket A"]
 
 
+def test_doubt_offers_auto_only_if_a_rule_could_check(box, team):
+    assert "add --auto" in team.run("--key", "k", *CREATE, THEN="exit 1").expect(1).stderr
+    assert "add --auto" in team.run("--key", "k", *CREATE).expect(122).stderr
+    assert "add --auto" in team.plan("steps: [{key: k, run: tickets create}]").expect(122).stderr
+    assert "--auto" not in team.run("--key", "k", *box.effect()).expect(122).stderr
+
+
+def test_a_run_inside_a_guard_of_the_same_task(box, team):
+    run = f"idemrun --rules {team.file} --task t -- tickets create -t"
+    guard = Guard(box, RULES, options="--once open")
+    guard.run(f"{run} A; {run} A").expect(0)
+    guard.run(f"{run} B").expect(121)
+    assert box.lines() == ["ticket A"]
+
+
 def test_a_rule_that_is_allowed_once(box, team):
     team.add("once: true")
     team.run(*TASK, *CREATE).expect(0)

@@ -145,9 +145,7 @@ def _show_rules(entries: Sequence[ListedRule], once: Sequence[str]) -> int:
         (
             entry.rule.name,
             ", ".join(map(" ".join, entry.rule.matches)),
-            "check"
-            if table.CHECK in entry.rule.values or table.CREATES in entry.rule.values
-            else "operator",
+            "check" if entry.rule.has_check else "operator",
             entry.source or "built in",
             (_not_on_path(entry) or "once" * (entry.rule.name in once), "yellow"),
         )

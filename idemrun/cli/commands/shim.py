@@ -20,7 +20,7 @@ from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.rules import matching, rulebook, ruled_call
 from idemrun.rules.ruled_call import RuledCall
-from idemrun.system import guards, host, stdio
+from idemrun.system import guards, host, lineage, stdio
 
 if TYPE_CHECKING:
     from idemrun.http.posts import Shape
@@ -67,7 +67,10 @@ def main(
             if calls:
                 name = calls[0].rule.name
                 order = Order.ONCE if name in once else Order.SERIAL if serial else Order.FREE
-                os._exit(_run_each(calls, shape, order, _open_ledger(place, directory)))
+                ledger = _open_ledger(place, directory)
+                if not _is_run_by_its_own_attempt(calls[0], order, ledger):
+                    os._exit(_run_each(calls, shape, order, ledger))
+                ledger.close()
         except Refused as error:
             streams.say(f"{subject}: {error}", *error.advice, "The command was not run.")
             os._exit(REFUSED)
@@ -83,6 +86,13 @@ def _open_ledger(place: str, directory: str) -> Ledger:
             back.enter_context(chdir(directory))
         place = os.environ.get(guard.secret_variable(place), place)
         return open_ledger(place, "the guard's ledger")
+
+
+def _is_run_by_its_own_attempt(call: RuledCall, order: Order, ledger: Ledger) -> bool:
+    """Whether `idemrun --auto` made this call under the same key, and nothing stands in its way."""
+    if ledger.mark(call.job.key) not in lineage.inherited():
+        return False
+    return ruled_call.ready(call, ledger, order).gate.admit() is None
 
 
 def _run_each(calls: list[RuledCall], shape: "Shape | None", order: Order, ledger: Ledger) -> int:

@@ -108,15 +108,30 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
         lines = command_stops.explain(outcome, job.action, job.question, ledger, headlines.COMMAND)
     if isinstance(outcome.error, errors.OtherArguments) and not recovery.is_guarded():
         lines.append(done_lines.OFFER_TO_ACCEPT)
-    if (
-        table.PER in values
-        and table.AT not in values
-        and outcome.record
-        and not outcome.record.settled
-    ):
+    if outcome.record is None or outcome.record.settled:
+        return lines
+    if outcome.status is not Status.BUSY and not (job.rule or job.http or recovery.is_guarded()):
+        lines += _offer_of_auto(job, values)
+    if table.PER in values and table.AT not in values:
         period = values[table.PER]
         lines.append(f"Once this {period} is over, the same line is a new action and will run.")
     return lines
+
+
+def _offer_of_auto(job: Job, values: Values) -> list[str]:
+    """For a key in doubt, if a rule with a check matches a command that was run without it."""
+    from idemrun.rules import auto, one_command
+
+    try:
+        is_script = job.executable and job.command[:2] == ("bash", "-c")  # a plan's `run`
+        command = one_command.words_as_written(job.command[2]) if is_script else job.command
+        rule = auto.matching_rule(values, command)
+    except errors.Refused:
+        return []
+    if rule is None or not rule.has_check:
+        return []
+    instead = " in place of your check" if job.question else ""
+    return [f"The rule {rule.name} knows this command: add --auto{instead}, and it will check."]
 
 
 def warn(outcome: Outcome, ledger: Ledger) -> None:

@@ -1,0 +1,115 @@
+"""One upload to a registry that takes each name only once, as an action.
+
+The action's fingerprint covers the bytes to upload. While a `done` record has that fingerprint, a
+skip asks nobody. With any other, the registry says which bytes it has.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from idemrun.core import keys
+from idemrun.core.decision import Answer, Verdict
+from idemrun.core.record import DONE, Record, Result
+from idemrun.rules.caught import Caught
+from idemrun.rules.registries.line_secrets import Secrets
+from idemrun.rules.ruled_call import RuledCall
+
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+
+
+class CannotAsk(Exception):
+    """The registry gave no answer that can be trusted. The arguments are lines that say why."""
+
+
+class Published(NamedTuple):
+    """The digest of what the registry has under the name, and the same kind of digest of ours."""
+
+    theirs: str
+    ours: str
+    remarks: tuple[str, ...] = ()  # why the two might differ
+
+
+class Upload(NamedTuple):
+    registry: str  # its URL
+    name: str  # what can exist there only once. It is also the action's id.
+    digest: str
+    # Given the command's environment, it asks the registry. None means that the name is free.
+    look_up: Callable[[dict[str, str]], Published | None]
+
+    @property
+    def place(self) -> str:
+        """The registry without its scheme and credentials, in one spelling."""
+        url = urlsplit(self.registry)
+        host = url.netloc.rpartition("@")[2].lower()
+        return host.removesuffix(_DEFAULT_PORTS.get(url.scheme, "")) + url.path.rstrip("/")
+
+
+def call_for(
+    upload: Upload,
+    caught: Caught,
+    command: Sequence[str],
+    secrets: Secrets,
+    *,
+    is_part: bool = False,
+    replays: bool = True,
+) -> RuledCall:
+    """`is_part`: it is one of the command's uploads. `replays`: its stdout is worth keeping."""
+    content = keys.content([upload.place, upload.name])
+    fingerprint = keys.fingerprint([upload.place, upload.name], [upload.digest])
+
+    def ask(environment: dict[str, str], earlier: Record | None) -> Verdict:
+        verdict = _verdict(upload, fingerprint, environment, earlier)
+        return verdict._replace(evidence=tuple(map(secrets.hidden_in, verdict.evidence)))
+
+    def rejudge(result: Result) -> Result:
+        if job.output.find_id is None:
+            result = result._replace(remote_id=upload.name if result.state == DONE else None)
+        if not replays:
+            return result._replace(output=None, output_dropped=None)
+        if result.output and secrets.values:
+            output = secrets.hidden_in(os.fsdecode(result.output))
+            return result._replace(output=os.fsencode(output))
+        return result
+
+    call = caught.call(
+        content,
+        name=f"{upload.place} {upload.name}",
+        part=upload.name if is_part else "",
+        command=command,
+        shown=secrets.shown,
+        ask=ask,
+    )
+    job = call.job
+    action = job.action._replace(fingerprint=fingerprint)
+    if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
+        action = action._replace(note=action.note or f"{upload.name} on {upload.place}")
+    if caught.uses_own_check:
+        action = action._replace(distrusts=lambda recorded, _: recorded != fingerprint)
+    # Evidence is the client's output as it came, in which it may repeat a secret of its line.
+    evidence = job.evidence and not secrets.values
+    job = job._replace(action=action, rejudge=rejudge, evidence=evidence)
+    return call._replace(job=job, variables={"identity": upload.name})
+
+
+def _verdict(
+    upload: Upload, fingerprint: str, environment: dict[str, str], earlier: Record | None
+) -> Verdict:
+    is_done = earlier is not None and earlier.state == DONE
+    why_asked = ("this key is recorded as done, but not with these bytes",) if is_done else ()
+    try:
+        found = upload.look_up(environment)
+    except CannotAsk as error:
+        return Verdict(Answer.UNKNOWN, (*error.args, *why_asked))
+    if found is None:
+        return Verdict(Answer.ABSENT, (f"{upload.place} has no {upload.name}", *why_asked))
+    if found.theirs == found.ours:
+        return Verdict(Answer.THERE, remote_id=upload.name, fingerprint=fingerprint)
+    evidence = (
+        f"{upload.place} has {upload.name}",
+        f"published: {found.theirs}",
+        f"here:      {found.ours}",
+        *found.remarks,
+    )
+    return Verdict(Answer.OTHER, evidence, upload.name)

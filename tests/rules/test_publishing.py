@@ -1,0 +1,269 @@
+"""npm-publish and twine-upload, with the real clients against real registries and no check."""
+
+import json
+import re
+import shutil
+from contextlib import closing
+
+import pytest
+
+from support import proxy, registries
+from support.ambush import crash_at
+from support.git import git
+from support.github import make_clone
+from support.guarded import Guard
+from support.pages import examples
+from support.registries import PASSWORD, USER, NpmRegistry, PythonRegistry, everything_written
+
+pytest_plugins = ["support.outside"]
+pytestmark = [pytest.mark.thorough, pytest.mark.long]
+
+BOTH_FILES = ("twine", "upload", "dist/*")
+
+
+@pytest.fixture(scope="module")
+def verdaccio(tmp_path_factory):
+    with registries.verdaccio(tmp_path_factory.mktemp("verdaccio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def pypiserver(tmp_path_factory):
+    with registries.pypiserver(tmp_path_factory.mktemp("pypiserver")) as server:
+        yield server
+
+
+@pytest.fixture
+def npm(box, verdaccio):
+    with closing(NpmRegistry(box, verdaccio)) as registry:
+        registry.build()
+        yield registry
+
+
+@pytest.fixture
+def twine(box, pypiserver):
+    with closing(PythonRegistry(box, pypiserver)) as registry:
+        registry.build()
+        yield registry
+
+
+@pytest.fixture(params=["npm", "twine"])
+def registry(request):
+    return request.getfixturevalue(request.param)
+
+
+def line(registry, *options, command=None):
+    return ("--settle", "0", *options, "--", *(command or registry.command))
+
+
+def publish(registry, *options, command=None, **more):
+    return registry.box.run(*line(registry, *options, command=command), **more)
+
+
+def test_a_repeat_a_lost_ledger_and_other_bytes(box, registry):
+    first = publish(registry, "--json").expect(0).json
+    assert (first["status"], first["id"]) == ("created", registry.id)
+    assert f":{registry.proxy.address}:{registry.id}:" in first["key"]
+    registry.proxy.log.clear()
+    assert publish(registry, "--print-id").expect(0).stdout == f"{registry.id}\n"
+    assert registry.proxy.log == [], "a skip asks nobody"
+
+    shutil.rmtree(box.ledger)
+    found = publish(registry, "--json").expect(0).json
+    assert (found["status"], found["id"]) == ("already_existed", registry.id)
+
+    registry.build("two")
+    for _ in ("the ledger says done", "the ledger is lost"):
+        stop = publish(registry).expect(122)
+        assert len(set(re.findall(r"(?:published|here): +(sha\S+)", stop.stderr))) == 2
+        shutil.rmtree(box.ledger)
+    (accept,) = stop.pastes
+    box.sh(accept).expect(0)
+    assert publish(registry, "--print-id").expect(0).stdout == f"{registry.id}\n"
+    assert registry.accepted == 1
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_kill(box, registry, moment):
+    crash_at(registry, moment, "upload", lambda: box.start(*line(registry)))
+    assert registry.id in box.run("status").expect(122).stdout
+    status = publish(registry, "--json").expect(0).json["status"]
+    assert status == {"before": "created", "after": "already_existed"}[moment]
+    assert registry.accepted == 1
+
+
+@pytest.mark.parametrize("fault", [proxy.losing_the_reply, proxy.failing_afterwards])
+def test_a_lost_reply(registry, fault):
+    def first_upload(request, store):
+        registry.upload_rule = proxy.passing
+        return fault(request, store)
+
+    registry.upload_rule = first_upload
+    result = publish(registry)  # twine prints a traceback of its own, which `expect` would refuse
+    assert result.status == 0 and "the check found its effect" in result.stderr
+    assert registry.accepted == 1
+
+
+def test_an_outage_or_a_login_is_never_taken_for_absent(box, registry):
+    crash_at(registry, "after", "upload", lambda: box.start(*line(registry)))
+    html = proxy.Reply(200, (("Content-Type", "text/html"),), b"<form>Sign in</form>")
+    answers = {
+        "ECONNRESET|cannot reach": proxy.gone,
+        "500": proxy.failing,
+        "invalid json|login page": lambda *_: html,
+        "login page": lambda *_: proxy.Reply(200, (), b'{"error": "sign in"}'),
+    }
+    for cause, answer in answers.items():
+        registry.proxy.rule = answer
+        assert re.search(cause, publish(registry).expect(122).stderr)
+    registry.proxy.rule = proxy.passing
+    publish(registry).expect(0)
+    assert registry.accepted == 1
+
+
+def test_bad_credentials_and_a_server_that_is_down(registry):
+    registry.log_in("wrong")
+    assert re.search("40[13]", publish(registry).expect(121).stderr)
+    registry.close()
+    assert re.search("ECONNREFUSED|Connection refused", publish(registry).expect(121).stderr)
+    assert registry.accepted == 0
+
+
+def test_a_refused_upload_clears_the_key_and_is_tried_again(registry):
+    def refusing(request, store):
+        registry.upload_rule = proxy.passing
+        return proxy.Reply(403)
+
+    registry.upload_rule = refusing
+    assert publish(registry, "--tries", "2", "--json").expect(0).json["status"] == "created"
+    assert registry.accepted == 1
+
+
+def test_doubt_without_auto_offers_it(box, npm):
+    npm.upload_rule = proxy.losing_the_reply
+    assert "add --auto" in publish(npm, "--key", "k").expect(1).stderr
+    assert "add --auto" in publish(npm, "--key", "k").expect(122).stderr
+    publish(npm, "--auto", "--key", "k").expect(0)
+    assert (box.record("k")["remoteId"], npm.accepted) == (npm.id, 1)
+
+
+def test_npm_is_asked_which_registry_it_would_use(box, npm):
+    def place(*options, **more):
+        key = box.run("key", "--", *npm.command, *options, **more).expect(0).stdout
+        return re.match(r"npm-publish:127.0.0.1:9/(\w+):@s/p@1.0.0:", key)[1]
+
+    at = "http://127.0.0.1:9/"
+    npm.build(name="@s/p", version="v1.0.0+b7", publishConfig={"registry": f"{at}config"})
+    assert place(env={"npm_config_registry": f"{at}variable"}) == "config"
+    assert place("--registry", f"{at}line") == "line"
+    (box.work / ".npmrc").write_text("@s:registry=http://user:password@127.0.0.1:9/scope/\n")
+    assert place("--registry", f"{at}line") == "scope"
+
+
+def test_npm_set_to_a_dry_run_is_not_recorded(box, npm):
+    (box.work / ".npmrc").write_text("dry-run=true\n")
+    assert "no effect to record" in publish(npm).expect(125).stderr
+
+
+def test_npm_workspaces_are_published_by_the_line_that_is_offered(box, npm):
+    npm.build(name="root", private=True, workspaces=["packages/*"])
+    npm.build(directory="packages/a")
+    npm.build(directory="packages/b", name=f"@team/{npm.name}")
+    npm.build(directory="packages/c", name="own", private=True)
+    (each,) = publish(npm, command=("npm", "publish", "-ws")).expect(125).pastes
+    box.sh(each).expect(0)
+    assert "already done" in publish(npm, cwd=box.work / "packages/a").expect(0).stderr
+    assert npm.accepted == 2
+
+
+def test_npm_scripts_that_build_the_package_are_not_other_bytes(box, npm):
+    npm.build(scripts={"prepack": "echo built > index.js"})
+    publish(npm).expect(0)
+    shutil.rmtree(box.ledger)
+    npm.build(scripts={"prepack": "echo built > index.js"})
+    assert publish(npm, "--json").expect(0).json["status"] == "already_existed"
+
+
+def test_twine_uploads_each_file_as_an_action(box, twine):
+    publish(twine).expect(0)
+    named = ("--auto", "--key", "rel", "--json")
+    printed = publish(twine, *named, command=BOTH_FILES).expect(0).stdout
+    assert [(each["key"], each["status"]) for each in map(json.loads, printed.splitlines())] == [
+        (f"rel-{twine.id}", "already_existed"),
+        (f"rel-{twine.sdist}", "created"),
+    ]
+    assert twine.accepted == 2
+
+
+def test_twine_under_guard(box, twine):
+    upload = " ".join(BOTH_FILES)
+    once = Guard(box, options="--once twine-upload")
+    once.run(f"{upload}; {upload}").expect(0)
+    assert twine.accepted == 2
+    assert "already done" in publish(twine, "--task", "t").expect(0).stderr
+    Guard(box).run(upload).expect(1)  # not guarded, so twine meets its own file
+
+
+def test_twine_reads_pypirc_and_knows_a_wrong_path_from_an_absent_file(box, twine):
+    box.env = {name: value for name, value in box.env.items() if not name.startswith("TWINE_")}
+    login = f"username = {USER}\npassword = {PASSWORD}\n"
+    (box.home / ".pypirc").write_text(
+        f"[distutils]\nindex-servers = team typo\n[team]\nrepository = {twine.url}\n{login}"
+        f"[typo]\nrepository = {twine.url}simple/typo/x/\n{login}"
+    )
+    publish(twine, command=(*twine.command, "-r", "typo")).expect(121)
+    publish(twine, command=(*twine.command, "-rteam")).expect(0)
+    assert twine.accepted == 1
+
+
+def test_a_secret_on_the_line_is_in_no_key_record_or_message(box, registry):
+    address = registry.proxy.address
+    if isinstance(registry, NpmRegistry):
+        secrets = (f"--{registry.login()}", "--otp", "987654", "--registry")
+    else:
+        secrets = ("-p", PASSWORD, "--repository-url")
+    command = (*registry.command, *secrets, f"http://{USER}:{PASSWORD}@{address}/")
+    hidden = (
+        PASSWORD,
+        "987654",
+        registry.login().split("=", 1)[1] if "npm" in command else PASSWORD,
+    )
+    options = ("--keep-command", "--json")
+    said = [publish(registry, "--dry-run", command=command).expect(0)]
+    crash_at(
+        registry, "after", "upload", lambda: box.start(*line(registry, *options, command=command))
+    )
+    written = everything_written(box)
+    registry.proxy.rule = proxy.gone
+    said.append(publish(registry, *options, command=command).expect(122))
+    registry.proxy.rule = proxy.passing
+    said.append(publish(registry, *options, command=command).expect(0))
+    text = written + everything_written(box) + "".join(each.stdout + each.stderr for each in said)
+    assert "***" in written and [secret for secret in hidden if secret in text] == []
+    assert "already done" in publish(registry).expect(0).stderr, "the key is the same without them"
+
+
+def test_the_manuals_release_killed_at_each_step_in_turn(box, npm, twine, github):
+    origin = make_clone(box)
+    plan, run = examples("idemrun-rules.7")["A release"]
+    (box.work / "release.yaml").write_text(plan)
+    (box.work / "NOTES.md").write_text("Notes\n")
+    run = f"exec {run.strip()} --settle 0"
+
+    gate, hook = box.gate(), origin / "hooks" / "post-receive"
+    hook.symlink_to(box.script("hook", gate.shell))
+    process = box.spawn("sh", "-c", run)
+    gate.wait()
+    process.crash()
+    hook.unlink()
+    uploads = [(twine, moment, "upload") for moment in ("before", "after", "before", "after")]
+    uploads += [(npm, moment, "upload") for moment in ("before", "after")]
+    for server, moment, kind in [
+        *uploads,
+        (github, "before", "release"),
+        (github, "after", "release"),
+    ]:
+        crash_at(server, moment, kind, lambda: box.spawn("sh", "-c", run))
+    assert "5 of 5 done" in box.sh(run).expect(0).stderr
+    assert (twine.accepted, npm.accepted, len(github.releases)) == (2, 1, 1)
+    assert git(box, "ls-remote", "--tags", "--refs", "origin").count("refs/tags/") == 1
