@@ -18,6 +18,7 @@ WITNESS = "witness"  # the table in which the effect's own transaction writes a 
 PAUSED = "pausedAt"  # the digest of the state from which the attempt can go on
 # The id and the fingerprint of the success that a person has just overruled.
 _UNDONE_ID, _UNDONE_FINGERPRINT = "undoneId", "undoneFingerprint"
+DECLINED = "declined"  # a user said no to a question that the attempt asked
 CALLS = "calls"  # only a roster has this; see `Record.is_roster`
 READING = "reading"  # a `Reading`, if the reply said more than its status did
 

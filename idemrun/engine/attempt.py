@@ -42,7 +42,7 @@ class Attempt:
     ) -> None:
         self._action, self._ledger, self._held = action, ledger, held
         self._verdict = decided.verdict
-        self._paused = decided.record if decided.row is Standing.RESUMED else None
+        self.paused = decided.record if decided.row is Standing.RESUMED else None
         self._trail: evidence.Trail | None = None
         intent = intended(decided.record, action, host.token(), host.stamp())
         self.intent = intent.detailed({**changed_inputs.details(action), **decided.verdict.details})
@@ -106,9 +106,10 @@ class Attempt:
         )
 
     def _ended(self, intent: Record, result: Result) -> Record:
-        if self._paused and result.state == CLEARED:
+        if self.paused and result.state == CLEARED and READING not in result.details:
             # This part of the call had no effect, but the part before the pause may have had one.
-            result = result._replace(state=FAILED, details=self._paused.details)
+            # Only a final reply that says "nothing happened" speaks for the whole call.
+            result = result._replace(state=FAILED, details=self.paused.details)
         return ended(intent, result, host.stamp())
 
     def amend(self, outcome: Outcome, record: Record) -> Outcome | None:

@@ -137,6 +137,13 @@ def check_data(ledger: Ledger, record: Record) -> object:
     return None
 
 
+def has_check_data(ledger: Ledger, record: Record, data: object) -> bool:
+    """Whether the record's latest attempt kept exactly this data."""
+    import json
+
+    return json.dumps(check_data(ledger, record)) == json.dumps(data)
+
+
 def _paths(ledger: Ledger, attempt_id: object) -> list[str]:
     """The id comes from a ledger, so it must not be able to name another file."""
     is_name = isinstance(attempt_id, str) and attempt_id.isalnum()

@@ -88,6 +88,8 @@ def _begin_now(
             data = gate.recheck.data if gate.recheck else None
             return Attempt(action, ledger, held, decided, holding, data)
 
+    if check and gate.recheck:
+        check = gate.recheck.before(check, ledger)
     while True:
         begun: Outcome | Attempt | Obstacle | None = gate.obstacle_before_check()
         if begun is None:

@@ -44,6 +44,22 @@ class Recheck(NamedTuple):
 
         return ask
 
+    def before(self, check: Check, ledger: Ledger) -> Check:
+        """For the call's own key, which an attempt with other data may have left in doubt.
+
+        Two wordings can share a key. A check that looks for the new words would miss the old.
+        """
+
+        def ask(earlier: Record | None) -> Verdict:
+            as_then = self.check_for(earlier, ledger)
+            if earlier and as_then and not evidence.has_check_data(ledger, earlier, self.data):
+                verdict = as_then(earlier)
+                if verdict.answer is not Answer.ABSENT:
+                    return verdict
+            return check(earlier)
+
+        return ask
+
 
 def earlier_action(key: str, present: Action) -> Action:
     """The action with that key: decided as the `present` one is, but with none of its arguments."""

@@ -74,14 +74,15 @@ class ToolGuard:
         name, arguments = tool["name"], request["params"].get("arguments")
         if wire.depth(request) > MAX_DEPTH:
             raise Refused(f"it is nested too deeply: the limit is {MAX_DEPTH} levels")
+        policy = self.policy.about(tool)
         try:
-            planned = self.policy.action(tool, {} if arguments is None else arguments)
+            planned = policy.action(tool, {} if arguments is None else arguments)
         except RecursionError:
             raise Refused("the defaults of its schema are nested too deeply") from None
-        key, values, voice = planned.action.key, self.policy.values(name), self.voice
-        order = Order.ONCE if self.policy.is_once(name) else Order.SERIAL
+        key, values, voice = planned.action.key, policy.values(name), self.voice
+        order = Order.ONCE if policy.is_once(name) else Order.SERIAL
         calls = Series(
-            self.policy.task, name, order, excused=lambda record: results.REPLIED in record.details
+            policy.task, name, order, excused=lambda record: results.REPLIED in record.details
         )
         tell = voice.notifier(key, table.QUIET in values)
         with self._ledger() as ledger:

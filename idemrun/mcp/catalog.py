@@ -25,6 +25,10 @@ def is_read_only(tool: Json) -> bool:
     return wire.part(tool, "annotations").get("readOnlyHint") is True
 
 
+def is_idempotent(tool: Json) -> bool:
+    return wire.part(tool, "annotations").get("idempotentHint") is True
+
+
 class Catalog:
     def __init__(self, server: Server) -> None:
         self._server, self._listing = server, threading.Lock()

@@ -15,10 +15,11 @@ from idemrun.core.errors import Refused
 from idemrun.engine.output import OutputRules
 from idemrun.engine.recheck import Recheck
 from idemrun.ledger.ledger import Ledger
+from idemrun.mcp import catalog, wire
 from idemrun.mcp.schema_defaults import Schema
 from idemrun.mcp.wire import Json, part
 from idemrun.options import build, table
-from idemrun.options.rule_table import IDENTITY
+from idemrun.options.rule_table import IDENTITY, RECHECK
 from idemrun.options.values import Values
 from idemrun.rules import rechecking, rule_keys
 from idemrun.rules.definition import Rule
@@ -26,6 +27,7 @@ from idemrun.rules.rulebook import ListedRule
 from idemrun.system import files
 
 WAIT = 10.0  # for a busy key; clients commonly give up on a call after a minute
+_ARGUMENTS = "IDEMRUN_ARGUMENTS"
 
 
 class ToolAction(NamedTuple):
@@ -37,9 +39,22 @@ class ToolAction(NamedTuple):
     output: OutputRules
     values: Values
     data: rechecking.CallData  # what its check is given
+    schema: Schema
 
     def recheck(self, ledger: Ledger) -> Recheck | None:
-        return rechecking.recheck(self.values, self.data, ledger)
+        """Secret arguments are not kept. An earlier call's check gets those of this call."""
+        if RECHECK not in self.values:
+            return None
+        arguments = _arguments(self.data)
+        secret = self.schema.secret_names(arguments)
+        secrets = {name: arguments[name] for name in secret or ()}
+        plain = {name: value for name, value in arguments.items() if name not in secrets}
+        return rechecking.recheck(
+            self.values,
+            None if secret is None else _with_arguments(self.data, plain),
+            ledger,
+            lambda earlier: _with_arguments(earlier, secrets | _arguments(earlier)),
+        )
 
     def check(self, ledger: Ledger) -> Check | None:
         return as_check(self.question, self.subject, ledger, self.output)
@@ -50,6 +65,27 @@ class GuardedTools(NamedTuple):
     tools: Sequence[str]  # globs
     once: Sequence[str]  # the same
     entries: Sequence[ListedRule]
+
+    def about(self, tool: Json) -> "GuardedTools":
+        """The part of the policy that applies to this tool, in view of the tool's hints.
+
+        No wildcard matches a tool that is safe to repeat. If it were guarded, writing A, then B,
+        and then A again would leave B.
+        """
+        if catalog.is_read_only(tool):
+            return GuardedTools(self.task, (), (), ())
+        if not catalog.is_idempotent(tool):
+            return self
+        name = tool["name"]
+        return GuardedTools(
+            self.task,
+            [glob for glob in self.tools if glob == name],
+            [glob for glob in self.once if glob == name],
+            [entry for entry in self.entries if name in entry.rule.tools],
+        )
+
+    def guards(self, tool: Json) -> bool:
+        return self.about(tool).names(tool["name"])
 
     def rule(self, name: str) -> Rule | None:
         return next((each.rule for each in self.entries if matches(name, each.rule.tools)), None)
@@ -79,7 +115,7 @@ class GuardedTools(NamedTuple):
         values = rule_keys.keyed(values, self.task, name, content)
         now = time.time()
         key = build.key(values, (), (), now)
-        told = {"IDEMRUN_TOOL": name, "IDEMRUN_ARGUMENTS": given}
+        told = {"IDEMRUN_TOOL": name, _ARGUMENTS: given}
         data = rechecking.CallData(variables, (), told, build.period(values, now))
         if question := build.question(values):
             question = data.bound(question)
@@ -90,7 +126,18 @@ class GuardedTools(NamedTuple):
             build.output_rules(values),
             values,
             data,
+            schema,
         )
+
+
+def _arguments(data: rechecking.CallData) -> Json:
+    found = wire.read(os.fsencode(data.environment.get(_ARGUMENTS, "")))
+    return part(found and found.value)
+
+
+def _with_arguments(data: rechecking.CallData, arguments: Json) -> rechecking.CallData:
+    text = os.fsdecode(wire.encode(arguments, canonical=True))
+    return data._replace(environment={**data.environment, _ARGUMENTS: text})
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from idemrun.core.errors import Refused
-from idemrun.mcp import pipes, results, wire
+from idemrun.mcp import declines, pipes, results, wire
 from idemrun.mcp.answers import ToolGuard
-from idemrun.mcp.catalog import Catalog, Unlisted, is_read_only
+from idemrun.mcp.catalog import Catalog, Unlisted
 from idemrun.mcp.server import Gone, Server
 from idemrun.mcp.tool_call import Abandoned
 from idemrun.mcp.wire import Json
@@ -17,7 +17,7 @@ from idemrun.mcp.wire import Json
 PATIENCE = 60.0  # seconds to wait for the calls in flight, once the client has gone
 _TICK = 0.1
 # A line with none of these is passed on unparsed. A JSON escape could spell any of the words.
-_OF_INTEREST = (b"tools", b"cancelled", b"taskId", b"\\u00")
+_OF_INTEREST = (b"tools", b"cancelled", b"taskId", b"\\u00", *declines.WORDS)
 _CALL = re.compile(rb"tools\\?/call")
 
 
@@ -125,6 +125,8 @@ class Proxy:
             line = wire.encode(found.value) + b"\n"
         batch = wire.items(found.value)
         messages = [wire.part(each) for each in batch or [found.value]]
+        for message in messages:
+            self._server.declines.notice(message)
         if any(message.get("method") == "tools/list" for message in messages):
             self._catalog.forget()  # the client may learn of a change
         if not any(map(self._needs_handling, messages)):
@@ -155,8 +157,8 @@ class Proxy:
         name = wire.part(message, "params").get("name")
         if message.get("method") != "tools/call" or not isinstance(name, str):
             return None
-        named = self._tool_guard.policy.names(name)
-        return name if named and not is_read_only(self._catalog.known(name) or {}) else None
+        tool = self._catalog.known(name) or {"name": name}
+        return name if self._tool_guard.policy.guards(tool) else None
 
     def _cancelled(self, message: Json) -> list[_Request]:
         if message.get("method") != "notifications/cancelled":
@@ -198,7 +200,7 @@ class Proxy:
                 return request.answer(tool_guard.tasks.answer(message))
             name = self._tool_to_guard(message)
             tool = self._catalog.find(name, wire.envelope(message)) if name else None
-            if tool is None or is_read_only(tool):
+            if tool is None or not tool_guard.policy.guards(tool):
                 return self._pass_on(request)
             tool_guard.serve(message, tool, self._server, request.abandoned, request.answer)
         except (Refused, Gone, Abandoned) as error:

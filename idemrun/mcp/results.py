@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from idemrun.core import ids, keys
-from idemrun.core.record import CLEARED, DONE, FAILED, PAUSED, RETURNED, Record, Result
+from idemrun.core.record import CLEARED, DECLINED, DONE, FAILED, PAUSED, RETURNED, Record, Result
 from idemrun.engine import replies
 from idemrun.engine.output import OutputRules
 from idemrun.mcp import wire
@@ -17,14 +17,18 @@ SCHEMA = "outputSchema"  # the digest of the one that the result was made for
 NO_REPLY = Result(FAILED, "got no reply")
 
 
-def judged(message: Json, tool: Json, rules: OutputRules, store_default: int) -> Result:
+def judged(
+    message: Json, tool: Json, rules: OutputRules, store_default: int, was_declined: bool
+) -> Result:
     """What a reply shows. An error's text may hold a secret, and is not recorded.
 
     `store_default` is how many bytes of output the ledger keeps, unless `rules` say otherwise.
+    `was_declined`: the user has said no to a question that the server asked during the call.
     """
-    result, replied = wire.part(message, "result"), {REPLIED: "true"}
+    result = wire.part(message, "result")
+    replied = {REPLIED: "true"} | ({DECLINED: "true"} if was_declined else {})
     if (fault := message.get("error")) is not None:
-        if wire.part(fault).get("code") in (wire.UNSUPPORTED_VERSION, wire.VISIT_A_URL_FIRST):
+        if wire.part(fault).get("code") in wire.BEFORE_THE_TOOL:
             return Result(CLEARED, "was turned away, to be made again")
         return Result(FAILED, "was answered with a protocol error", details=replied)
     kind = result.get("resultType") or "complete"
@@ -35,15 +39,19 @@ def judged(message: Json, tool: Json, rules: OutputRules, store_default: int) ->
         return Result(FAILED, "asked for more input", details=replied | {PAUSED: state})
     if kind != "complete" or not isinstance(message.get("result"), dict):
         return Result(FAILED, "was answered with an unknown kind of result")
-    return _judged_result(result, tool, rules, store_default)
-
-
-def _judged_result(result: Json, tool: Json, rules: OutputRules, store_default: int) -> Result:
-    output, is_marked_error = _ToolOutput(result), result.get("isError")
-    if is_marked_error:
-        plain = Result(FAILED, "was answered with an error", details={REPLIED: "true"})
+    if was_declined:
+        plain = Result(FAILED, "was declined by the user", details=replied)
+    elif result.get("isError"):
+        plain = Result(FAILED, "was answered with an error", details=replied)
     else:
-        plain = Result(DONE, "returned", details={REPLIED: "true"})
+        plain = Result(DONE, "returned", details=replied)
+    return _judged_result(plain, result, tool, rules, store_default)
+
+
+def _judged_result(
+    plain: Result, result: Json, tool: Json, rules: OutputRules, store_default: int
+) -> Result:
+    output, is_marked_error = _ToolOutput(result), result.get("isError")
     read = replies.read(plain, replies.Reply(output), rules, search_in_time)
     read = rules.doubted_without_id(read, "was answered with no id")
     if read.state != DONE:

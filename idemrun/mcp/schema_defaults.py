@@ -1,4 +1,4 @@
-"""A call's arguments, with and without the defaults that the tool's schema declares."""
+"""A call's arguments, with and without the defaults and secrets that its schema declares."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from idemrun.mcp import wire
 from idemrun.mcp.wire import Json
 
 _MOST_HOPS = 20  # references may go round in a circle
+_OTHER_FIELDS = "additionalProperties"
 
 
 class Schema:
@@ -19,6 +20,22 @@ class Schema:
     def with_defaults(self, arguments: object) -> bytes:
         stripped = self._stripped(arguments, self._root)
         return wire.encode(self._filled(stripped, self._root), canonical=True)
+
+    def secret_names(self, arguments: Json) -> list[str] | None:
+        """The arguments that the schema calls secret. None if a secret lies inside an argument."""
+        fields = self._fields(self._root)
+        names = [name for name in arguments if _is_secret(fields.get(name, {}))]
+        rest = {name: value for name, value in arguments.items() if name not in names}
+        return None if self._holds_secret(rest, self._root) else names
+
+    def _holds_secret(self, value: Any, schema: Json) -> bool:
+        if _is_secret(self._resolved(schema)):
+            return True
+        if isinstance(value, list):
+            return any(self._holds_secret(item, self._item(schema)) for item in value)
+        fields, others = self._fields(schema), wire.part(self._resolved(schema), _OTHER_FIELDS)
+        inside = wire.part(value).items()
+        return any(self._holds_secret(each, fields.get(name, others)) for name, each in inside)
 
     def _stripped(self, value: Any, schema: Json) -> Any:
         if isinstance(value, list):
@@ -70,6 +87,10 @@ class Schema:
                 break
             merged = schema | merged
         return merged
+
+
+def _is_secret(schema: Json) -> bool:
+    return schema.get("writeOnly") is True or schema.get("format") == "password"
 
 
 def _same(one: object, other: object) -> bool:

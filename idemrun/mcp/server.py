@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from idemrun.command.job import KILL_AFTER
 from idemrun.mcp import pipes, wire
+from idemrun.mcp.declines import Declines
 from idemrun.mcp.lock_passing import LockPassing
 from idemrun.mcp.wire import Json
 from idemrun.system import host, lineage
@@ -49,6 +50,7 @@ class Server:
         self._awaited: dict[str, Future[Reply | None]] = {}
         self._listening, self._awaiting = True, threading.Lock()
         self.lock_passing, self.ended = LockPassing(), threading.Event()
+        self.declines = Declines()
         (stdin, writer), (reader, stdout) = os.pipe(), os.pipe()
         self.lock_passing.far.set_inheritable(True)
         try:

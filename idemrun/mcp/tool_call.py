@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from idemrun.core.errors import Refused, reason
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome
-from idemrun.core.record import PAUSED
+from idemrun.core.record import DECLINED, PAUSED
 from idemrun.engine import after_failure, gateway
 from idemrun.engine.attempt import NOT_STARTED, Attempt
 from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger.ledger import Ledger
-from idemrun.mcp import results, tasks
+from idemrun.mcp import declines, results, tasks
 from idemrun.mcp.guarded_tools import ToolAction
 from idemrun.mcp.server import Gone, Reply, Server
 from idemrun.mcp.wire import Json
@@ -83,7 +83,8 @@ class ToolCall(Caller):
                 except OSError as error:
                     raise Refused(f"cannot pass a lock to the server: {reason(error)}") from None
             try:
-                message = self._exchange(hand_over)
+                with self._server.declines.watching() as declined:
+                    message = self._exchange(hand_over)
             finally:  # unless the server has ended, when what is left of it keeps the lock
                 if lock is not None:
                     with suppress(OSError):
@@ -94,7 +95,9 @@ class ToolCall(Caller):
         if message is None:
             return attempt.finish(results.NO_REPLY, lingering=True)
         keep = self._ledger.store.keep_output
-        return attempt.finish(results.judged(message, self._tool, self._output, keep))
+        declined_before = attempt.paused is not None and DECLINED in attempt.paused.details
+        was_declined = declined.is_set() or declined_before or declines.is_in(self._request)
+        return attempt.finish(results.judged(message, self._tool, self._output, keep, was_declined))
 
     def _exchange(self, hand_over: Callable[[Reply], None]) -> Json | None:
         """The server's last word on the call."""
@@ -118,6 +121,7 @@ class ToolCall(Caller):
         with suppress(Abandoned):
             found = after_failure.ask_check(outcome, self._action, self._ledger, self._check, self)
             if found.record and outcome.record and not found.done:  # say how the call ended
-                found = found._replace(record=found.record._replace(ending=outcome.record.ending))
+                told = found.record._replace(ending=outcome.record.ending, details=details)
+                found = found._replace(record=told)
             return found
         return outcome

@@ -9,7 +9,11 @@ Json = dict[str, Any]
 RESERVED = "io.modelcontextprotocol/"  # how the protocol's own names in `_meta` begin
 VERSION = f"{RESERVED}protocolVersion"
 PARSE_ERROR, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32602, -32603
-UNSUPPORTED_VERSION, VISIT_A_URL_FIRST = -32022, -32042
+UNSUPPORTED_VERSION = -32022
+# The errors that the protocol sends before a tool runs: headers that do not fit, a capability that
+# the client lacks, that version, and a URL that the user must visit first. JSON-RPC's own codes are
+# not among them, since a tool may pass one on from a request that it made after its effect.
+BEFORE_THE_TOOL = (-32020, -32021, UNSUPPORTED_VERSION, -32042)
 
 _plain = json.JSONEncoder(ensure_ascii=False).encode
 

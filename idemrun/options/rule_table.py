@@ -13,3 +13,9 @@ PROMPTS = OPTIONS.option(
     "prompts", "RE", "It may prompt at a terminal; this finds its id.", ids.by_regex
 )
 RECHECK = OPTIONS.flag("recheck", "The check reads only its data, so a later call may ask it.")
+REMEMBER = OPTIONS.option(
+    "remember",
+    "SHELL",
+    "The check gets its output as $remembered.",
+    not_blank,
+)

@@ -47,14 +47,16 @@ rules:
           [ -n "$(git for-each-ref "refs/remotes/*/$head")" ] || head=${identity#*[[:space:]]}
         fi
         printf '%s\n' "${identity%%[[:space:]]*}" "$head"
+    remember: |
+      head=${identity#*[[:space:]]}; branch=${head#*:}
+      commit=${opt_head:+refs/heads/$branch}
+      git rev-parse -q --verify "${commit:-HEAD}" 2> /dev/null ||
+        git rev-parse -q --verify "refs/remotes/origin/$branch" 2> /dev/null || true
     # A stranger's fork may well have a branch of the same name, and so may last week's work.
     check: |
       url=${identity%%[[:space:]]*}; host=${url#*://}
       head=${identity#*[[:space:]]}; branch=${head#*:}
-      commit=${opt_head:+refs/heads/$branch}
-      commit=$(git rev-parse -q --verify "${commit:-HEAD}" 2> /dev/null ||
-        git rev-parse -q --verify "refs/remotes/origin/$branch" 2> /dev/null)
-      owner=${head%"$branch"} named=$opt_head commit=$commit began=$attempt_began \
+      owner=${head%"$branch"} named=$opt_head commit=$remembered began=$attempt_began \
         gh api graphql --hostname "${host%%/*}" --paginate -f url="$url" -f head="$branch" -f query='
         query($url: URI!, $head: String!, $endCursor: String) {
           resource(url: $url) { ... on Repository {
@@ -71,6 +73,7 @@ rules:
         | select(.state == "OPEN" or .headRefOid == $commit or .createdAt >= env.began)
         | .url'
     any-output: true
+    recheck: true
     prompts: &url (https?://\S+)\s*\Z
     wait: 1m
 
@@ -95,6 +98,7 @@ rules:
         (env.title | words) as $title
         | .[] | select((.title | words) == $title and (.body | words) == (env.body | words)) | .url'
     any-output: true
+    recheck: true
     no-check-with: [--attach]  # gh then rewrites the body
     wait: 1m
 
@@ -118,6 +122,7 @@ rules:
         (env.body | words) as $body
         | .comments[] | select(.viewerDidAuthor and (.body | words) == $body) | .url'
     any-output: true
+    recheck: true
     no-check-with: [--attach]
     wait: 1m
 
@@ -161,6 +166,7 @@ rules:
         | select(.state == env.state or (.state == "DISMISSED" and .submittedAt >= env.began))
         | select((.body | words) == (env.body | words)) | .url'
     any-output: true
+    recheck: true
     wait: 1m
 
   - name: gh-release-create
@@ -182,6 +188,7 @@ rules:
         | if .draft and env.draft == "" then error("publish or delete the draft \(.html_url)")
           else .html_url end'
     any-output: true
+    recheck: true
     prompts: *url
     wait: 1m
 

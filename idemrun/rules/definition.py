@@ -8,7 +8,7 @@ from typing import NamedTuple
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.options import build, document, relations, rule_table, table
-from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS
+from idemrun.options.rule_table import FILTER, IDENTITY, MIME, PROMPTS, REMEMBER
 from idemrun.options.values import BadOption, Values
 from idemrun.rules import command_line
 from idemrun.rules.command_line import Declared, ParsedCall
@@ -39,7 +39,15 @@ FIELDS = (
 )
 _PROGRAMS = os.path.join(os.path.dirname(__file__), "programs")
 # A tool has no command line, no stdin and no process.
-_ONLY_FOR_PROGRAMS = (FILTER, MIME, PROMPTS, table.HTTP, table.NO_EFFECT_ON, table.KILL_AFTER)
+_ONLY_FOR_PROGRAMS = (
+    FILTER,
+    MIME,
+    PROMPTS,
+    REMEMBER,
+    table.HTTP,
+    table.NO_EFFECT_ON,
+    table.KILL_AFTER,
+)
 
 
 class Rule(NamedTuple):

@@ -11,7 +11,7 @@ from importlib import import_module
 from idemrun.core import keys
 from idemrun.core.action import Input
 from idemrun.options import table
-from idemrun.options.rule_table import FILTER, IDENTITY, MIME
+from idemrun.options.rule_table import FILTER, IDENTITY, MIME, REMEMBER
 from idemrun.options.values import Values
 from idemrun.rules import call_inputs, rule_keys, scripts
 from idemrun.rules.call_inputs import CallInputs
@@ -54,8 +54,9 @@ def _described_call(caught: Caught) -> RuledCall:
     rule, read, program = caught.rule, caught.inputs, caught.program
     reading = _KeyMaterial(rule, caught.parsed, read, program)
     content, name = reading.content(), reading.variables.get("identity", "")
+    variables = reading.variables | _remembered(caught, reading.variables)
     if caught.line_names_key:
-        return _watching(caught.call(content)._replace(variables=reading.variables), content)
+        return _watching(caught.call(content)._replace(variables=variables), content)
     narrower, former = tuple[str, ...](), None
     if MIME in rule.values and (said := _mail_digest(read)):
         narrower, content = (caught.key(content, name),), reading.content([said])
@@ -63,7 +64,18 @@ def _described_call(caught: Caught) -> RuledCall:
     if (rule.formerly or reading.found_inside) and (then := old.catch(program, caught.command[1:])):
         former = caught.key(_KeyMaterial(old, then, read, program, after=reading).content(), name)
     call = caught.call(content, name=name)
-    return call._replace(variables=reading.variables, former=former, narrower=narrower)
+    return call._replace(variables=variables, former=former, narrower=narrower)
+
+
+def _remembered(caught: Caught, variables: dict[str, str]) -> dict[str, str]:
+    """What the check must know about the surroundings of this call, such as the current commit."""
+    script, check = caught.values.get(REMEMBER), caught.values.get(table.CHECK, "")
+    if script is None or scripts.REMEMBERED not in scripts.variables_in(check):
+        return {}
+    caught.inputs.rewind()
+    text, arguments = scripts.bound(script, variables, caught.inputs.arguments)
+    printed = b"".join(scripts.output(caught.rule, REMEMBER.name, text, arguments))
+    return {scripts.REMEMBERED: os.fsdecode(printed.rstrip(b"\n"))}
 
 
 def _watching(call: RuledCall, content: bytes) -> RuledCall:

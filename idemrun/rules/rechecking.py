@@ -1,7 +1,7 @@
 """A rule's check as a function of one call's data, so that a later call can ask it too."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
@@ -41,14 +41,22 @@ class CallData(NamedTuple):
         return has_words and self.variables.keys() >= set(scripts.variables_in(shell))
 
 
-def recheck(values: Values, own: CallData | None, ledger: Ledger) -> Recheck | None:
-    """For a rule with these `values`. `own` is None if the check cannot see the present call."""
+def recheck(
+    values: Values,
+    own: CallData | None,
+    ledger: Ledger,
+    with_secrets: Callable[[CallData], CallData] = lambda data: data,
+) -> Recheck | None:
+    """For a rule with these `values`. `own` is the present call's data, if that may be kept.
+
+    `with_secrets` adds to an earlier call's data what was left out of it.
+    """
     if not values.get(RECHECK) or (question := build.question(values)) is None:
         return None
 
     def check_from(key: str, kept: Any) -> Check | None:
         try:
-            data = CallData(**kept)
+            data = with_secrets(CallData(**kept))
         except TypeError:  # a later release wrote it
             return None
         if not data.is_enough_for(question.shell):

@@ -114,7 +114,7 @@ def _amended(base: Fields, changes: Fields) -> Fields:
         problem = f"this built-in rule makes its own key, so it takes no {min(unfit)}"
         raise Malformed(changes[min(unfit)].line, problem)
     if "check" in changes or "creates" in changes:
-        dropped.update(_CHECK)
+        dropped.update(_CHECK, ["recheck", "remember"])  # these too fit only the built-in check
     if ("identity" in changes or "identity" in dropped) and "check" in base.keys() - dropped:
         raise Malformed(
             changes.get("identity", changes).line,

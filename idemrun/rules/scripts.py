@@ -9,13 +9,13 @@ from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.core.units import span
 from idemrun.options import table
-from idemrun.options.rule_table import FILTER, IDENTITY
+from idemrun.options.rule_table import FILTER, IDENTITY, REMEMBER
 from idemrun.rules.definition import Rule
 from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed
 
-BEGAN = "attempt_began"
-_VARIABLE = re.compile(rf"\$\{{?#?(opt_\w+|arg[1-9]|identity|{BEGAN})\b", re.ASCII)
+BEGAN, REMEMBERED = "attempt_began", "remembered"
+_VARIABLE = re.compile(rf"\$\{{?#?(opt_\w+|arg[1-9]|identity|{REMEMBERED}|{BEGAN})\b", re.ASCII)
 
 
 def variable(option: str) -> str:
@@ -33,7 +33,7 @@ def proofread(rule: Rule, fields: Fields) -> None:
     A misspelt variable would be blank at every call, and so make all calls one action.
     """
     declared = {variable(option.name) for option in rule.spellings.values()}
-    for option in (IDENTITY, FILTER, table.CHECK):
+    for option in (IDENTITY, FILTER, REMEMBER, table.CHECK):
         if (text := rule.values.get(option)) is None:
             continue
         field, line = option.name, fields[option.name].line
@@ -42,6 +42,8 @@ def proofread(rule: Rule, fields: Fields) -> None:
                 meant = nearest(name, declared, 0.8)
                 hint = f"did you mean ${meant}?" if meant else "add its option to `options`"
                 raise Malformed(line, f"{field} uses ${name}, which nothing sets; {hint}")
+            if name == REMEMBERED and (option is not table.CHECK or REMEMBER not in rule.values):
+                raise Malformed(line, f"{field} uses ${name}, which `remember` sets for a check")
         if complaint := syntax_error(text):
             raise Malformed(line, f"{field} is not valid shell: {excerpt(complaint)}")
 

@@ -150,9 +150,9 @@ def _unrecorded(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         lines.append(f"  {recovery.NO_RESCUE_COPY}: this message is the only record.")
     if isinstance(error, errors.Taken):
         lines.append("  Another attempt may have repeated the effect: look for a duplicate.")
-    lines.append(f"Do not run the command again. {recovery.FIX_THEN_PASTE}")
     return [
         *lines,
-        *recovery.record_success(ledger.store, job.key, record.remote_id),
+        "Do not run the command again.",
+        *recovery.record_success(ledger.store, job.key, record.remote_id, recovery.FIX_THEN_PASTE),
         *recovery.restore_if_vanished(ledger.store),
     ]

@@ -7,7 +7,7 @@ from functools import cache
 from idemrun.core.quoting import Paste, shell_line, shell_option, shell_word
 from idemrun.ledger import codec
 from idemrun.ledger.store import Store
-from idemrun.system import plain_yaml
+from idemrun.system import guards, plain_yaml
 
 
 @cache
@@ -26,29 +26,36 @@ def _directory(place: str) -> str:
     return f"{place}/" if place.endswith("\n") else place  # $(...) would drop that newline
 
 
-def idemrun(command: str, place: str, key: str | None = None, rest: str = "") -> Paste:
-    """A command of idemrun on the ledger at `place`. `rest` must be quoted already."""
+def ask_the_operator(place: str) -> str:
+    return f"Stop, and ask the operator to look at the ledger {place}. Do not do it another way."
+
+
+def idemrun(command: str, place: str, key: str | None = None, rest: str = "") -> str:
+    """A command of idemrun on the ledger at `place`. `rest` must be quoted already.
+
+    Under `guard` the reader may be a model, so a sentence stands in for any `resolve` line.
+    """
+    if command == "resolve" and guards.task():
+        return ask_the_operator(place)
     words = [program(), command, shell_option("ledger", _directory(place))]
     return Paste(" ".join(filter(None, [*words, key and shell_option("key", key), rest])))
 
 
-def resolve_done(
-    store: Store, key: str, remote_id: str | None = None, force: bool = False
-) -> Paste:
+def resolve_done(store: Store, key: str, remote_id: str | None = None, force: bool = False) -> str:
     rest = ["--done", force and "--force", remote_id and shell_option("id", remote_id)]
     return idemrun("resolve", store.address, key, " ".join(word for word in rest if word))
 
 
-def resolve_not_done(store: Store, key: str, force: bool = False) -> Paste:
+def resolve_not_done(store: Store, key: str, force: bool = False) -> str:
     return idemrun("resolve", store.address, key, "--not-done --force" if force else "--not-done")
 
 
-def accept_published(store: Store, key: str, remote_id: str | None) -> Paste:
+def accept_published(store: Store, key: str, remote_id: str | None) -> str:
     with_id = f" {shell_option('id', remote_id)}" if remote_id else ""
     return idemrun("resolve", store.address, key, f"--done --accept-published{with_id}")
 
 
-def resolve_with_id(place: str, key: str) -> Paste:
+def resolve_with_id(place: str, key: str) -> str:
     """An unfinished line, to which the user adds the id."""
     return idemrun("resolve", place, key, "--done --id")
 

@@ -15,56 +15,61 @@ def is_guarded() -> bool:
     return guards.task() is not None
 
 
-def ways_to_settle(store: Store, key: str, force: bool = False) -> list[str]:
-    """How to say that an attempt happened, and how to say that it did not.
+def unless_guarded(place: str, *advice: str) -> list[str]:
+    """Advice that only an operator should follow, about the ledger at `place`.
 
-    An agent under `guard` pastes whatever it is shown, so it is not shown the line for a retry.
+    A model under `guard` pastes whatever it is shown, so it is told to stop and ask.
     """
-    lines = ways_for_operator(store, key, "the command run again", force)
-    if is_guarded():
-        return [*lines[:2], "If it did not, or you cannot tell, stop and ask the operator."]
-    return lines
+    return [paste.ask_the_operator(place)] if is_guarded() else list(advice)
+
+
+def ways_to_settle(store: Store, key: str, force: bool = False) -> list[str]:
+    """How to say that an attempt happened, and how to say that it did not."""
+    return ways_for_operator(store, key, "the command run again", force)
 
 
 def ways_for_operator(store: Store, key: str, retry: str, force: bool = False) -> list[str]:
     """Both ways to settle a key. `retry` completes "this lets ..."."""
-    return [
+    return unless_guarded(
+        store.address,
         "If it happened:",
         paste.resolve_done(store, key, force=force),
         f"If it did not, this lets {retry}:",
         paste.resolve_not_done(store, key, force),
-    ]
+    )
 
 
 def ways_to_settle_briefly(store: Store, key: str, force: bool = False) -> list[str]:
     """Both ways after one sentence, for an exception, which lists its lines to paste last."""
-    return [
+    return unless_guarded(
+        store.address,
         "Paste the first line if it happened, and the second if it did not:",
         paste.resolve_done(store, key, force=force),
         paste.resolve_not_done(store, key, force),
-    ]
+    )
 
 
-def record_success(store: Store, key: str, remote_id: str | None) -> list[str]:
-    """How to write a success that the ledger lacks."""
-    lines: list[str] = [paste.resolve_done(store, key, remote_id, force=True)]
+def record_success(store: Store, key: str, remote_id: str | None, lead: str) -> list[str]:
+    """How to write a success that the ledger lacks. `lead` introduces the line to paste."""
+    lines: list[str] = [lead, paste.resolve_done(store, key, remote_id, force=True)]
     if not store.shared:
         by_hand = paste.write_record_by_hand(store, keys.slug(key), remote_id)
         lines += ["or, without idemrun:", by_hand]
-    return lines
+    return unless_guarded(store.address, *lines)
 
 
 def restore_ledger(place: str) -> list[str]:
     """For a ledger directory that has vanished."""
-    return [
+    return unless_guarded(
+        place,
         "The directory held every other record too: restore it. Only if it is lost for good,",
         "start an empty one, in which every other key can run again:",
         paste.make_directory(place),
-    ]
+    )
 
 
 def restore_if_vanished(store: Store) -> list[str]:
-    return restore_ledger(store.address) if store.is_missing() else []
+    return restore_ledger(store.address) if store.is_missing() and not is_guarded() else []
 
 
 def prose_and_pastes(lines: list[str], separator: str = "\n") -> tuple[str, list[str]]:

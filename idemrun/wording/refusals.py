@@ -20,9 +20,12 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
         case errors.MissingId():
             return [
                 str(error),
-                f"If a blank will do, write ${{{error.variable}:-}}. Else, once that step is done,",
-                "complete this line with its id:",
-                paste.resolve_with_id(error.place, error.key),
+                f"If a blank will do, write ${{{error.variable}:-}}.",
+                *recovery.unless_guarded(
+                    error.place,
+                    "Else, once that step is done, complete this line with its id:",
+                    paste.resolve_with_id(error.place, error.key),
+                ),
             ]
         case errors.Unreadable() if store and key:
             way_out = "Mend it, or find out what happened and replace it; its bytes are kept."

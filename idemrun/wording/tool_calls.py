@@ -9,7 +9,7 @@ it when another call of the same tool is the reason why this one was not made.
 from idemrun.core.decision import Answer
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import ATTEMPTING, CLEARED
+from idemrun.core.record import ATTEMPTING, CLEARED, DECLINED
 from idemrun.ledger.store import Store
 from idemrun.wording import attempt_lines, done_lines, headlines, paste, recovery, refusals
 from idemrun.wording.headlines import LATER_TOOL_CALL, TOOL_CALL
@@ -39,6 +39,8 @@ def stop_for_model(key: str, outcome: Outcome, store: Store) -> str:
     if outcome.status is Status.OTHER_SUCCEEDED:
         return f"{text} {headlines.AFTER_OTHER_SUCCEEDED}"
     if outcome.status is Status.FAILED and outcome.record and outcome.record.state == CLEARED:
+        if DECLINED in outcome.record.details:
+            return f"{text} Make it again only if the user asks for that."
         return f"{text} It is safe to make it again."
     return f"{text} {_NO_WAY_ROUND} Stop, and ask the operator to look at {where}."
 
@@ -104,7 +106,7 @@ def _details(outcome: Outcome, store: Store, server_pid: str) -> list[str]:
         return refusals.refusal(outcome.error, store, key)[1:]
     if outcome.status is Status.UNRECORDED:
         record_it = paste.resolve_done(store, key, outcome.remote_id, force=True)
-        return [recovery.FIX_THEN_PASTE, record_it]
+        return recovery.unless_guarded(store.address, recovery.FIX_THEN_PASTE, record_it)
     reasons = outcome.verdict.evidence if outcome.verdict.answer is Answer.UNKNOWN else ()
     check_lines = attempt_lines.labelled(*(("check", reason) for reason in reasons))
     if record is None or record.settled:

@@ -149,6 +149,22 @@ def test_the_manuals_briefing_tells_a_restarted_model_what_it_did(box, github):
     box.run("status", "--failed").expect(0)
 
 
+def test_an_agent_is_never_shown_a_resolve_line(box):
+    tickets(box, then="exit 3")
+    guard = Guard(box, "rules: [{name: open, match: tickets}]", options="--serial")
+    said = [guard.run(f"tickets {words}") for words in ("first", "first", "reworded")]
+    (stuck,) = guard.recorded()
+    own = "idemrun --key own -- false"
+    for line in (own, own, "idemrun status", "idemrun status --json", f"idemrun show {stuck}"):
+        said.append(guard.run(line))
+    (box.ledger / f"{stuck}.ledger.yaml").write_text("{")
+    said += [guard.run("tickets first"), guard.run("idemrun status")]
+    for each in said:
+        assert "idemrun resolve" not in each.stdout + each.stderr
+        assert each.stdout.startswith("{") or "ask the operator" in each.stdout + each.stderr
+    assert "idemrun resolve" in box.run("status").stdout
+
+
 def test_an_agent_cannot_clear_its_own_doubt(box):
     tickets(box, then="exit 3")
     guard = Guard(box, "rules: [{name: open, match: tickets}]")

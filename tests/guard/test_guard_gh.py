@@ -1,5 +1,6 @@
 """The built-in rules for gh, with the real gh against a test server."""
 
+import re
 import shutil
 
 import pytest
@@ -63,10 +64,9 @@ def test_a_script_killed_at_each_point(box, github, smtp, kind, moment):
     if kind == "mail":
         stopped = box.sh(line).expect(122)
         assert "ask the operator" in stopped.stderr
-        assert "--not-done" not in stopped.stderr
         assert len(smtp.messages) == (moment == "after")
-        (done,) = stopped.pastes
-        box.sh(done if moment == "after" else done.replace("--done", "--not-done")).expect(0)
+        (stuck,) = re.findall(r"(\S+): IN DOUBT", stopped.stderr)
+        box.run("resolve", stuck, "--done" if moment == "after" else "--not-done").expect(0)
     printed = [box.sh(line).expect(0).stdout for _ in range(2)]
     (pull,) = github.pulls
     assert printed == [f"{pull.url}#issuecomment-1\n"] * 2

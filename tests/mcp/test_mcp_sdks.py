@@ -1,6 +1,8 @@
 """`idemrun mcp` between the official clients and a server on the official SDK."""
 
 import json
+import shlex
+import socket
 import sys
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import psutil
 import pytest
 
 from support import programs
+from support.pages import examples
 from support.sandbox import IDEMRUN, is_gone, until
 
 pytestmark = [pytest.mark.long, pytest.mark.thorough]
@@ -81,6 +84,45 @@ def test_each_post_is_made_once(box, sdk, scale):
         assert all(result["progress"][-2:] == [1, 2] for result in previews)
         if scale(False, full=True):
             assert previews == results(session(box, sdk, version, rounds[-2:], guarded=False))
+
+
+def test_the_manuals_recipe_for_a_remote_server_through_a_kill(box):
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def start(title):
+        calls = json.dumps([[("post", {"text": title})]])
+        return box.spawn(sys.executable, SUPPORT / "mcp_client.py", "legacy", calls, *proxy)
+
+    box.script("npx", f'shift 2; exec {programs.need("mcp-remote", "jq")} "$@"')
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    gate = box.gate()
+    server = box.spawn(*SERVER, box.target, gate.shell, env={"PORT": str(port)})
+    until(is_listening)
+    line, rules = examples("idemrun-mcp.7")["A REMOTE SERVER"]
+    line = line.replace("https://chat.example.com", f"http://127.0.0.1:{port}").replace("\\\n", "")
+    proxy = shlex.split(line.partition(" -- ")[2].replace("/etc/idemrun", str(box.work)))
+    proxy[2:2] = ("--ledger", box.ledger)
+    (box.work / "chat.yaml").write_text(rules)
+    box.script("list-posts", f"cut -d' ' -f2- {box.target}")
+
+    client = start("first words")
+    gate.wait()
+    for process in reversed(family := psutil.Process(client.pid).children(recursive=True)):
+        process.suspend()
+    client.crash()
+    for process in family:
+        if process.is_running():
+            process.kill()
+    gate.open()
+    until(lambda: all(is_gone(process.pid) for process in family))
+    (result,) = results(start("other words"))
+    assert "did so with other arguments" in result["texts"][-1]
+    assert box.lines() == ["general: first words"]
+    box.run("status").expect(0)
+    server.crash()
 
 
 def test_list_shows_the_hints_and_suggests_options(box):

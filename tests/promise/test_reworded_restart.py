@@ -56,6 +56,13 @@ def test_the_new_call_is_told_what_succeeded_and_runs_when_it_is_made_again(box,
 
 
 @through(*RECHECKING)
+def test_other_words_under_the_same_key_are_not_looked_for_in_place_of_the_old(box, front):
+    front.crash("ann", **ASKING)
+    front.run("ann", text="reworded", **ASKING).expect(DONE)
+    assert box.lines() == ["ann hello"]
+
+
+@through(*RECHECKING)
 def test_the_check_comes_from_the_present_rule_and_may_be_unable_to_tell(box, front):
     front.crash("ann", after_effect=False, **ASKING)
     unsure_of_ann = f'[ "$1" != ann ] || {CANNOT_TELL}; {LOOK}'

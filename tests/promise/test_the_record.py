@@ -1,6 +1,15 @@
 """The intent comes before the effect, the record right after it, and a lost record is an error."""
 
-from support.front_ends import DONE, EVERY, LOOK, REFUSED, UNRECORDED, SingleRun, through
+from support.front_ends import (
+    DONE,
+    EVERY,
+    LOOK,
+    REFUSED,
+    UNRECORDED,
+    GuardedCall,
+    SingleRun,
+    through,
+)
 from support.sandbox import quote
 
 
@@ -33,7 +42,18 @@ def test_the_record_comes_before_the_check_that_verifies_it(box, front):
     assert box.record(key)["state"] == "done"
 
 
-@through(*EVERY)
+@through(GuardedCall)
+def test_a_guarded_program_is_told_to_pass_such_a_success_on_to_the_operator(box, front):
+    away = box.root / "away"
+    front.behave(then=f'mv "$IDEMRUN_LEDGER" {quote(away)}; echo id-1')
+    told = front.run().expect(UNRECORDED).process
+    away.rename(box.ledger)
+    assert all(words in told.stderr for words in (front.key(), "id id-1", "ask the operator"))
+    assert told.pastes == []
+    assert "--done --force --id id-1" in box.run("status").stdout
+
+
+@through(*(each for each in EVERY if each is not GuardedCall))
 def test_a_success_that_cannot_be_recorded_is_an_error_with_a_line_that_mends_it(box, front):
     away = box.root / "away"
     front.behave(then=f'mv "$IDEMRUN_LEDGER" {quote(away)}; echo id-1')

@@ -1,6 +1,7 @@
 """A chat server on the official SDK. Usage: mcp_server.py TARGET [SHELL]
 
-A post is a line in TARGET. Between a post and its reply, SHELL is run.
+A post is a line in TARGET. Between a post and its reply, SHELL is run. With PORT in the
+environment, it serves Streamable HTTP on loopback.
 """
 
 import os
@@ -53,4 +54,7 @@ async def post_draft(topic: str, draft: Draft) -> Posted:
 
 for name in ("post", "post_client", "post_proxy", "post_recorder", "post_server"):
     server.tool(name)(post)
-server.run()
+if port := os.environ.get("PORT"):
+    server.run("streamable-http", host="127.0.0.1", port=int(port))
+else:
+    server.run()

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -15,6 +16,7 @@ from idemrun.command import recorder
 from idemrun.command.signals import inbox
 from idemrun.core import errors
 from idemrun.core.errors import Refused
+from idemrun.core.quoting import Paste, shell_line
 from idemrun.ledger import places
 from idemrun.mcp import catalog, guarded_tools
 from idemrun.mcp.answers import ToolGuard
@@ -25,6 +27,7 @@ from idemrun.options import table
 from idemrun.options.mcp_table import LIST, ONCE, RULES, TOOL
 from idemrun.options.values import Values
 from idemrun.rules import rulebook
+from idemrun.wording import paste
 
 
 def main(request: Request) -> int:
@@ -33,6 +36,8 @@ def main(request: Request) -> int:
         raise Refused("no server: put it after --, as in idemrun mcp --list -- SERVER")
     if not command[0]:
         raise Refused("the server's name is empty (an unset variable?)")
+    if re.match(r"https?://", command[0], re.IGNORECASE):
+        raise _refusal_of_url(command)
     entries = rulebook.for_tools(values[RULES]) if RULES in values else []
     for entry in entries:
         guarded_tools.refuse_unfit(entry)
@@ -49,6 +54,16 @@ def main(request: Request) -> int:
         why = errors.reason(failure.error)
         streams.say(f"the server {command[0]!r} could not be started ({why})")
         return errors.CANNOT_EXECUTE
+
+
+def _refusal_of_url(command: Sequence[str]) -> Refused:
+    own_words = sys.argv[1 : -len(command)]
+    line = shell_line([*own_words, "npx", "-y", "mcp-remote", *command])
+    return Refused(
+        "the server is a URL, but idemrun speaks to a program's stdin and stdout",
+        "The npm package mcp-remote is such a program for a remote server:",
+        Paste(f"{paste.program()} {line}"),
+    )
 
 
 def _task(values: Values) -> str:

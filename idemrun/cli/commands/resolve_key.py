@@ -22,6 +22,7 @@ from idemrun.wording import (
     done_lines,
     headlines,
     paste,
+    recovery,
     witness_lines,
 )
 
@@ -98,8 +99,12 @@ def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
             "If that run has a check which still finds the effect, the key is marked done again,",
             "with its old id, and the command is not run.",
             f"warning: IT WAS RECORDED AS DONE, {attempt_lines.time_and_age(undone.created_at)}.",
-            "If that was true, running the command would repeat its effect. To take this back:",
-            paste.resolve_done(ledger.store, key, undone.remote_id),
+            "If that was true, running the command would repeat its effect.",
+            *recovery.unless_guarded(
+                ledger.store.address,
+                "To take this back:",
+                paste.resolve_done(ledger.store, key, undone.remote_id),
+            ),
         ]
         lines += witness_lines.after_undoing(undone, key)
     return lines

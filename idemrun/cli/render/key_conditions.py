@@ -44,7 +44,7 @@ def next_steps(item: SurveyedKey, store: Store) -> list[str]:
     if item.condition is Condition.IN_DOUBT:
         return recovery.ways_to_settle(store, item.name)
     if item.condition is Condition.RESCUED and item.record:
-        return ["To record it:", *recovery.record_success(store, item.name, item.record.remote_id)]
+        return recovery.record_success(store, item.name, item.record.remote_id, "To record it:")
     if item.condition is Condition.UNREADABLE:
         if isinstance(item.problem, DamagedCopy):
             return [refusals.DAMAGED_COPY]

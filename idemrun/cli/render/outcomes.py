@@ -150,10 +150,10 @@ def warn(outcome: Outcome, ledger: Ledger) -> None:
             success = attempt_lines.rescued_success(rival)
             streams.say(f"{outcome.key}: warning: {done_lines.LOOK_FOR_DUPLICATE}: {success}")
     if outcome.rescued:
+        lead = "Make the ledger writable, then run this again, or paste:"
         streams.say(
             f"{outcome.key}: warning: {done_lines.ONLY_IN_RESCUE_COPY}",
-            "Make the ledger writable, then run this again, or paste:",
-            *recovery.record_success(ledger.store, outcome.key, outcome.remote_id),
+            *recovery.record_success(ledger.store, outcome.key, outcome.remote_id, lead),
             *recovery.restore_if_vanished(ledger.store),
         )
 

@@ -9,7 +9,7 @@ from idemrun.core.quoting import Paste, nearest, shell_option
 from idemrun.core.record import PAUSED
 from idemrun.ledger.ledger import Ledger
 from idemrun.mcp import wire
-from idemrun.mcp.catalog import is_read_only
+from idemrun.mcp.catalog import is_idempotent, is_read_only
 from idemrun.mcp.guarded_tools import GuardedTools, matches
 from idemrun.mcp.tool_call import SERVER
 from idemrun.mcp.wire import Json
@@ -66,10 +66,14 @@ def show_list(listed: Mapping[str, Json], policy: GuardedTools) -> None:
         if not any(matches(name, [glob]) for name in listed):
             meant = nearest(glob, listed)
             streams.say(f"warning: no tool is named {glob}" + f"; is it {meant}?" * bool(meant))
-    unguarded = [name for name in listed if not (is_read_only(listed[name]) or policy.names(name))]
+    unguarded = [
+        name
+        for name, tool in listed.items()
+        if not (is_read_only(tool) or is_idempotent(tool) or policy.guards(tool))
+    ]
     if unguarded:
         streams.say(
-            "these tools do not say that they only read. Guard those that must not happen twice:",
+            "these tools do not say that they are safe to repeat. Guard those that are not:",
             Paste(" ".join(shell_option("tool", name) for name in unguarded)),
             "Leave out any that only reads, or it would give its first answer for the whole task.",
         )
@@ -84,6 +88,6 @@ def _hints(tool: Json) -> str:
 def _whether_guarded(tool: Json, policy: GuardedTools) -> str:
     if is_read_only(tool):
         return "never"
-    if not policy.names(tool["name"]):
-        return "no"
-    return "once for the task" if policy.is_once(tool["name"]) else "yes"
+    if not policy.guards(tool):
+        return "no: it is safe to repeat" if is_idempotent(tool) else "no"
+    return "once for the task" if policy.about(tool).is_once(tool["name"]) else "yes"
