@@ -6,6 +6,7 @@ from idemrun.core import keys
 from idemrun.core.action import Input, Watched
 from idemrun.core.errors import OtherArguments, Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.engine import same_text
 from idemrun.engine.changed_inputs import values_differ
 from idemrun.options import table
 from idemrun.wording.done_lines import WAYS_PAST_STRICT
@@ -32,7 +33,7 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
     record, strict = outcome.record, isinstance(outcome.error, OtherArguments)
     if not (record and (outcome.skipped or strict)):
         return outcome
-    if record.fingerprint in (None, job.action.fingerprint) or job.is_keyed_by_rule:
+    if same_text.is_unchanged(job.action, record) or job.is_keyed_by_rule:
         return outcome
     differ = values_differ(job.action, record)
     if step.template and step.bearing:

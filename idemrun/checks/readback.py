@@ -1,6 +1,5 @@
 """Looking for a text in a stream of bytes of any length."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -10,6 +9,7 @@ from idemrun.checks import text as comparison
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
+from idemrun.system import files
 
 _ENCODED_WORD = re.compile(rb"=\?[\w*-]++\?[bqBQ]\?")
 _ENCODED_BODY = re.compile(rb"-(?:[Tt]ransfer-[Ee]ncoding|TRANSFER-ENCODING):")
@@ -34,9 +34,10 @@ def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> Readin
     del held
     try:
         found = comparison.compare(text, views[0], exact=exact)
-        if not found.count and views[1:]:
-            as_given = comparison.compare(text, views[1], exact=exact)
-            found = as_given if as_given.count else found
+        for view in views[1:]:
+            if not found.count:
+                as_given = comparison.compare(text, view, exact=exact)
+                found = as_given if as_given.count else found
     except ValueError:
         raise Refused("the text to look for has nothing in it that can be seen") from None
     if found.count or found.near is not None:
@@ -48,6 +49,10 @@ def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> Readin
 
 def _views(text: str, held: bytearray) -> list[str]:
     """What to search: the read-back, with any mail in it decoded."""
+    if held.startswith(files.UTF16_MARKS):
+        # The bytes are searched as UTF-8 too: `cat` may have joined files of both kinds.
+        as_marked = bytearray(files.decoded(bytes(held), errors="replace").encode())
+        return [*_views(text, as_marked), *_views(text, held[2:])]
     if not (_ENCODED_BODY.search(held) or _ENCODED_WORD.search(held)):
         return [held.decode(errors="replace")]
     from idemrun.checks.text import mail
@@ -60,7 +65,9 @@ def _views(text: str, held: bytearray) -> list[str]:
 
 
 def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
-    decoded = codecs.iterdecode(chunks, "utf-8", "replace")
+    import webencodings
+
+    decoded = webencodings.iter_decode(chunks, "utf-8", "replace")[0]
     found = comparison.compare_literally(text, decoded, exact=exact)
     if found.count:
         return _seen(text, found)

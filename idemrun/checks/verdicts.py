@@ -16,7 +16,7 @@ from idemrun.core.quoting import excerpt
 from idemrun.core.record import Record
 from idemrun.core.units import span
 from idemrun.engine.output import OutputRules
-from idemrun.system import durable, signal_names
+from idemrun.system import durable, files, signal_names
 from idemrun.system.capture import Capture
 
 _SIGNALS = range(129, 193)  # as a shell reports them
@@ -78,6 +78,8 @@ def _read(check: Question, run: ShellRun, capture: Capture) -> tuple[Verdict, tu
         return reading.verdict, reading.counts
     only_empties = all([not chunk.translate(None, b" \t\r\n[]{}nul") for chunk in chunks()])  # noqa: C419
     whole = capture.whole(ids.WINDOW)
+    if whole and whole.startswith(files.UTF16_MARKS):
+        whole = files.decoded(whole, errors="replace").encode()
     nothing = only_empties if whole is None else _NOTHING.fullmatch(whole)
     return Verdict(Answer.ABSENT if check.any_output and nothing else Answer.THERE), ()
 

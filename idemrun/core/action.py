@@ -24,6 +24,13 @@ class Watched(NamedTuple):
     texts: Mapping[str, str] = {}  # by name, what the check is given that no fingerprint covers
 
 
+class Resaved(NamedTuple):
+    """What a fingerprint would be if input texts were saved otherwise. See engine/same_text.py."""
+
+    fingerprint: str  # of the inputs as they are
+    forms: Callable[[], tuple[str, ...]]  # the first is for plain text; it reads the inputs again
+
+
 class Action(NamedTuple):
     key: str
     # What a record says about it.
@@ -45,6 +52,7 @@ class Action(NamedTuple):
     reads_witness: bool = False
     plain_fingerprint: str | None = None
     watched: Watched = Watched()
+    resaved: Resaved | None = None
     resumes: str | None = None  # it takes up the attempt that was paused in this state
     # Given the fingerprint and details of a `done` record: whether the check must confirm it.
     distrusts: Callable[[str | None, Mapping[str, str]], bool] | None = None

@@ -11,6 +11,7 @@ from idemrun.core import keys
 from idemrun.core.action import Action, Input
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.record import CLEARED, WITNESS, Record
+from idemrun.engine import same_text
 
 # Details of an attempt.
 _GIVEN = "given"  # NAME=DIGEST for each text that the check is given beside the command
@@ -24,7 +25,8 @@ def details(action: Action) -> dict[str, str]:
     """What the intent must record, so that a later run can tell what has changed."""
     given = " ".join(f"{name}={digest}" for name, digest in sorted(_given(action).items()))
     inputs = " ".join(_short(each) for each in action.watched.inputs)
-    return {name: text for name, text in ((_GIVEN, given), (_INPUTS, inputs)) if text}
+    own = {name: text for name, text in ((_GIVEN, given), (_INPUTS, inputs)) if text}
+    return own | same_text.details(action)
 
 
 def with_present_details(record: Record, action: Action) -> Record:
@@ -84,7 +86,10 @@ def _changed_inputs(action: Action, record: Record) -> list[Input]:
     if record.fingerprint in (None, action.fingerprint) or action.fingerprint is None:
         return []
     then = record.details.get(_INPUTS, "").split()
-    return [each for each in action.watched.inputs if _short(each) not in then]
+    changed = [each for each in action.watched.inputs if _short(each) not in then]
+    if same_text.is_unchanged(action, record):
+        return [each for each in changed if each.is_checked]
+    return changed
 
 
 def _given(action: Action) -> dict[str, str]:

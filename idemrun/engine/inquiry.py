@@ -12,7 +12,7 @@ from idemrun.core.notices import FarWork, Settling
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import ATTEMPTING, Record, found_by_check
 from idemrun.core.units import moment, timestamp
-from idemrun.engine import acceptance, changed_inputs, far_work
+from idemrun.engine import acceptance, changed_inputs, far_work, same_text
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -96,7 +96,7 @@ def _fingerprint(done: Record, action: Action) -> str | None:
 
 
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
-    is_same = record.fingerprint in (None, action.fingerprint)
+    is_same = same_text.is_unchanged(action, record)
     if is_same and not changed_inputs.typed_arguments_differ(action, record):
         return skip
     if action.accepts_changes and action.fingerprint:

@@ -4,12 +4,14 @@ import os
 import re
 import time
 from datetime import datetime
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from idemrun.checks.question import TIMEOUT, Question
 from idemrun.command.job import KILL_AFTER, Job
 from idemrun.core import keys
-from idemrun.core.action import LEASE, Action, Input, Watched
+from idemrun.core.action import LEASE, Action, Input, Resaved, Watched
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
 from idemrun.engine.output import OutputRules
@@ -18,6 +20,7 @@ from idemrun.options.values import BadOption, Values
 from idemrun.system import host
 
 MAX_TEXT_MIB = 1
+_MOST_MIXED = 4  # up to this many inputs, each may have been saved in a way of its own
 _CENTURY = 100 * 365 * 86400
 
 
@@ -157,8 +160,9 @@ def action(
     command: tuple[str, ...] = (),
     digests: tuple[str, ...] = (),
     asked: Question | None = None,
+    stdin: int | None = None,
 ) -> Action:
-    """The action with the key `name`. `digests` are those of its --input files."""
+    """The action with the key `name`. `digests` and `stdin` are what `inputs` gave."""
     described = digests if table.KEY in values else ()  # a derived key holds them already
     return Action(
         name,
@@ -174,7 +178,25 @@ def action(
         accepts_changes=table.ACCEPT_CHANGES in values,
         need_ledger=table.NEED_LEDGER in values,
         watched=_watched(values, described, asked or Question()),
+        resaved=_resaved(values, command, described, stdin) if command and described else None,
     )
+
+
+def _resaved(
+    values: Values, command: tuple[str, ...], digests: tuple[str, ...], stdin: int | None
+) -> Resaved:
+    @cache
+    def forms() -> tuple[str, ...]:
+        from idemrun.system import text_forms
+
+        each = [
+            text_forms.digests(stdin if path == "-" and stdin is not None else path, digest)
+            for path, digest in zip(values[table.INPUT], digests, strict=True)
+        ]
+        ways = product(*each) if len(each) <= _MOST_MIXED else zip(*each, strict=True)
+        return tuple(keys.fingerprint(command, way) for way in ways)
+
+    return Resaved(keys.fingerprint(command, digests), forms)
 
 
 def _watched(values: Values, digests: tuple[str, ...], asked: Question) -> Watched:
@@ -218,7 +240,7 @@ def job(
     now = time.time() if now is None else now
     name = key(values, identity or command, digests, now)
     return Job(
-        action(values, name, command, digests, asked),
+        action(values, name, command, digests, asked, stdin),
         command,
         stdin=stdin,
         question=asked,

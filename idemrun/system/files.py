@@ -10,6 +10,7 @@ from io import BufferedReader
 from idemrun.core.errors import Refused, reason
 
 STDIN = ("-", "/dev/stdin", "/dev/fd/0")
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx or .ods, and .xls, begin
 
 
@@ -30,31 +31,33 @@ def read_bytes(path: str, what: str, limit_mib: int) -> bytes:
     return data
 
 
-def read_text(path: str, what: str, limit_mib: int) -> str:
-    """A UTF-8 file, or stdin for `-`."""
-    data = read_bytes(path, what, limit_mib)
+def decoded(data: bytes, encoding: str = "utf-8", errors: str = "strict") -> str:
+    """A text that a user gives us, in `encoding` unless its byte order mark names another."""
+    import webencodings
+
+    return str(webencodings.decode(data, encoding, errors)[0])
+
+
+def _text(data: bytes, path: str, encoding: str, advice: str) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return decoded(data, encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Refused(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Refused(f"{path}:{line}: not {error.encoding.upper()} text; {advice}") from None
+
+
+def read_text(path: str, what: str, limit_mib: int) -> str:
+    """A file, or stdin for `-`. It is UTF-8 unless its byte order mark says otherwise."""
+    return _text(read_bytes(path, what, limit_mib), path, "utf-8", "save the file as UTF-8")
 
 
 def read_list(path: str, what: str, limit_mib: int, encoding: str) -> str:
     """A file of items or rows, in `encoding` unless its byte order mark names another."""
-    import webencodings
-
     data = read_bytes(path, what, limit_mib)
     if data.startswith(_WORKBOOKS):
         raise Refused(f"{what} {path} is a workbook or an archive; save the sheet as CSV")
-    try:
-        return str(webencodings.decode(data, encoding, "strict")[0])
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Refused(
-            f"{path}:{line}: not {error.encoding.upper()} text; save the file as UTF-8, or name "
-            "its encoding, as in --encoding windows-1252"
-        ) from None
+    advice = "save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
+    return _text(data, path, encoding, advice)
 
 
 def chunks(path: str, what: str) -> Iterator[bytes]:

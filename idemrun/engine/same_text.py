@@ -1,0 +1,48 @@
+"""Whether an action is the one that a record describes, apart from how its input texts are saved.
+
+A fingerprint is always that of the inputs' bytes, as in every release. So a checkout with CRLF line
+ends gives another fingerprint, and two things show that the text is the same all the same:
+
+- An attempt whose inputs are not plain text records what its fingerprint would be if they were.
+- For a record without that detail, the action's texts are tried in each usual form.
+
+After an attempt in doubt, a check that reads the file would look for the new bytes. For such a file
+changed_inputs.py therefore compares the bytes.
+"""
+
+from idemrun.core import keys
+from idemrun.core.action import Action
+from idemrun.core.record import Record
+
+# A detail of an attempt: the end of its own fingerprint, and the fingerprint of its plain text. The
+# first part shows whether the detail still belongs to the record's fingerprint.
+DETAIL = "plainText"
+
+
+def details(action: Action) -> dict[str, str]:
+    own = _without_values(action.fingerprint)
+    plain = next(iter(_forms(action)), own)
+    return {} if plain == own else {DETAIL: f"{own[-16:]} {plain}"}
+
+
+def is_unchanged(action: Action, record: Record) -> bool:
+    """Whether the record has the action's fingerprint, or has none to compare."""
+    if record.fingerprint in (None, action.fingerprint):
+        return True
+    ours, theirs = ((each.fingerprint or "").partition(keys.JOINT) for each in (action, record))
+    if ours[2] != theirs[2]:
+        return False
+    end, _, plain = record.details.get(DETAIL, "").partition(" ")
+    return (plain if end and theirs[0].endswith(end) else theirs[0]) in _forms(action)
+
+
+def _forms(action: Action) -> tuple[str, ...]:
+    """Nothing, if a rule has since given the action a fingerprint of its own."""
+    resaved = action.resaved
+    if resaved is None or resaved.fingerprint != _without_values(action.fingerprint):
+        return ()
+    return resaved.forms()
+
+
+def _without_values(fingerprint: str | None) -> str:
+    return (fingerprint or "").partition(keys.JOINT)[0]
