@@ -9,8 +9,8 @@ import pytest
 
 from support import proxy, registries
 from support.ambush import crash_at
-from support.git import git
-from support.github import make_clone
+from support.git import git, make_checkout
+from support.github import HOST, REPO
 from support.guarded import Guard
 from support.pages import examples
 from support.registries import PASSWORD, USER, NpmRegistry, PythonRegistry, everything_written
@@ -244,7 +244,8 @@ def test_a_secret_on_the_line_is_in_no_key_record_or_message(box, registry):
 
 
 def test_the_manuals_release_killed_at_each_step_in_turn(box, npm, twine, github):
-    origin = make_clone(box)
+    origin = make_checkout(box)
+    box.env["GH_REPO"] = f"{HOST}/{REPO}"
     plan, run = examples("idemrun-rules.7")["A release"]
     (box.work / "release.yaml").write_text(plan)
     (box.work / "NOTES.md").write_text("Notes\n")
