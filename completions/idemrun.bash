@@ -10,11 +10,11 @@ _idemrun_table() {
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
             --check --contains --contains-file --exact --any-output --creates --absent-on
-            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
-            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
-            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
+            --check-timeout --settle --verify --reconcile --http --need-id --no-effect-on
+            --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
+            --strict --accept-changes --mark-applied --quiet --no-replay --print-id --json
+            --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
             --check:nothing --contains:nothing --contains-file:files --creates:files
@@ -28,8 +28,8 @@ _idemrun_table() {
         options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
             --key --task --step --content --input --per --tz --at --auto --rules --check --contains
             --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --http --need-id --no-effect-on --no-effect-if --exists-if --wait --timeout
-            --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
+            --verify --reconcile --http --need-id --no-effect-on --no-effect-if --exists-if --wait
+            --timeout --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
             --keep-output --no-evidence --keep-command --note --strict --accept-changes
             --mark-applied --quiet --no-replay --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
@@ -97,11 +97,11 @@ _idemrun_table() {
         wraps=true operand=nothing
         options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
             --check --contains --contains-file --exact --any-output --creates --absent-on
-            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
-            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
-            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
+            --check-timeout --settle --verify --reconcile --http --need-id --no-effect-on
+            --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger
+            --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
+            --strict --accept-changes --mark-applied --quiet --no-replay --print-id --json
+            --skip-exit --github --dry-run --help)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --catch-up:nothing --rules:files
             --check:nothing --contains:nothing --contains-file:files --creates:files

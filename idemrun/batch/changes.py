@@ -1,10 +1,13 @@
 """What follows when a step's row, variables or input are not those of its record."""
 
+from collections.abc import Collection
+
 from idemrun.batch.steps import Step
+from idemrun.checks.unset_variables import needed_by
 from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.action import Input, Watched
-from idemrun.core.errors import OtherArguments, Refused
+from idemrun.core.errors import Changed, OtherArguments
 from idemrun.core.outcome import Outcome, Status
 from idemrun.engine import same_text
 from idemrun.engine.changed_inputs import values_differ
@@ -28,6 +31,21 @@ def watched(step: Step, job: Job) -> Job:
     return job._replace(action=job.action._replace(watched=Watched(inputs, values, texts)))
 
 
+def id_needed_by_check(step: Step, job: Job, unknown: Collection[str]) -> str | None:
+    """The first of the `unknown` id variables without which the step's check cannot be asked."""
+    if job.question is None:
+        return None
+    needed = step.needs if step.call else needed_by(job.question.shell)  # a rule reads the command
+    return next((name for name in unknown if name in needed), None)
+
+
+def unwatched(job: Job, unknown: Collection[str]) -> Job:
+    """An id that is `unknown`, and that the check does not need, has not thereby changed."""
+    own = job.action.watched
+    texts = {name: text for name, text in own.texts.items() if name not in unknown}
+    return job._replace(action=job.action._replace(watched=own._replace(texts=texts)))
+
+
 def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
     """A skip, in the light of what the step's row, variables or files were then."""
     record, strict = outcome.record, isinstance(outcome.error, OtherArguments)
@@ -40,7 +58,7 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
         named = [each.partition("=")[0].split("_", 2)[2].lower() for each in step.bearing]
         if differ or (differ is None and not step.template.in_key.keys() >= set(named)):
             names = ", ".join(named)
-            error = Refused(
+            error = Changed(
                 f"this key was done, but not with these values of its variables ({names})",
                 "If each value is a new action, put {name} in its key. If not, give the old ones,",
                 "or keep it done with the new ones by running this once with --accept-changes.",
@@ -54,6 +72,6 @@ def compared(step: Step, job: Job, outcome: Outcome) -> Outcome:
         return outcome
     change = f"{what} has changed since it was done"
     if job.action.strict:
-        error = Refused(f"{change} (--strict)", *WAYS_PAST_STRICT)
+        error = Changed(f"{change} (--strict)", *WAYS_PAST_STRICT)
         return Outcome(Status.REFUSED, job.key, record, error=error)
     return outcome._replace(differs=False).warning(f"{change}; it was not run again")

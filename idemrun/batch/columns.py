@@ -9,7 +9,10 @@ from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 
 ROW, VAR = "IDEMRUN_ROW_", "IDEMRUN_VAR_"
-REPORTED = ("idemrun_key", "idemrun_status", "idemrun_id", "idemrun_exit")
+REPORTED = (
+    *("idemrun_key", "idemrun_status", "idemrun_id", "idemrun_exit"),
+    *("idemrun_done_at", "idemrun_changed", "idemrun_detail"),
+)
 MAX_CELL = 32 * 1024
 JSON_LINES = (".jsonl", ".ndjson")
 

@@ -7,27 +7,21 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
+from idemrun.batch import reported
 from idemrun.batch.columns import JSON_LINES, REPORTED, Columns
 from idemrun.batch.formulas import defused
+from idemrun.batch.reported import UNKNOWN, ReportedItem
 from idemrun.batch.steps import Step
+from idemrun.command.job import Job
 from idemrun.core.errors import Refused, reason
 from idemrun.core.outcome import Outcome, Status
+from idemrun.ledger.ledger import Ledger
 from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import durable
 
-NOT_RUN, UNKNOWN = "not_run", "unknown"
-
 Column = tuple[str, int]  # a name, and how many columns before it have the same one
-
-
-class ReportedItem(NamedTuple):
-    key: str
-    status: str
-    id: str | None = None
-    exit: int | None = None
 
 
 class Report:
@@ -41,7 +35,7 @@ class Report:
         self._refuse_unfit(values)
         # Writing now proves that the file can be written. And after a power cut the file says
         # `unknown`, where an older report or `not_run` would deny that some rows had run.
-        self.write(UNKNOWN)
+        self.write()
 
     def _refuse_unfit(self, values: Values) -> None:
         given, there = self._given, _stat(self._given)
@@ -79,19 +73,21 @@ class Report:
         """List the step as `unknown`. That stays if a signal ends the batch before `note`."""
         self._results.append(ReportedItem(step.key, UNKNOWN))
 
-    def note(self, step: Step, outcome: Outcome) -> None:
-        key, status, record = step.key and outcome.key, str(outcome.status), outcome.record
-        if outcome.ending and outcome.ending.signal and not outcome.ending.started:
-            self._results[-1] = ReportedItem(key, NOT_RUN)
-            return
-        if outcome.status is Status.FAILED and record and not record.settled and not step.always:
-            status = Status.IN_DOUBT.value  # `failed` would invite someone to do it again by hand.
-        made = outcome.done or outcome.status is Status.UNRECORDED
-        self._results[-1] = ReportedItem(
-            key, status, outcome.remote_id if made else None, outcome.exit
-        )
+    def note(
+        self,
+        step: Step,
+        outcome: Outcome,
+        job: Job | None = None,
+        ledger: Ledger | None = None,
+        exit: int | None = None,
+    ) -> None:
+        """`exit` is the item's exit status, where that is not the outcome's own."""
+        key, exit = step.key and outcome.key, outcome.exit if exit is None else exit
+        self._results[-1] = reported.item(key, outcome, job, ledger, exit)
 
-    def write(self, unreached: str = NOT_RUN) -> None:
+    def write(self, is_of_a_run: bool = False) -> None:
+        """A step that was not reached is `not_run` in the report of a run, and else `unknown`."""
+        unreached = Status.NOT_RUN.value if is_of_a_run else UNKNOWN
         lines = zip(self._listed(), self._each_result(unreached), strict=True)
         name = self._given.lower()
         if name.endswith(JSON_LINES):
@@ -129,8 +125,7 @@ class Report:
             at = places[step.row.columns] if step.row and step.is_row else [0]
             for place, (_, cell) in zip(at, _input_cells(step), strict=True):
                 cells[place] = cell
-            cells += (result.key, result.status, result.id or "")
-            writer.writerow((*map(defused, cells), result.exit))
+            writer.writerow(map(defused, (*cells, *result.cells())))
         # Without a byte order mark, Excel or an --encoding would misread a cell and its key alike.
         # If the report were then used as input, that row would run as a new one.
         data = raw.getvalue()

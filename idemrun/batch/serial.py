@@ -13,6 +13,7 @@ from idemrun.command.run_job import ask_after_failure, dry_run_job, was_stopped
 from idemrun.command.signals import inbox
 from idemrun.command.tries import Tried, with_retries
 from idemrun.core import ids
+from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import MissingId, Refused
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
@@ -95,7 +96,8 @@ class Serial:
     def _remember(self, step: Step, outcome: Outcome) -> None:
         if step.name:
             variable = id_variable(step.name)
-            self._ids[variable] = (outcome.done and ids.usable(outcome.remote_id)) or ""
+            is_on_record = outcome.done or outcome.is_recorded_done
+            self._ids[variable] = (is_on_record and ids.usable(outcome.remote_id)) or ""
             self._origins[variable] = step._replace(key=outcome.key)
 
     def _is_done(self, step: Step, job: Job) -> bool:
@@ -170,3 +172,31 @@ class Serial:
             outcome = changes.compared(step, job, outcome)
         self._remember(step, outcome)
         return outcome, executable
+
+    def start_settling(self, steps: list[Step], tell: Callable[[Notice], None]) -> None:
+        """Before reconciling: let the steps that are in doubt wait out --settle together."""
+        from idemrun.command.reconcile_job import start_settling
+
+        for ledger in self._ledgers.values():
+            start_settling(
+                [s.key for s in steps if s.key and self.ledger(s) is ledger], ledger, tell
+            )
+
+    def pass_over(self, step: Step) -> None:
+        """Note that a step has no id to hand on, since it was neither run nor asked about."""
+        self._remember(step, Outcome(Status.NOT_RUN, step.key))
+
+    def reconcile(self, step: Step, job: Job, tell: Callable[[Notice], None] | None) -> Outcome:
+        """What the check says of the step. With no `tell`, nothing is written."""
+        from idemrun.command.reconcile_job import reconcile_job
+
+        unknown = [name for name, remote_id in self._ids.items() if not remote_id]
+        if lacking := changes.id_needed_by_check(step, job, unknown):
+            outcome = reconcile_job(job._replace(question=None), self.ledger(step), tell)
+            why = f"it needs ${lacking}, and that step's id is not on record"
+            outcome = outcome._replace(verdict=Verdict(Answer.UNKNOWN, (why,)))
+        else:
+            outcome = reconcile_job(changes.unwatched(job, unknown), self.ledger(step), tell)
+        outcome = changes.compared(step, job, outcome)
+        self._remember(step, outcome)
+        return outcome

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from idemrun.checks.question import Question
 from idemrun.core.decision import Answer, Verdict
-from idemrun.core.record import Record
+from idemrun.core.record import CLEARED, Record
 
 AskAboutPeriod = Callable[[str, Record | None], Verdict]
 
@@ -20,14 +20,14 @@ def ask_warily(
 
     Such a check may still be a script that reads the period. Its "there" counts if it says "absent"
     for `control`, a period far in the future. Nothing can vouch for its "absent", so that answer
-    does not end a doubt.
+    neither ends a doubt nor contradicts a `done` record.
     """
     verdict = ask(period, earlier)
     if _names_period(question, period):
         return verdict
     if verdict.answer is Answer.THERE and ask(control, None).answer is not Answer.ABSENT:
         why = f'it says "there", but not "absent" for {control}, which is yet to come'
-    elif verdict.answer is Answer.ABSENT and earlier and not earlier.settled:
+    elif verdict.answer is Answer.ABSENT and earlier and earlier.state != CLEARED:
         why = 'it says "absent", but names no period'
     else:
         return verdict

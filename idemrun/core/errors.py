@@ -66,7 +66,11 @@ class NoLedger(Refused):
         self.place = place
 
 
-class OtherArguments(Refused):
+class Changed(Refused):
+    """The key is done, but with another command, row, variable or input."""
+
+
+class OtherArguments(Changed):
     """The key is done, but for another command than this one."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from idemrun.core import errors
 from idemrun.core.decision import Answer, Standing, Verdict
-from idemrun.core.record import READING, Record
+from idemrun.core.record import DONE, READING, Record
 
 
 class Status(StrEnum):
@@ -20,6 +20,9 @@ class Status(StrEnum):
     UNRECORDED = "unrecorded"
     REFUSED = "refused"
     WOULD_RUN = "would_run"
+    # Only reconciling gives these two.
+    NOT_RUN = "not_run"
+    MISSING = "missing"  # it is recorded as done, but the check does not find it
 
 
 _EXIT = {
@@ -27,6 +30,7 @@ _EXIT = {
     Status.CANNOT_TELL: errors.NOT_NOW,
     Status.OTHER_SUCCEEDED: errors.NOT_NOW,
     Status.IN_DOUBT: errors.IN_DOUBT,
+    Status.MISSING: errors.IN_DOUBT,
     Status.UNRECORDED: errors.UNRECORDED,
     Status.REFUSED: errors.REFUSED,
 }
@@ -78,6 +82,11 @@ class Outcome(NamedTuple):
         is_unlike = self.verdict.answer in (Answer.OTHER, Answer.PARTLY)
         denies = self.row is Standing.DONE_UNCONFIRMED or is_unlike
         return denies and self.status is Status.IN_DOUBT
+
+    @property
+    def is_recorded_done(self) -> bool:
+        """Whether its record says `done`, even if a check or --strict has something against it."""
+        return self.record is not None and self.record.state == DONE
 
     @property
     def remote_id(self) -> str | None:

@@ -4,11 +4,12 @@ Nothing runs. The record takes on the present fingerprint, so that only a later 
 A caller asks for this with `Action.accepts_changes`, and learns of it from `Outcome.accepted`.
 """
 
-from idemrun.core import keys
 from idemrun.core.action import Action
 from idemrun.core.record import Record
 from idemrun.engine import changed_inputs
 from idemrun.system import host
+
+_FORMER = "formerFingerprint"  # in an event of the history
 
 
 def accepted(done: Record, action: Action) -> Record:
@@ -17,16 +18,16 @@ def accepted(done: Record, action: Action) -> Record:
         program=action.program, fingerprint=action.fingerprint, command=action.command
     )
     return record.logged(
-        f"accepted a change of {_what_changed(done, action)}",
+        f"accepted a change of {changed_inputs.content_changed(action, done) or 'the command'}",
         host.stamp(),
         note=action.note,
         fingerprint=action.fingerprint,
-        formerFingerprint=done.fingerprint,
+        **{_FORMER: done.fingerprint},
     )
 
 
-def _what_changed(done: Record, action: Action) -> str:
-    """A row's cells are in the command too, so a changed row may hide a changed command."""
-    if keys.JOINT in (action.fingerprint or "") and changed_inputs.values_differ(action, done):
-        return action.watched.values or "its values"
-    return "the command or its input" if action.watched.inputs else "the command"
+def has_accepted_change(record: Record) -> bool:
+    """Whether a change was accepted since the latest attempt."""
+    return any(
+        _FORMER in event and event.get("attemptId") == record.attempt_id for event in record.history
+    )

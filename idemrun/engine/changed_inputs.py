@@ -60,6 +60,26 @@ def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdic
     return verdict._replace(warnings=(*verdict.warnings, *warnings))
 
 
+def content_changed(action: Action, done: Record) -> str | None:
+    """What differs from the time when the key was done, in words, as far as its fingerprint shows.
+
+    Where there is a row, the row is the content, and a new command alone is no change to it.
+    """
+    if done.fingerprint in (None, action.fingerprint) or action.fingerprint is None:
+        return None
+    differ = values_differ(action, done)
+    if differ:
+        return action.watched.values or "a value"
+    if differ is None or _changed_inputs(action, done):
+        return "the command or its input" if action.watched.inputs else "the command"
+    return None
+
+
+def since_done(action: Action, done: Record) -> str | None:
+    """What has changed that could make the check miss the effect of the `done` record."""
+    return content_changed(action, done) or _changed_values(action, done)
+
+
 def values_differ(action: Action, record: Record) -> bool | None:
     """Whether the row or variables differ. None if the record's fingerprint does not cover any."""
     ours, theirs = ((each.fingerprint or "").partition(keys.JOINT)[2] for each in (action, record))

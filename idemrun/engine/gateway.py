@@ -38,21 +38,31 @@ def begin(
     way. It is SKIPPED, OTHER_SUCCEEDED, IN_DOUBT or BUSY. A refusal is returned as an outcome too,
     never raised.
     """
-    action, deadline, is_waiting = gate.marked(action), time.monotonic() + action.wait, False
+    action = gate.marked(action)
     try:
-        while True:
-            begun = _begin_now(action, ledger, check, caller, gate)
-            if isinstance(begun, Attempt) or begun.status is not Status.BUSY:
-                return begun
-            # From inside the busy key's own attempt, we would be waiting for ourselves.
-            if time.monotonic() >= deadline or caller.is_inside(ledger.mark(begun.key)):
-                return begun
-            if not is_waiting:
-                caller.tell(WaitingForKey(action.wait))
-                is_waiting = True
-            _wait_for(begun.key, ledger, caller, deadline)
+        return waiting_while_busy(
+            action, ledger, caller, lambda: _begin_now(action, ledger, check, caller, gate)
+        )
     except Refused as error:
         return Outcome(Status.REFUSED, action.key, error=error)
+
+
+def waiting_while_busy(
+    action: Action, ledger: Ledger, caller: Caller, decide_now: Callable[[], T]
+) -> T:
+    """Decide again while the outcome is BUSY, for as long as the action is willing to wait."""
+    deadline, is_waiting = time.monotonic() + action.wait, False
+    while True:
+        decided = decide_now()
+        if not isinstance(decided, Outcome) or decided.status is not Status.BUSY:
+            return decided
+        # From inside the busy key's own attempt, we would be waiting for ourselves.
+        if time.monotonic() >= deadline or caller.is_inside(ledger.mark(decided.key)):
+            return decided
+        if not is_waiting:
+            caller.tell(WaitingForKey(action.wait))
+            is_waiting = True
+        _wait_for(decided.key, ledger, caller, deadline)
 
 
 def _wait_for(key: str, ledger: Ledger, caller: Caller, deadline: float) -> None:
@@ -128,7 +138,7 @@ def _ask_about(
     return found._replace(status=Status.SKIPPED if gate.is_once else Status.OTHER_SUCCEEDED)
 
 
-def settle(action: Action, ledger: Ledger, check: Check, caller: Caller) -> Outcome:
+def settle(action: Action, ledger: Ledger, check: Check | None, caller: Caller) -> Outcome:
     """Record what the check says, as far as the table allows, and start nothing."""
     return decide(
         action, ledger, check, caller, lambda held, found, _: _clear(action, ledger, held, found)

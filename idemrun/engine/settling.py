@@ -4,17 +4,29 @@ That time counts from the end of an attempt, and only as far as this host can pr
 passed. So each end is noted first. The first key then waits, and the others have waited with it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 
 from idemrun.core.decision import Life
-from idemrun.core.errors import Busy, Conflict, Refused
+from idemrun.core.errors import Busy, Conflict, DamagedCopy, Refused, Unreadable
 from idemrun.engine import inquiry
 from idemrun.ledger.ledger import Ledger
 from idemrun.system.caller import Caller
 
 _AT_ONCE = 100  # each key that is held takes a file descriptor
 _NOT_OVER = (Life.ALIVE, Life.MOVED)
+
+
+def not_settled(keys: Sequence[str], ledger: Ledger) -> list[str]:
+    """Those of the keys whose attempts are in doubt or alive."""
+    found = []
+    ledger.read_ahead(keys)
+    for key in keys:
+        with suppress(Unreadable, DamagedCopy):
+            if (record := ledger.read_cached(key).record) and not record.settled:
+                found.append(key)
+    ledger.read_ahead(keys)  # for the caller, who is about to read them all again
+    return found
 
 
 def start(keys: Iterable[str], ledger: Ledger, caller: Caller) -> None:

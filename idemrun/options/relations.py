@@ -84,6 +84,8 @@ ACTION: tuple[Conflict, ...] = (
     Excludes(table.CONTAINS_FILE, table.ANY_OUTPUT),
     Excludes(table.CHECK, table.CREATES),
     Excludes(table.ID_REGEX, table.ID_JSON),
+    Excludes(table.RECONCILE, table.ACCEPT_CHANGES),
+    Excludes(table.RECONCILE, table.MARK_APPLIED),
     Needs(table.TZ, table.PER),
     Needs(table.AT, table.PER),
     Needs(table.CATCH_UP, table.PER),
@@ -117,6 +119,11 @@ CATCH_UP = (
     _cannot_tell_periods_apart(table.CREATES),
     Excludes(table.CATCH_UP, table.SKIP_EXIT),
     Excludes(table.CATCH_UP, table.GITHUB),
+    Conflict(
+        lambda values: table.RECONCILE in values,
+        *(table.RECONCILE, " cannot go with ", table.CATCH_UP, "; name each period with "),
+        table.AT,
+    ),
     Conflict(
         lambda values: table.STEP in values and table.CONTENT not in values,
         *(table.CATCH_UP, " needs ", table.KEY, " or ", table.CONTENT),

@@ -225,6 +225,9 @@ TRIES = Option(
     lambda text: units.whole_number(text, 1, 1000),
 )
 MARK_APPLIED = flag("mark-applied", "For psql under --auto: write the witness, and run no SQL.")
+RECONCILE = flag(
+    "reconcile", "Start no command: ask the check, even about what is done, and record its answer."
+)
 ACCEPT_CHANGES = flag(
     "accept-changes", "Let done keys take on their present command, row and input. None runs again."
 )

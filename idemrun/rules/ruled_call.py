@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from idemrun.command.job import Job
 from idemrun.core import ids
+from idemrun.core.record import CLEARED
 from idemrun.core.units import timestamp
 from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series, SeriesGate
@@ -46,7 +47,7 @@ def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
     if job.question and job.question.shell:
         variables = {**call.variables, scripts.BEGAN: timestamp(time.time())}
         record = ledger.read(job.key).record if scripts.BEGAN in job.question.shell else None
-        if record and not record.settled and record.started_at:
+        if record and record.state != CLEARED and record.started_at:
             variables[scripts.BEGAN] = record.started_at
         data = rechecking.CallData(variables, job.command[1:], period=job.period)
         job = job._replace(question=data.bound(job.question))

@@ -5,7 +5,7 @@ Single runs, batches, guarded calls and `idemrun resolve` all stop with these.
 
 from idemrun.checks.question import Question
 from idemrun.core.action import Action
-from idemrun.core.decision import Answer, Standing
+from idemrun.core.decision import Answer, Standing, Verdict
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import FAILED
 from idemrun.ledger.ledger import Ledger
@@ -66,11 +66,15 @@ def _contradicted(outcome: Outcome, action: Action, ledger: Ledger, terms: Terms
 
 
 def _what_the_check_said(outcome: Outcome, action: Action, question: Question | None) -> list[str]:
-    verdict = outcome.verdict
+    evidence = outcome.verdict.evidence or tuple(_why_not_enough(outcome, action, question))
+    return evidence_and_advice(outcome.verdict._replace(evidence=evidence))
+
+
+def evidence_and_advice(verdict: Verdict) -> list[str]:
     # An agent is given no advice on how to read a check. It might follow the advice so that a dead
     # network counts as "absent" for every later call.
     advised = [verdict.advice] if verdict.advice and not recovery.is_guarded() else []
-    lines = [*(verdict.evidence or _why_not_enough(outcome, action, question)), *advised]
+    lines = [*verdict.evidence, *advised]
     return [f"  {'' if at else 'check:':8} {line}" for at, line in enumerate(lines)]
 
 

@@ -26,22 +26,57 @@ def exiting(box, *arguments):
 def test_every_item_has_its_id_or_the_reason_why_not(box):
     exiting(box, "00").expect(0)
     exiting(box, *OUT, "--keep-going", "00", "0", "7", "0", "9", "000").expect(9)
+    first, second = (box.record(key)["createdAt"] for key in ("k00", "k0"))
     assert (box.work / "out.csv").read_text().splitlines() == [
-        "item,idemrun_key,idemrun_status,idemrun_id,idemrun_exit",
-        "00,k00,skipped,id00,0",
-        "0,k0,created,id0,0",
-        "7,k7,failed,,7",
-        "0,k0,skipped,id0,0",
-        "9,k9,in_doubt,,9",
-        "000,k000,not_run,,",
+        "item,idemrun_key,idemrun_status,idemrun_id,idemrun_exit,"
+        "idemrun_done_at,idemrun_changed,idemrun_detail",
+        f"00,k00,skipped,id00,0,{first},,",
+        f"0,k0,created,id0,0,{second},,",
+        "7,k7,failed,,7,,,exited 7: id7",
+        f"0,k0,skipped,id0,0,{second},,",
+        "9,k9,in_doubt,,9,,,exited 9: id9",
+        "000,k000,not_run,,,,,",
     ]
     exiting(box, "--report", "out.jsonl", "-n", "0", "9", "1").expect(122)
     lines = map(json.loads, (box.work / "out.jsonl").read_text().splitlines())
     assert [list(line.values()) for line in lines] == [
-        ["0", "k0", "skipped", "id0", 0],
-        ["9", "k9", "in_doubt", None, 122],
-        ["1", "k1", "would_run", None, 0],
+        ["0", "k0", "skipped", "id0", 0, second, False, None],
+        ["9", "k9", "in_doubt", None, 122, None, None, "exited 9: id9"],
+        ["1", "k1", "would_run", None, 0, None, None, None],
     ]
+
+
+def test_a_row_that_is_not_what_was_paid_is_marked(box):
+    pay(box, "email,amount\na,60\nb,5\n").expect(0)
+    for more, status in (((), 0), (("--dry-run",), 0), (("--strict",), 125)):
+        pay(box, "email,amount\nb,5\na,600\n", *OUT, *more).expect(status)
+        marks = [(row["idemrun_id"], row["idemrun_changed"]) for row in report(box)]
+        assert marks == [("id-b", ""), ("id-a", "true")]
+    pay(box, "email,amount\na,60\n", *OUT, words=("{email}", "--new-flag")).expect(0)
+    assert report(box)[0]["idemrun_changed"] == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "shows_reply"),
+    [((), True), (("--no-evidence",), False), (("--keep-output", "0"), False)],
+)
+def test_a_rejected_row_has_its_status_and_the_start_of_the_reply(box, api, options, shows_reply):
+    api.on_post = lambda *_: (422, "no such account;=cmd|' /C calc'!A0" + "x" * 9000)
+    line = ("batch", "-k", "{item}", "--http", *OUT, *options, "a")
+    for more, status in (((), 22), (("--dry-run",), 0)):  # the second rebuilds it from the ledger
+        box.run(*line, *more, "--", "curl", "-sS", api.url, "-d", "{item}").expect(status)
+        detail = report(box)[0]["idemrun_detail"]
+        assert detail.startswith("got HTTP 422") and len(detail) < 400
+        assert ("no such account;'=cmd" in detail) == shows_reply
+
+
+def test_stderr_stays_out_of_it(box):
+    leak = ("--", "sh", "-c", "echo token >&2; exit 3")
+    check = ("--check", "echo token $IDEMRUN_ITEM >&2; exit 3")
+    box.run("batch", "-k", "{item}", *OUT, "a", *leak).expect(3)
+    assert report(box)[0]["idemrun_detail"] == "exited 3"
+    box.run("batch", "-k", "{item}", *OUT, *check, "a", *leak).expect(122)
+    assert report(box)[0]["idemrun_detail"] == "exited 3; check: the check exited 3"
 
 
 def stopped_at_the_second(box, *options):
@@ -74,6 +109,9 @@ def test_a_power_cut_leaves_no_claim_that_a_row_did_not_run(box):
     stopped_at_the_second(box, *OUT)[0].crash()
     assert statuses(box) == ["unknown"] * 3
     assert sorted(os.listdir(box.work)) == ["out.csv", "pay.csv"]
+    line = ("batch", "--rows", "pay.csv", "--key", "{email}", *OUT)
+    box.run(*line, "--dry-run", "--", "true").expect(122)
+    assert statuses(box) == ["skipped", "in_doubt", "would_run"]
 
 
 def test_it_is_whole_after_a_refusal(box):

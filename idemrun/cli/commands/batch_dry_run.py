@@ -33,7 +33,8 @@ def dry_run(steps: list[Step], serial: Serial, report: "Report | None") -> int:
         is_premature |= batch_table.PLAN in step.values and outcome.status is Status.WOULD_RUN
         if report:
             report.begin(step)
-            report.note(step, Outcome(Status.WOULD_RUN, job.key) if awaits_an_id else outcome)
+            noted = Outcome(Status.WOULD_RUN, job.key) if awaits_an_id else outcome
+            report.note(step, noted, job, None if step.always else serial.ledger(step))
         if step.always:
             where = {"executable": executable, "directory": host.working_directory()}
             found = (

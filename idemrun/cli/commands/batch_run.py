@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from idemrun.batch.check_variables import refuse_unset_variables
 from idemrun.batch.serial import Serial, may_pass
 from idemrun.batch.steps import Step
 from idemrun.cli.commands import ledgers
@@ -32,16 +33,21 @@ _PROGRESS_WORDS = {
 
 
 def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None) -> int:
-    """Run steps that have been validated, or show their dry run, and return the exit status.
+    """Run steps that have been validated, show their dry run, or reconcile them.
 
-    If a signal stopped the batch, this process dies of the same signal. A `refusal` stops the batch
-    before its first step, with a report that says so.
+    Returns the exit status. If a signal stopped the batch, this process dies of the same signal. A
+    `refusal` stops the batch before its first step, with a report that says so.
     """
     steps = [step for step in listed if not step.repeats]
+    refuse_unset_variables(steps)
+    if reconciles := table.RECONCILE in values:
+        from idemrun.cli.commands import batch_reconcile
+
+        batch_reconcile.refuse_without_check(steps)
     if keyed := next((step for step in steps if not step.always), None):
         ledgers.warn_if_ledger_is_unsafe(keyed.values)
-    dry, tally, report = table.DRY_RUN in values, Tally(len(steps)), None
-    if not dry:
+    runs, tally, report = not (reconciles or table.DRY_RUN in values), Tally(len(steps)), None
+    if runs:
         recorder.take_over()
     if batch_table.REPORT in values:
         from idemrun.batch.report import Report
@@ -51,7 +57,9 @@ def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None
         if refusal:
             raise refusal
         with closing(Serial(steps)) as serial:
-            if dry:
+            if reconciles:
+                tally.status = batch_reconcile.reconcile(steps, serial, values, report)
+            elif not runs:
                 from idemrun.cli.commands.batch_dry_run import dry_run
 
                 tally.status = dry_run(steps, serial, report)
@@ -63,18 +71,18 @@ def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None
         tally.signal = stop.signal
         tally.stopped = f"by {signal_names.name(stop.signal)}"
     finally:
-        written = report is None or _write_report(report)
-    if not dry and (tally.status or tally.signal or table.QUIET not in values):
+        written = report is None or _write_report(report, runs)
+    if runs and (tally.status or tally.signal or table.QUIET not in values):
         streams.say(*tally.summary())
     if tally.signal:
         recorder.die_of(tally.signal)
     return tally.status or (0 if written else UNRECORDED)
 
 
-def _write_report(report: "Report") -> bool:
+def _write_report(report: "Report", runs: bool) -> bool:
     inbox.defer()  # a second Ctrl-C must not cost the report
     try:
-        report.write()
+        report.write(is_of_a_run=runs)
     except Refused as error:
         streams.say(str(error), "The ledger has the results: the same command writes it again.")
         return False
@@ -109,7 +117,7 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
         except Refused as error:  # by the step's rule, or a file has gone since it was validated
             if report:
                 report.begin(step)
-                report.note(step, Outcome(Status.REFUSED, step.key))
+                report.note(step, Outcome(Status.REFUSED, step.key, error=error))
             outcomes.report_refusal(error, table.JSON in step.values)
             return tally.stop(step.where, REFUSED)
         tally.begin(job.key)
@@ -123,7 +131,7 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
             outcome = outcomes.with_id_to_print(outcome, job, step.values)
             tried = tried._replace(outcome=outcome)
         if report:
-            report.note(step, outcome)
+            report.note(step, outcome, job, None if step.always else serial.ledger(step))
         if passed := may_pass(step, outcome):
             tally.count(outcome, time.monotonic() - started, tried.ran)
         _print_step(step, tried, job, serial, tally)

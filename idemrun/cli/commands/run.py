@@ -57,6 +57,10 @@ def _actions(values: Values, command: tuple[str, ...]) -> list[_Action]:
 def _run_in_series(actions: list[_Action], values: Values) -> int:
     """Return the exit status. If a signal killed the command, die of the same signal."""
     with closing(ledgers.open_ledger(values)) as ledger:
+        if table.RECONCILE in values:
+            from idemrun.cli.commands.run_reconcile import reconcile
+
+            return reconcile([job(ledger) for job, _ in actions], ledger, values)
         if table.DRY_RUN in values:
             statuses = [_show_dry_run(job(ledger), ledger, own) for job, own in actions]
             return next(filter(None, statuses), 0)

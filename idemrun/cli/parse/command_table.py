@@ -34,7 +34,7 @@ class Command(NamedTuple):
 _ACTION_GROUPS: dict[str, Sequence[Option[object]]] = {
     "Key": table.IDENTITY,
     "Rule": table.RULING,
-    "Check": (*table.CHECKING, *table.VERIFYING),
+    "Check": (*table.CHECKING, *table.VERIFYING, table.RECONCILE),
     "Running": (*table.RUNNING, table.TRIES),
     "Record": (table.LEDGER, *table.RECORD, table.ACCEPT_CHANGES, table.MARK_APPLIED),
 }

@@ -11,7 +11,7 @@ from idemrun.wording import evidence_lines
 
 
 def publish(outcome: Outcome, lines: list[str]) -> None:
-    if outcome.status in (Status.UNRECORDED, Status.IN_DOUBT):
+    if outcome.status in (Status.UNRECORDED, Status.IN_DOUBT, Status.MISSING):
         text = "%0A".join(
             printable(line).replace("%", "%25")
             for line in (f"{outcome.key}: {lines[0]}", *evidence_lines.without_evidence(lines[1:]))

@@ -17,6 +17,7 @@ from idemrun.rules.registries.line_secrets import Secrets
 from idemrun.rules.ruled_call import RuledCall
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_DONE_WITH_OTHER_BYTES = "this key is recorded as done, but not with these bytes"
 
 
 class CannotAsk(Exception):
@@ -97,7 +98,8 @@ def _verdict(
     upload: Upload, fingerprint: str, environment: dict[str, str], earlier: Record | None
 ) -> Verdict:
     is_done = earlier is not None and earlier.state == DONE
-    why_asked = ("this key is recorded as done, but not with these bytes",) if is_done else ()
+    has_other_bytes = is_done and earlier and earlier.fingerprint != fingerprint
+    why_asked = (_DONE_WITH_OTHER_BYTES,) if has_other_bytes else ()
     try:
         found = upload.look_up(environment)
     except CannotAsk as error:
