@@ -103,7 +103,7 @@ def test_without_bash_the_check_runs_in_sh(box):
 def test_cant_tell_gives_status_stderr_and_the_option(box):
     check = "echo no such thing >&2; echo private; exit 4"
     stopped = box.run("-k", "k", "-q", "--check", check, "--", "true").expect(121)
-    for part in ("exited 4", "no such thing", "--absent-on 4", "not run"):
+    for part in ("exited 4", "no such thing", "--absent-on is only for", "not run"):
         assert part in stopped.stderr
     assert stopped.stdout == ""
 

@@ -17,7 +17,7 @@ def limited(box, limits, *arguments, **options):
     return box.spawn("sh", "-c", f'{limits}; exec "$@"', "sh", IDEMRUN, *arguments, **options)
 
 
-@pytest.mark.parametrize("kibibytes", [60_000, 500_000])
+@pytest.mark.parametrize("kibibytes", [60_000, pytest.param(500_000, marks=pytest.mark.thorough)])
 def test_output_that_cannot_be_held_is_printed_and_ends_the_tries(box, kibibytes):
     script = f"head -c 200000 /dev/zero >&2; head -c {SIZE} /dev/zero; exit 3"
     line = ("-k", "k", "--tries", "3", "--keep-output", "0", "--no-effect-on", "3")

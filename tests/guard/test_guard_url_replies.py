@@ -28,7 +28,9 @@ def web(box):
         yield server
 
 
-@pytest.fixture(params=["curl -s -d a=1 $URL", "gh api $URL -f a=1"])
+@pytest.fixture(
+    params=["curl -s -d a=1 $URL", pytest.param("gh api $URL -f a=1", marks=pytest.mark.thorough)]
+)
 def post(request, box, web):
     if request.param.startswith("gh"):
         need("gh")
@@ -63,6 +65,7 @@ def test_the_body_of_a_500_clears_nothing(box, web, post):
     assert len(web.effects) == 1
 
 
+@pytest.mark.thorough
 def test_a_needed_id_is_found_in_a_saved_reply_and_may_not_be_thrown_away(box, web):
     ruled = guard(box, "rules: [{name: url, need-id: true, id-json: id}]")
     ruled.run("curl -s -d a -o /dev/null $URL").expect(125)
@@ -72,6 +75,7 @@ def test_a_needed_id_is_found_in_a_saved_reply_and_may_not_be_thrown_away(box, w
     assert len(web.requests) == 2
 
 
+@pytest.mark.thorough
 def test_ignored_headers_and_signatures_do_not_count(box, web):
     text = 'curl -s -d a -H "Idempotency-Key: $N" -H "x-stamp-a: $N" -H "CB-ACCESS-SIGN: $N" $URL'
     guard(box).run(text, env={"N": 1}).expect(0)
