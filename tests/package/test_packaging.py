@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import tomllib
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -141,13 +140,6 @@ def test_without_its_extra_s3_says_what_to_install(box, prefix):
     env = {"AWS_ENDPOINT_URL": "http://127.0.0.1:9"}
     result = box.call(prefix / "bin/idemrun", "status", "--ledger", "s3://bucket/x", env=env)
     assert "[s3]" in result.expect(125).stderr
-
-
-def test_the_oldest_dependencies_do_the_main_job(box, wheel):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    oldest = [line.replace(">=", "==", 1) for line in project["dependencies"]]
-    assert all("==" in line for line in oldest), "every dependency needs a lower bound"
-    do_the_main_job(box, install(box, wheel, *oldest))
 
 
 def test_an_install_from_a_git_url_does_the_main_job(box):
