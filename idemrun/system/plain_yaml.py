@@ -20,6 +20,7 @@ _ESCAPES = {
 }
 _UNESCAPED = {letter: char for char, letter in _SHORT_ESCAPES.items()}
 _LONGEST_NAME = 100  # YAML limits the length of a name that shares a line with its value
+_PIECE = 64 * 1024  # characters
 
 _QUOTED = r'"(?:[^"\\\0-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]++|\\[0abtnvfre"\\NLP])*+"'
 _NAME = r"([A-Za-z0-9]{1,99}):(?: (?=.)|$)"
@@ -31,44 +32,52 @@ Plain = str | list["Plain"] | dict[str, "Plain"]
 
 def dump(fields: Mapping[str, object], only_ascii: bool = False) -> bytes:
     """The fields as YAML. Text is double-quoted, since no other style can hold every text."""
-    text = "".join([f"{line}\n" for line in _lines(fields)])
-    # Python's escapes for characters that are not ASCII are also YAML's.
-    return text.encode("ascii", "backslashreplace") if only_ascii else text.encode()
+    return "".join([f"{line}\n" for line in _lines(fields, only_ascii)]).encode()
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: str, only_ascii: bool) -> str:
+    # One emoji makes Python hold every character of a text in four bytes. So a long text is escaped
+    # a piece at a time, and only the escaped form is copied whole.
+    pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+    return f'"{"".join([_escaped(piece, only_ascii) for piece in pieces])}"'
+
+
+def _escaped(text: str, only_ascii: bool) -> str:
     if not text.isascii():  # bytes that were not UTF-8 are stored as the text of their escapes
         text = text.encode(errors="backslashreplace").decode()
-    is_plain = text.isprintable() and '"' not in text and "\\" not in text
-    return f'"{text if is_plain else text.translate(_ESCAPES)}"'
+    if not text.isprintable() or '"' in text or "\\" in text:
+        text = text.translate(_ESCAPES)
+    # Python's escapes for characters that are not ASCII are also YAML's.
+    return text.encode("ascii", "backslashreplace").decode() if only_ascii else text
 
 
-def _on_one_line(value: object) -> str | None:
+def _on_one_line(value: object, only_ascii: bool) -> str | None:
     """None for a list or a mapping that has something in it."""
     if isinstance(value, str):
-        return _quoted(value)
+        return _quoted(value, only_ascii)
     if isinstance(value, int | float):
         return str(value).lower()
     return None if value else "{}" if isinstance(value, Mapping) else "[]"
 
 
-def _lines(collection: object) -> Iterator[str]:
+def _lines(collection: object, only_ascii: bool) -> Iterator[str]:
     if isinstance(collection, Mapping):
         for name, value in collection.items():
-            name = name if name.isascii() and name.isalnum() else _quoted(name)
+            name = name if name.isascii() and name.isalnum() else _quoted(name, only_ascii)
             if len(name) > _LONGEST_NAME:
                 yield f"? {name}"
                 name = ""
-            if line := _on_one_line(value):
+            if line := _on_one_line(value, only_ascii):
                 yield f"{name}: {line}"
             else:
                 yield f"{name}:"
                 indent = "  " if isinstance(value, Mapping) else ""
-                yield from [indent + line for line in _lines(value)]
+                yield from [indent + line for line in _lines(value, only_ascii)]
     else:
         assert isinstance(collection, list | tuple)
         for item in collection:
-            first, *rest = [line] if (line := _on_one_line(item)) else _lines(item)
+            line = _on_one_line(item, only_ascii)
+            first, *rest = [line] if line else _lines(item, only_ascii)
             yield f"- {first}"
             yield from [f"  {line}" for line in rest]
 
