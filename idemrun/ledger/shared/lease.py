@@ -72,10 +72,10 @@ def life_without_watching(record: Record, here: Life | None) -> Life | None:
 
     `here` is what the attempt's live file shows, if that file is on this host.
     """
-    if here is Life.ALIVE:
+    if here:
         return here
     if record.state != ATTEMPTING:
-        return (here or gone_quiet(record)) if LEFTOVERS in record.details else Life.DEAD
+        return gone_quiet(record) if LEFTOVERS in record.details else Life.DEAD
     # An end time means that an earlier watch saw the lease run out; a renewal would have removed
     # it. A record with no lease came from a local ledger, so nobody will renew it.
     return gone_quiet(record) if record.ended_at or not record.lease else None

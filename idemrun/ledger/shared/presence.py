@@ -14,12 +14,13 @@ from contextlib import suppress
 
 from idemrun.core.decision import Life
 from idemrun.core.errors import Busy
-from idemrun.core.record import Record
+from idemrun.core.record import ATTEMPTING, Record
 from idemrun.ledger.shared import lease_observations
-from idemrun.system import durable, lineage, locks
+from idemrun.system import durable, lineage, locks, mounts
 from idemrun.system.home import Home
 
 _OURS = re.compile(r"[0-9a-f]{16}\.(?:seen|lock|[0-9a-f]{32}\.live)")
+LIVE_FILE = "liveFile"  # a detail of an attempt: the identity of the file that it locked
 
 
 def _live_name(identity: str, record: Record) -> str:
@@ -33,12 +34,33 @@ def _is_held(path: str) -> bool:
     return os.path.exists(path)
 
 
-def life(home: Home, identity: str, record: Record) -> Life | None:
-    """Whether the attempt's processes are alive, or None if it left no live file on this host."""
-    for directory in home.existing("live"):
-        if os.path.exists(path := f"{directory}/{_live_name(identity, record)}"):
-            return Life.ALIVE if _is_held(path) else Life.DEAD
+def _live_file(home: Home, identity: str, record: Record) -> str | None:
+    paths = (f"{directory}/{_live_name(identity, record)}" for directory in home.existing("live"))
+    return next(filter(os.path.exists, paths), None)
+
+
+def _file_identity(path: str | None) -> str | None:
+    """No copy of the file has the same, and nor has the file itself as another host sees it."""
+    with suppress(OSError):
+        if path and not mounts.has_unsure_locks(mounts.file_system(path)):
+            return f"{mounts.mount_id(path)}/{os.stat(path).st_ino}"
     return None
+
+
+def life(home: Home, identity: str, record: Record) -> Life | None:
+    """Whether the attempt's processes are alive, or None if no live file on this host can tell.
+
+    A state directory may have been copied while the attempt was at work, as into a CI cache. So an
+    attempt with no result is dead only if the very file that it locked is free.
+    """
+    if (path := _live_file(home, identity, record)) is None:
+        return None
+    if _is_held(path):
+        return Life.ALIVE
+    if record.state != ATTEMPTING:
+        return Life.DEAD
+    locked = record.details.get(LIVE_FILE)
+    return Life.DEAD if locked and locked == _file_identity(path) else None
 
 
 def _is_idle(path: str) -> bool:
@@ -99,6 +121,11 @@ class Presence:
         if self._key_lock:
             self._key_lock.release()
         return self._live_descriptor
+
+    def details(self) -> dict[str, str]:
+        """For the intent, once `begin` has been called."""
+        found = _file_identity(self._file)
+        return {LIVE_FILE: found} if found else {}
 
     def has_leftovers(self) -> bool:
         """Close our copy of the attempt's descriptor, and say whether a process still has one."""

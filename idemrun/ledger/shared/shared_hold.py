@@ -56,6 +56,7 @@ class SharedHold(Hold):
     def begin(self, intent: Record, lease: float) -> int | None:
         intent = intent._replace(lease=lease)
         descriptor = self._presence.begin(intent)
+        intent = intent.detailed(self._presence.details())
         if not self._presence.tracks:
             intent = intent.detailed({UNTRACKED: "true"})
         sent = self._claim(intent, lease)

@@ -1,6 +1,7 @@
 """Several hosts on one ledger: races, crashes, freezes and clocks."""
 
 import os
+import shutil
 import signal
 
 import psutil
@@ -96,6 +97,28 @@ def test_absent_frees_a_silent_key_only_with_settle(box, ledger):
     assert box.effects() == 0
     other.run("-k", "k", "--settle", "0", *box.CHECK, *box.effect()).expect(0)
     assert (box.effects(), ledger.record("k")["attempt"]) == (1, 2)
+
+
+@on("direct", "git", "s3")
+def test_a_host_sees_that_its_own_attempt_is_dead_without_watching(box, ledger):
+    box.crash("-k", "k", "--lease", "1h", after_effect=False)
+    assert box.run("status", "--json").expect(122).json["totals"]["in_doubt"] == 1
+    assert "watching" not in box.run("-k", "k", *box.effect()).expect(122).stderr
+    box.run("-k", "k", "--settle", "0", *box.CHECK, *box.effect()).expect(0)
+    assert ledger.record("k")["history"][1]["what"] == "found dead"
+    assert box.effects() == 1
+
+
+@on("direct")
+def test_a_copy_of_the_state_directory_does_not_show_an_attempt_to_be_dead(box, ledger):
+    gate, other = box.gate(), ledger.host("other")
+    owner = box.start("-k", "k", "--lease", "1h", *box.effect(first=gate.shell))
+    gate.wait()
+    shutil.copytree(box.home, other.home, dirs_exist_ok=True)
+    assert list(other.home.rglob("*.live"))
+    other.run("-k", "k", "--dry-run", *box.CHECK, *box.effect()).expect(121)
+    gate.open()
+    owner.finish().expect(0)
 
 
 @SHARED
