@@ -15,6 +15,8 @@ from idemrun.core.outcome import Outcome
 from idemrun.ledger.ledger import Ledger
 from idemrun.wording import tool_calls
 
+_LOGGER = logging.getLogger("idemrun")
+
 
 class OnStop(NamedTuple):
     """What the user's `on_stop=` makes of the text for the model."""
@@ -36,7 +38,9 @@ class ToolCall(FunctionCall):
     def _stopped(self, outcome: Outcome) -> Any:
         key, store = self._plan.action.key, self._ledger.store
         lines = tool_calls.stop_for_operator(key, outcome, store)
-        _log([f"{outcome.key}: {lines[0]}", *lines[1:]], self._check_error)
+        _log([f"{outcome.key}: {lines[0]}", *lines[1:]])
+        if self._check_error:  # its message may hold a secret
+            _LOGGER.debug("idemrun: the check raised this", exc_info=self._check_error)
         return self._on_stop.answer(tool_calls.stop_for_model(key, outcome, store))
 
     def _recalled(self, outcome: Outcome) -> Any:
@@ -57,5 +61,5 @@ def refused(error: Refused, on_stop: OnStop) -> object:
     return on_stop.answer(tool_calls.refusal_for_model(error))
 
 
-def _log(lines: list[str], cause: Exception | None = None) -> None:
-    logging.getLogger("idemrun").warning("idemrun: %s", "\n  ".join(lines), exc_info=cause)
+def _log(lines: list[str]) -> None:
+    _LOGGER.warning("idemrun: %s", "\n  ".join(lines))

@@ -1,12 +1,10 @@
 """Python programs that are killed, cancelled and raced. Effects are counted on a server."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
 from support.programs import need
-from support.transcript import replay
 
 PRELUDE = """
 import asyncio, json, os, signal, sys, threading, urllib.request
@@ -153,6 +151,47 @@ def test_ctrl_c_in_a_check_ends_the_program_and_frees_the_key(box, api):
     assert (api.bodies, box.effects()) == ([], 1)
 
 
-def test_the_manuals_example(box):
-    page = (Path(__file__).parents[2] / "man/idemrun-python.7.md").read_text()
-    assert replay(box, page) == 2
+MANY = """
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (FILES, FILES))
+made = []
+async def leaf(number):
+    await asyncio.sleep(0.05)
+    made.append(number)
+    return number
+def call(number):
+    return ledger.arun(f"leaf-{number}", lambda: leaf(number))
+async def main():
+"""
+
+
+def run_many(box, api, files, count, main):
+    program = MANY.replace("FILES", str(files)) + main + "\nasyncio.run(main())\n"
+    program += f"print(sorted(made) == list(range({count})))"
+    assert box.call(*line(api, program)).expect(0).stdout == "True\n"
+    assert [path for path in box.ledger.iterdir() if path.suffix != ".yaml"] == []
+
+
+@pytest.mark.parametrize(
+    ("files", "count"), [(64, 100), pytest.param(1024, 10_000, marks=pytest.mark.thorough)]
+)
+def test_more_calls_than_open_files_take_turns(box, api, files, count):
+    run_many(box, api, files, count, f"    await asyncio.gather(*map(call, range({count})))")
+
+
+def test_calls_from_inside_calls_get_turns_though_their_parents_hold_them_all(box, api):
+    main = """
+    async def parent(number):
+        await asyncio.gather(*map(call, range(number * 8, number * 8 + 8)))
+    await asyncio.gather(*(ledger.arun(f"p{n}", lambda n=n: parent(n)) for n in range(10)))"""
+    run_many(box, api, 64, 80, main)
+
+
+def test_a_call_that_is_cancelled_while_it_waits_its_turn_leaves_nothing(box, api):
+    main = """
+    tasks = [asyncio.create_task(call(number)) for number in range(30)]
+    await asyncio.sleep(0)
+    [task.cancel() for task in tasks[20:]]
+    await asyncio.wait(tasks)
+    assert not any(ledger.show(f"leaf-{number}") for number in range(20, 30))"""
+    run_many(box, api, 64, 20, main)

@@ -87,7 +87,7 @@ def test_doubt_does_not_stay_behind_when_the_new_calls_own_check_finds_the_effec
 
 
 @pytest.mark.parametrize("first", [{"keep_output": 0}, {"no_evidence": True}, {"recheck": False}])
-@through(*RECHECKING_ONCE)
+@through(*RECHECKING_ONCE, needing=["no-evidence"])
 def test_with_no_data_the_new_call_stops(box, front, first):
     front.crash("ann", after_effect=False, **ASKING | first)
     assert kept_data(box) == []

@@ -29,7 +29,7 @@ from support.front_ends.commands import (
     PlanStep,
     SingleRun,
 )
-from support.front_ends.function import PythonFunction
+from support.front_ends.function import FunctionToolOnce, PythonFunction, SerialFunction
 from support.front_ends.tool import McpCall, McpOnce
 
 __all__ = [
@@ -46,12 +46,13 @@ __all__ = [
 
 EVERY = (SingleRun, BatchItem, PlanStep, GuardedCall, PythonFunction, McpCall)
 # These ask the check as soon as an attempt has failed. The others leave that to the next run.
-ASKING_AT_ONCE = (KeepGoingItem, GuardedSerially, GuardedOnce, McpOnce)
+ASKING_AT_ONCE = (KeepGoingItem, GuardedSerially, GuardedOnce, McpOnce, SerialFunction)
 # These start no action while another one is in doubt.
 SERIAL = (BatchItem, KeepGoingItem, PlanStep, GuardedSerially, GuardedOnce, McpCall, McpOnce)
+SERIAL += (SerialFunction, FunctionToolOnce)
 # These keep their check's data under `recheck`, so that a later call can ask about an earlier one.
-RECHECKING_SERIALLY = (GuardedSerially, McpCall)
-RECHECKING_ONCE = (GuardedOnce, McpOnce)
+RECHECKING_SERIALLY = (GuardedSerially, McpCall, SerialFunction)
+RECHECKING_ONCE = (GuardedOnce, McpOnce, FunctionToolOnce)
 RECHECKING = (*RECHECKING_SERIALLY, *RECHECKING_ONCE)
 
 

@@ -1,4 +1,4 @@
-"""The driver for a function under `idemrun.Ledger.once`."""
+"""The driver for a function under `idemrun.Ledger.once` or `tool`."""
 
 import json
 
@@ -9,9 +9,27 @@ from support.sandbox import FUNCTION_CALLER
 
 class PythonFunction(FrontEnd):
     lacks = frozenset({"input", "need-id", "id-regex", "verify", "no-effect-if", "exists-if"})
+    decorator = "once"
 
     def launch(self, names, text, options):
         (name,) = names
         env = released.importing(self.program)
-        arguments = (name, text, json.dumps(options))
+        arguments = (self.decorator, name, text, json.dumps(options))
         return self.box.spawn(*FUNCTION_CALLER, *arguments, env=env, may_fork=True)
+
+
+class SerialFunction(PythonFunction):
+    """It always keeps its check's data, and has no option to say otherwise."""
+
+    lacks = PythonFunction.lacks | {"no-evidence"}
+    decorator = "serial"
+
+    def launch(self, names, text, options):
+        return super().launch(names, text, {n: v for n, v in options.items() if n != "recheck"})
+
+
+class FunctionToolOnce(SerialFunction):
+    decorator = "tool"
+
+    def finish(self, process):
+        return super().finish(process)._replace(status=None)

@@ -34,12 +34,20 @@ def look(name, text):
     return status == 0
 
 
-name, text, options = *sys.argv[1:3], json.loads(sys.argv[3])
+def decorator(**keywords):
+    ledger = idemrun.Ledger()
+    if kind == "once":
+        return ledger.once("post-{name}", **keywords)
+    keywords = {"task": "t", "step": "post", "content": lambda name, _: name, "wait": 0, **keywords}
+    if kind == "serial":
+        return ledger.once(serial=True, **keywords)
+    return ledger.tool(once=True, on_stop=sys.exit, **keywords)
+
+
+kind, name, text, options = *sys.argv[1:4], json.loads(sys.argv[4])
 check, harmless_status = options.pop("check", None), options.pop("no-effect-on", None)
 try:
-    once = idemrun.Ledger().once(
-        "post-{name}", check=check and look, no_effect_on=Rejected, **options
-    )
+    once = decorator(check=check and look, no_effect_on=Rejected, **options)
     print(once(post)(name, text))
 except idemrun.Error as error:
     print(error, file=sys.stderr)
