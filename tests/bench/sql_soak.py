@@ -2,10 +2,11 @@
 
     .venv-3.11/bin/python tests/bench/sql_soak.py [KILLS] [--seed N] [--release newest]
 
-Each round has its own key, whose script inserts two rows with a pause between them. After one kill
-in four, the ledger is deleted too. Recovery is the same line again, for as long as it exits 121:
-there is no check and no `resolve`. A run that ended before its kill is not counted as one. Exits 1
-if any key's rows are not there exactly once, or if a rerun ends in any other way.
+Each round has its own key, whose script inserts two rows with a pause between them. Three kills in
+ten are timed from the commit, and the others from the intent or the start. After one kill in four,
+the ledger is deleted too. Recovery is the same line again, for as long as it exits 121: there is no
+check and no `resolve`. A run that ended before its kill is not counted as one. Exits 1 if any key's
+rows are not there exactly once, or if a rerun ends in any other way.
 """
 
 import os
@@ -20,7 +21,7 @@ from contextlib import suppress
 import psutil
 import sql_rig
 
-from support.postgres_servers import USER
+from support.postgres_servers import USER, connect
 
 VICTIMS = ("psql", "recorder", "first pid", "whole group", "session", "server")
 WORK = """INSERT INTO effects VALUES (:'key' || ' begins');
@@ -34,6 +35,14 @@ def await_intent(db, process, key):
     """Before its intent, a run has only read. Most kills should come after that."""
     while process.poll() is None and not db.box.path(key).exists():
         time.sleep(0.001)
+
+
+def await_commit(db, process, key):
+    """The time between the commit and its record is so short that chance would seldom find it."""
+    with connect(db.server.port, db.name) as watcher:
+        query = "SELECT FROM effects WHERE what = %s"
+        while process.poll() is None and not watcher.execute(query, [f"{key} ends"]).rowcount:
+            time.sleep(0.0005)
 
 
 def kill(db, process, victim):
@@ -80,7 +89,7 @@ def recover(db, line):
 
 
 def soak(db, kills, chance):
-    landed, faults, span, keys = Counter(), Counter(), 0.05, []
+    landed, faults, span, keys = Counter(), Counter(), 0.15, []
     for name, text in SCRIPTS.items():
         db.write(text, name)
     while landed.total() < kills:
@@ -88,9 +97,10 @@ def soak(db, kills, chance):
         script = ("-f", chance.choice(list(SCRIPTS)), "-v", f"key={key}")
         line = ("--auto", "--key", key, "--", "psql", db.url, *script)
         process, victim = db.box.start(*line), chance.choice(VICTIMS)
-        if chance.random() < 0.9:
-            await_intent(db, process, key)
-        time.sleep(chance.uniform(0, span))
+        aim = chance.choices((None, await_intent, await_commit), (1, 6, 3))[0]
+        if aim:
+            aim(db, process, key)
+        time.sleep(chance.uniform(0, 0.001 if aim is await_commit else span))
         was_killed = kill(db, process, victim)
         loses_ledger = was_killed and chance.random() < 0.25
         if loses_ledger or chance.random() < 0.5:  # otherwise the rerun races with any survivor
@@ -104,8 +114,9 @@ def soak(db, kills, chance):
             print(f"{key}, after killing the {victim}:\n{result.stderr}", file=sys.stderr)
         if not process.stderr.closed:
             process.finish()
-        # Under any load, one kill in ten comes too late, so they cover the run to its end.
-        span *= 1.005 if was_killed else 0.955
+        # Under any load, one such kill in ten comes too late, so they cover the run to its end.
+        if aim is await_intent and victim not in ("psql", "session"):
+            span *= 1.02 if was_killed else 0.84
     for key in keys:  # at the end, so that a commit which a later crash has lost is noticed
         found = rows(db, key)
         faults["duplicates"] += len(found) > len(set(found))

@@ -152,6 +152,15 @@ def test_a_cut_off_attempt_is_left_to_the_server_and_then_run_again(db):
     assert db.effects() == ["b"]
 
 
+def test_a_silent_host_needs_no_settle(db, box):
+    """The ledger is in the same database, and so shares its schema with the witnesses."""
+    line = db.line("--ledger", db.url, "--lease", "2s", "--wait", "1m")
+    db.write(EFFECT + GATE)
+    cut_off_at_gate(db, *line).close()
+    box.host("other").run(*line).expect(0)
+    assert db.effects() == ["a"]
+
+
 def test_a_kill_during_the_commit(db):
     db.box.run("--auto", "--key", "first", "--", "psql", db.url, "-c", "SELECT").expect(0)
     db.sql(GATE_IN_COMMIT)
