@@ -157,7 +157,7 @@ def test_a_silent_host_needs_no_settle(db, box):
     line = db.line("--ledger", db.url, "--lease", "2s", "--wait", "1m")
     db.write(EFFECT + GATE)
     cut_off_at_gate(db, *line).close()
-    box.host("other").run(*line).expect(0)
+    box.host("other").run(*line, cwd=box.work).expect(0)
     assert db.effects() == ["a"]
 
 
