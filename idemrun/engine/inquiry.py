@@ -91,8 +91,11 @@ def inquire(
 
 def _fingerprint(done: Record, action: Action) -> str | None:
     """A key that was done with no witness does not look changed merely because it has one now."""
-    is_same = (done.fingerprint or "").partition(keys.JOINT)[0] == action.plain_fingerprint
-    return action.fingerprint if is_same else done.fingerprint
+    if not (action.plain_fingerprint and done.fingerprint):
+        return done.fingerprint
+    plain = action._replace(fingerprint=action.plain_fingerprint)
+    then = done._replace(fingerprint=done.fingerprint.partition(keys.JOINT)[0])
+    return action.fingerprint if same_text.is_unchanged(plain, then) else done.fingerprint
 
 
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:

@@ -85,7 +85,6 @@ ACTION: tuple[Conflict, ...] = (
     Excludes(table.CHECK, table.CREATES),
     Excludes(table.ID_REGEX, table.ID_JSON),
     Excludes(table.RECONCILE, table.ACCEPT_CHANGES),
-    Excludes(table.RECONCILE, table.MARK_APPLIED),
     Needs(table.TZ, table.PER),
     Needs(table.AT, table.PER),
     Needs(table.CATCH_UP, table.PER),
@@ -107,6 +106,11 @@ ACTION: tuple[Conflict, ...] = (
         lambda values: [*_inputs(values), values.get(table.CONTAINS_FILE)].count("-") > 1,
         *(table.INPUT, ": stdin can be read only once, but - is given twice"),
     ),
+)
+
+MARKING = tuple(
+    Excludes(table.MARK_APPLIED, other)
+    for other in (table.RECONCILE, table.ACCEPT_CHANGES, table.CHECK, table.CREATES)
 )
 
 OUTPUT = (Excludes(table.JSON, table.PRINT_ID),)

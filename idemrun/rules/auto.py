@@ -52,7 +52,7 @@ def known(values: Values) -> str:
 def rule_for(values: Values, command: Sequence[str]) -> Rule:
     """The rule that --auto uses. This refuses all that can be refused without running anything."""
     names_key = table.KEY in values or table.STEP in values
-    relations.enforce(values, relations.KEY)
+    relations.enforce(values, (*relations.KEY, *relations.MARKING))
     if not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
     rule = matching_rule(values, command)

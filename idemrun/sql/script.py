@@ -119,7 +119,8 @@ def _as_text(data: bytes) -> str:
 
 def _normal(text: str) -> str:
     r"""Without what differs between two checkouts or two dumps: line ends, and \restrict's key."""
-    return re.sub(r"(?m)^(\\(?:un)?restrict) \w+$", r"\1", text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"(?m)^(\\(?:un)?restrict) \w+$", r"\1", text)
 
 
 class _Located(Exception):

@@ -34,6 +34,8 @@ def in_order(outcome: Outcome, is_dry: bool) -> str:
         return "not run; it has no record, since it runs every time"
     if outcome.row is Standing.FRESH:
         return 'not run; the check says "absent"'
+    if is_dry and outcome.row is Standing.DOUBT_WITNESSED:
+        return "in doubt; would be cleared, since it has no witness"
     if is_dry:
         return 'in doubt; would be cleared, if the check still says "absent" after --settle'
     return 'not run; it was in doubt, and the check says "absent", so it may run again'

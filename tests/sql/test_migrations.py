@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.databases import EFFECT, Database
+from support.databases import EFFECT, GATE, Database
 from support.pages import examples
 from support.programs import need
 
@@ -130,6 +130,36 @@ def test_a_key_that_another_runner_finishes_meanwhile_is_no_conflict(db, box):
     gate.open()
     late.finish().expect(0)
     assert db.effects() == ["a", "b"]
+
+
+def test_reconciling(db, box):
+    def run(name, *options):
+        file = f"migrations/{name}.sql"
+        psql = ("psql", db.url, "-f", file)
+        return ("--key", f"prod-{file}", "--input", file, *options, "--", *psql)
+
+    add(db, *"abcdefg")
+    for name in "ab":
+        box.run(*run(name, "--auto")).expect(0)
+    db.sql("DELETE FROM idemrun.witness WHERE key LIKE '%b.sql'")
+    box.run(*run("c", "--auto", "--ledger", box.root / "other")).expect(0)
+    box.run(*run("d")).expect(0)  # with no witness, so that none is missing
+    db.write(GATE, "migrations/e.sql")
+    with db.closed_gate():
+        process = box.start(*run("e", "--auto"))
+        db.await_waiting()
+        process.crash()
+    db.write("COMMIT; SELECT 1 / 0", "migrations/f.sql")
+    box.run(*run("f", "--auto", "--ledger", box.root / "other")).expect(122)
+    db.write("ROLLBACK", "migrations/g.sql")
+
+    follow(db, also="--reconcile --mark-applied").expect(125)
+    for dry in ("--dry-run", ""):
+        assert statuses(follow(db, also=f"--reconcile --json {dry}").expect(122)) == [
+            *("skipped", "missing", "already_existed", "cannot_tell"),
+            *("not_run", "in_doubt", "not_run"),
+        ]
+    assert db.effects() == list("abcd") and len(db.witnesses()) == 3
 
 
 def test_a_real_projects_migrations_give_the_schema_of_plain_psql(db, box, postgres):

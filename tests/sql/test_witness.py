@@ -249,6 +249,7 @@ def test_doubt_from_a_plain_psql_stays_doubt(db):
 def test_a_file_that_ran_without_auto_is_skipped_and_can_be_marked(db, box):
     db.write(f"{EFFECT}ROLLBACK;")
     box.run(*db.line("--input", "a.sql")[1:]).expect(0)
+    db.write(f"{EFFECT}ROLLBACK;".replace("\n", "\r\n"))
     assert "warning" not in db.run("--input", "a.sql", "--strict").expect(0).stderr
     assert "would mark" in db.run("--mark-applied", "--dry-run").expect(0).stdout
     assert db.witnesses() is None
@@ -316,6 +317,16 @@ def test_an_edit_is_noticed_without_the_ledger_and_can_be_accepted(db, box):
     db.run("--accept-changes").expect(0)
     assert box.record("k")["history"][-1]["what"].startswith("accepted")
     assert "warning" not in afresh().expect(0).stderr
+    assert db.effects() == ["a"]
+
+
+def test_a_data_file_counts_by_its_text(db, box):
+    def run(data):
+        db.write(data, "a.csv")
+        shutil.rmtree(box.ledger, ignore_errors=True)
+        return db.run("--strict", "--input", "a.csv", psql=("-c", "\\copy effects from a.csv csv"))
+
+    assert [run(data).status for data in ("a\n", "\ufeffa\r\n", "b\n")] == [0, 0, 125]
     assert db.effects() == ["a"]
 
 

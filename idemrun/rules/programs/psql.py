@@ -11,13 +11,13 @@ from idemrun.core import keys
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused
 from idemrun.core.record import CLEARED, WITNESS, Record
-from idemrun.options import table
+from idemrun.options import relations, table
 from idemrun.options.values import Values
 from idemrun.rules.caught import Caught
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.sql import arguments, obstacles, overview, script, witness
 from idemrun.sql.database import Database, NoAnswer, Sight
-from idemrun.system import files, host
+from idemrun.system import files, host, text_forms
 
 _PATIENCE = 2.0  # for a server that is just finishing, or rolling back, a cut-off attempt
 
@@ -26,6 +26,7 @@ def calls(caught: Caught) -> list[RuledCall]:
     given = arguments.parse(caught.command[1:])
     if not given.runs_sql:
         return []
+    relations.enforce(caught.values, relations.MARKING)  # a rules file may have added a check
     read = script.read(given, partial(_stdin, caught))
     database = Database(
         caught.executable or caught.command[0], given.connection, caught.check_timeout
@@ -33,8 +34,7 @@ def calls(caught: Caught) -> list[RuledCall]:
     content = keys.content(read.content)
     # The SQL is in the content already, in a form that no change of line ends alters.
     inputs = [path for path in caught.line.get(table.INPUT, ()) if not _is_among(path, read.paths)]
-    digests = [files.digest(caught.inputs.stdin_path() if p == "-" else p) for p in inputs]
-    fingerprint = keys.fingerprint(read.content, digests)
+    fingerprint = keys.fingerprint(read.content, [_text_digest(caught, each) for each in inputs])
     run = _Run(caught, given, read, database, fingerprint)
     line = caught.line.without(table.MARK_APPLIED)
     if not caught.line_names_key:
@@ -48,10 +48,6 @@ def calls(caught: Caught) -> list[RuledCall]:
         reads_witness=is_check,
         distrusts=(lambda _, details: WITNESS in details) if is_check else None,
     )
-    if table.MARK_APPLIED in caught.line and table.ACCEPT_CHANGES in caught.line:
-        raise Refused("--mark-applied cannot go with --accept-changes; give one at a time")
-    if table.MARK_APPLIED in caught.line and not is_check:
-        raise Refused("--mark-applied goes by the witness alone, so leave out the check")
     mark = run.mark if table.MARK_APPLIED in caught.line else None
     control = None if is_check else call.job.control  # a witness's key holds its period
     job = call.job._replace(action=action, stage=run.stage, mark=mark, control=control)
@@ -69,6 +65,13 @@ def _stdin(caught: Caught) -> bytes:
     if not caught.inputs.has_stdin or os.isatty(0):
         raise Refused("it names no SQL; give it -f FILE or -c SQL")
     return files.read_bytes(caught.inputs.stdin_path(), "the SQL on", script.LARGEST_MIB)
+
+
+def _text_digest(caught: Caught, path: str) -> str:
+    """A witness has one fingerprint: that of the text without CRLF or a byte order mark."""
+    digest = files.digest(caught.inputs.stdin_path() if path == "-" else path)
+    source = caught.inputs.stdin if path == "-" else path
+    return digest if source is None else text_forms.digests(source, digest)[0]
 
 
 def _is_among(path: str, scripts: Sequence[str]) -> bool:
