@@ -2,31 +2,88 @@
 
 import csv
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+from idemrun.batch.cell_kinds import kind_of
 from idemrun.batch.columns import MAX_CELL, REPORTED, Columns, Row, name_of
 from idemrun.batch.formulas import restored
 from idemrun.batch.template import Template
+from idemrun.batch.totals import Totals
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 
 MAX_ABOVE, MAX_HEAD = 100, 256 * 1024  # the lines and characters in which to look for the header
 _SEPARATORS = ",;\t"
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totaa?l[es]?|sum|summ[ae]|gesamt)( ?\(.*\)| \S+)? ?:?")
-_FOOTER = 3  # how many of the last rows are tested for being a total
+_DECLARED = re.compile(r'(?i)"?sep=([^\w\s"]|\t)')  # as Excel has it
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
-    """Each row with the line on which it begins. All of `text`'s lines end with a line feed."""
+class _Layout(NamedTuple):
+    columns: Columns
+    separator: str
+    above: int  # how many lines stand above the header, or above the first row if there is none
+    header_line: int | None  # None if --columns names the columns
+
+
+def rows(
+    text: str, file: str, template: Template, given: Sequence[str] = ()
+) -> Iterator[tuple[int, Row]]:
+    """Each row with the line on which it begins. All of `text`'s lines end with a line feed.
+
+    `given` holds the headings of a file that has no header.
+    """
     csv.field_size_limit(MAX_CELL)
     if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        raise Refused(f"{file} looks like JSON; give one object on each line, with --format jsonl")
+        form = "json" if text.lstrip().startswith("[") else "jsonl"
+        raise Refused(f"{file} looks like JSON; give --format {form}")
+    layout = _as_given(text, file, template, given) if given else _by_header(text, file, template)
+    columns, separator, _, header_line = layout
+    headings, header = columns.headings, f"the header on line {header_line}"
+    width = named = len(headings)
+    if given:
+        header = "--columns"
+    else:
+        named = max(at for at, heading in enumerate(headings) if heading) + 1
+    # A command that names no column can only be reading them from its environment.
+    used = {*(template.needed if template.in_command else columns.at)} - {*REPORTED}
+    places = sorted(columns.at[name] for name in used | {*template.needed})
+    wanted = {headings[columns.at[name]].casefold() for name in template.needed}
+    key = [columns.at[name] for name in template.in_key]
+    totals = Totals(file, key, places) if len(columns.at) > 1 else None
+    is_first = True
+    for line, cells in _body(text, file, layout, key):
+        suspect = is_first or not wanted.isdisjoint(map(str.casefold, cells))
+        if suspect and _is_header(names := tuple(map(name_of, cells)), columns, template):
+            if len(columns.at) > 1 and names == columns.names:
+                continue  # where two files were joined
+            raise Refused(
+                f"{file}:{line}: this row names the columns, and so does {header}; "
+                "keep one header, with every row in its order"
+            )
+        if len(cells) <= places[-1]:
+            raise Refused(
+                f"{file}:{line}: the row has {len(cells)} of the {named} cells that {header} has"
+            )
+        if len(cells) > width or any(cells[named:]):
+            raise Refused(
+                f"{file}:{line}: the row has {len(cells)} cells, but {header} has {named}; put "
+                f"quotes round a cell that holds {separator!r}, or give the column a heading"
+            )
+        cells += [""] * (width - len(cells))
+        is_first = False
+        if totals:
+            totals.add(line, cells)
+        yield line, columns.row(map(restored, cells) if columns.is_report else cells)
+    if totals:
+        totals.finish(lambda: (cells for _, cells in _body(text, file, layout, key)))
+
+
+def _by_header(text: str, file: str, template: Template) -> _Layout:
     above, separator = _find_header(text, file, template)
-    records = _records(text, file, above, separator)
-    header_line, headings = next(records)
+    header_line, _, cells = next(_records(text, file, above, separator))
+    headings = [cell.strip() for cell in cells]
     try:
         columns = Columns(headings, template.needed)
     except Refused as error:
@@ -34,43 +91,70 @@ def rows(text: str, file: str, template: Template) -> Iterator[tuple[int, Row]]:
     if columns.is_report:
         columns = Columns([restored(heading) for heading in headings], template.needed)
     _refuse_rows_above(text, file, above, separator, columns, template)
-    width, named = len(headings), max(at for at, heading in enumerate(headings) if heading) + 1
-    # A command that names no column can only be reading them from its environment.
-    used = template.needed if template.in_command else columns.at
-    least = max(columns.at[name] for name in {*used} - {*REPORTED} | {*template.needed}) + 1
-    wanted = {headings[columns.at[name]].casefold() for name in template.needed}
-    last: deque[tuple[int, list[str]]] = deque(maxlen=_FOOTER)
-    for line, cells in records:
-        if not any(cells):
-            continue
-        suspect = not last or not wanted.isdisjoint(map(str.casefold, cells))
-        if suspect and _is_header(names := tuple(map(name_of, cells)), columns, template):
-            if len(columns.at) > 1 and names == columns.names:
-                continue  # where two files were joined
+    return _Layout(columns, separator, above, header_line)
+
+
+def _as_given(text: str, file: str, template: Template, headings: Sequence[str]) -> _Layout:
+    """The separator is the one that gives most of the first lines a cell for each heading."""
+    try:
+        columns = Columns(headings, template.needed)
+        if error := template.missing(columns.at, headings):
+            raise error
+    except Refused as error:
+        raise Refused(f"--columns: {error}", *error.advice) from None
+    lines = list(islice(_lines(text[:MAX_HEAD]), MAX_ABOVE))
+    declared = _DECLARED.match(text)
+
+    def fitting(separator: str) -> int:
+        widths = (len(_first_record(lines, at, separator)) for at in range(len(lines)))
+        return sum(width == len(headings) for width in widths)
+
+    fits = {each: fitting(each) for each in (declared[1] if declared else _SEPARATORS)}
+    best = [each for each, count in fits.items() if count == max(fits.values())]
+    if len(headings) == 1:  # every separator that is not in the file fits
+        best = [next((each for each in fits if each in "".join(lines)), ",")]
+    elif len(best) > 1 and fits[best[0]]:
+        raise Refused(
+            f"{file} has {len(headings)} cells in a row whether {best[0]!r} or {best[1]!r} "
+            "separates them",
+            f"Add a first line that names the separator, such as: sep={best[1]}",
+        )
+    layout = _Layout(columns, best[0], int(bool(declared)), None)
+    _refuse_header(file, list(islice(_body(text, file, layout, ()), 2)), columns)
+    return layout
+
+
+def _refuse_header(file: str, firsts: list[tuple[int, list[str]]], columns: Columns) -> None:
+    """Under --columns, a title or a header in other words would run as the first row."""
+    if len(firsts) < 2 or tuple(map(name_of, firsts[0][1])) == columns.names:
+        return
+    (line, first), (_, second) = firsts
+    pairs = zip(first, second, strict=False)
+    if not any(map(kind_of, first)) and any(own and kind_of(below) for own, below in pairs):
+        raise Refused(
+            f"{file}:{line}: this looks like a header or a title, but with --columns it would run",
+            "Remove the line, or leave out --columns. If it is a row, move it down.",
+        )
+
+
+def _body(
+    text: str, file: str, layout: _Layout, key: Sequence[int]
+) -> Iterator[tuple[int, list[str]]]:
+    """The records below the header that are not empty. `key` has the key's columns."""
+    separator = layout.separator
+    top = next(islice(_lines(text), layout.above, None), "")
+    is_spaced = f"{separator} " in top
+    records = _records(text, file, layout.above, separator)
+    for line, last_line, cells in islice(records, layout.header_line is not None, None):
+        if last_line > line and _has_swallowed_rows(cells, separator, key, is_spaced):
             raise Refused(
-                f"{file}:{line}: this row names the columns, and so does line {header_line}; "
-                "keep one header, with every row in its order"
+                f"{file}:{line}: a quoted cell runs on to line {last_line}, and each of its lines "
+                "looks like a row",
+                'Write a stray quote as "" inside quotes. If it is one cell, save the file with '
+                "another separator, or as JSON.",
             )
-        if len(cells) < least:
-            raise Refused(
-                f"{file}:{line}: the row has {len(cells)} of the {named} cells that the header on "
-                f"line {header_line} has"
-            )
-        if len(cells) > width or any(cells[named:]):
-            raise Refused(
-                f"{file}:{line}: the row has {len(cells)} cells, but the header on line "
-                f"{header_line} has {named}; put quotes round a cell that holds {separator!r}, or "
-                "give the column a heading"
-            )
-        last.append((line, cells))
-        cells += [""] * (width - len(cells))
-        yield line, columns.row(map(restored, cells) if columns.is_report else cells)
-    for line, cells in last if len(columns.at) > 1 else ():
-        if _TOTAL.fullmatch(label := next(filter(None, cells))):
-            raise Refused(
-                f"{file}:{line}: a row at the end begins with {label!r}, and would run too",
-                "Remove it if it is their sum. If not, move it up, or put another column first.",
-            )
+        if any(cells := [cell.strip() for cell in cells]):
+            yield line, cells
 
 
 def _is_header(names: tuple[str, ...], columns: Columns, template: Template) -> bool:
@@ -106,19 +190,15 @@ def _lines(text: str) -> Iterator[str]:
     return (found[0] for found in _LINE.finditer(text))
 
 
-def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    text: str, file: str, above: int, separator: str
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The first and the last line of each record, and its cells."""
     lines, line = islice(_lines(text), above, None), above + 1
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            if above + reader.line_num > line and _has_swallowed_rows(cells, separator):
-                raise Refused(
-                    f"{file}:{line}: a quoted cell runs on to line {above + reader.line_num}, and "
-                    "each of its lines looks like a row",
-                    'Write a stray quote as "" inside quotes. If it is one cell, save the file '
-                    "with another separator.",
-                )
-            yield line, [cell.strip() for cell in cells]
+            yield line, above + reader.line_num, cells
             line = above + reader.line_num + 1
     except csv.Error:
         raise Refused(
@@ -128,20 +208,31 @@ def _records(text: str, file: str, above: int, separator: str) -> Iterator[tuple
         ) from None
 
 
-def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
-    """Whether two stray quotes, as for inches or ditto, have made one cell of several rows."""
-    lines = [line for line in separator.join(cells).split("\n") if line]
-    return (
-        len(cells) > 1
-        and len(lines) > 1
-        and all(line.count(separator) + 1 == len(cells) for line in lines)
-    )
+def _has_swallowed_rows(
+    cells: list[str], separator: str, key: Sequence[int], is_spaced: bool
+) -> bool:
+    """Whether two stray quotes, as for inches or ditto, have made one cell of several rows.
+
+    Prose such as `Thanks, Bob` may have as many commas as a row. But it has a space after each,
+    which the file's own have only if it `is_spaced`, or it lacks the address or number of a key.
+    """
+    lines = [line.split(separator) for line in separator.join(cells).split("\n") if line]
+    if len(cells) < 2 or any(len(line) != len(cells) for line in lines):
+        return False
+    kinds = {at: kind for at in key if at < len(cells) and (kind := kind_of(cells[at].strip()))}
+
+    def looks_like_row(line: list[str]) -> bool:
+        if kinds:
+            return all(kind_of(line[at].strip()) == kind for at, kind in kinds.items())
+        return is_spaced or not all(part.startswith(" ") for part in line[1:])
+
+    return sum(map(looks_like_row, lines)) > 1
 
 
 def _find_header(text: str, file: str, template: Template) -> tuple[int, str]:
     """How many lines stand above the header, and its separator."""
     lines = list(islice(_lines(text[:MAX_HEAD]), MAX_ABOVE))
-    declared = re.match(r'(?i)"?sep=([^\w\s"]|\t)', text)  # as Excel has it
+    declared = _DECLARED.match(text)
     best: tuple[tuple[int, int], int, str, list[str]] = (0, 0), 0, ",", []
     for above in range(len(lines)):
         readings = []
@@ -165,6 +256,7 @@ def _find_header(text: str, file: str, template: Template) -> tuple[int, str]:
         f"{file}:{above + 1}: {error}",
         "No line holds all the columns in use, separated by commas, semicolons or tabs.",
         f"The nearest has: {excerpt(', '.join(headings), 200)}",
+        "If the file has no header, name its columns, as in --columns email,amount.",
         *error.advice,
     )
 

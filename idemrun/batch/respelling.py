@@ -17,6 +17,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from idemrun.batch.cell_kinds import ADDRESS
 from idemrun.batch.key_form import KeyForm, cells_of
 from idemrun.batch.steps import Step
 from idemrun.core.record import CLEARED
@@ -28,7 +29,6 @@ from idemrun.options import table
 # although the ledger may have no record of them, such as those that a database keeps itself.
 KnownElsewhere = Callable[[str], Iterable[str]]
 
-_ADDRESS = re.compile(r"[^\s@/]+@[^\s@/]+")
 _NUMBER = re.compile(r"[0-9]+")
 _HERE = r"(?:\./)*"
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+")
@@ -197,7 +197,7 @@ def _folded(cell: str, how: str | None) -> str:
 
 
 def _ignores_case(cell: str, how: str | None) -> bool:
-    return how == "lower" or bool(_ADDRESS.fullmatch(cell))
+    return how == "lower" or bool(ADDRESS.fullmatch(cell))
 
 
 def _spellings(text: str, cell: str, how: str | None, is_row: bool) -> tuple[str, Difference]:

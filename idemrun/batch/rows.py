@@ -22,17 +22,24 @@ def steps(values: Values, command: tuple[str, ...], warn: Callable[[str], None])
         warn(str(mistake))
     path = values[batch_table.ROWS]
     file = "stdin" if path == "-" else path
-    default_format = "jsonl" if path.lower().endswith(JSON_LINES) else "csv"
-    read = (
-        json_rows.rows
-        if values.get(batch_table.FORMAT, default_format) == "jsonl"
-        else csv_rows.rows
-    )
-    text = _text(path, file, values.get(batch_table.ENCODING, "utf-8"))
-    for number, (line, row) in enumerate(read(text, file, template)):
+    form = values.get(batch_table.FORMAT) or _format_by_name(path.lower())
+    if form != "csv" and batch_table.COLUMNS in values:
+        raise BadOption(batch_table.COLUMNS, " is for CSV; a JSON object names its own columns")
+    text = _text(path, file, values.get(batch_table.ENCODING, "utf-8"), form)
+    if form == "csv":
+        found = csv_rows.rows(text, file, template, values.get(batch_table.COLUMNS, ()))
+    else:
+        found = json_rows.rows(text, file, template, is_array=form == "json")
+    for number, (line, row) in enumerate(found):
         for warning in template.brace_warnings(row.columns) if number == 0 else ():
             warn(warning)
-        yield Step(f"{file}:{line}", values, command, template=template, row=row)
+        # A whole array may be on one line.
+        where = f"{file}:{line} (row {number + 1})" if form == "json" else f"{file}:{line}"
+        yield Step(where, values, command, template=template, row=row)
+
+
+def _format_by_name(name: str) -> str:
+    return "jsonl" if name.endswith(JSON_LINES) else "json" if name.endswith(".json") else "csv"
 
 
 def _template(values: Values, command: tuple[str, ...]) -> Template:
@@ -47,7 +54,7 @@ def _template(values: Values, command: tuple[str, ...]) -> Template:
             return template
     if table.KEY not in values and table.CONTENT not in values:
         raise Refused(
-            "--rows needs --key or --content, such as --key 'pay-{email}'",
+            "--rows needs --key or --content, such as --key 'pay-2026-12-{email}'",
             "Name the columns that tell rows apart, so that mending another runs no row again.",
         )
     if table.CONTENT in values and table.STEP not in values:
@@ -59,12 +66,12 @@ def _template(values: Values, command: tuple[str, ...]) -> Template:
     return template
 
 
-def _text(path: str, file: str, encoding: str) -> str:
+def _text(path: str, file: str, encoding: str, form: str) -> str:
     """The file's text, with every line end as a line feed, inside quoted cells too."""
     text = files.read_list(path, "--rows", MAX_MIB, encoding)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n", 0, -1) >= MAX_LINES:
+    if form != "json" and text.count("\n", 0, -1) >= MAX_LINES:
         raise Refused(f"{file} has more than the limit of {MAX_LINES} lines")
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1

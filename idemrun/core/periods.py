@@ -35,6 +35,15 @@ def named(text: str) -> Named:
     return Named(text, start, fits or tuple(p for p in PERIODS if p != "hour" or not whole_day))
 
 
+def at_end_of(key: str) -> tuple[str, str] | None:
+    """The kind and the label of the period with which the key ends, if it seems to."""
+    for period, form in PERIODS.items():
+        shape = re.sub(r"\d", r"\\d", datetime(2000, 1, 3).strftime(form))
+        if found := re.search(f"-({shape})$", key):
+            return period, found[1]
+    return None
+
+
 def label(period: str, moment: float, zone: tzinfo | None) -> str:
     """The period that holds `moment`, as keys spell it. Labels of one kind sort by time."""
     return datetime.fromtimestamp(moment, zone).strftime(PERIODS[period])

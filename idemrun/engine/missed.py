@@ -14,6 +14,7 @@ class Due(NamedTuple):
     first: int | None  # None if no key has a record: a new job is not run for days before it began
     left: str | None = None  # the newest key from before those looked at, if work is left there
     left_is_done: bool = False  # then only what follows it is left
+    holes: tuple[int, ...] = ()  # the keys before `first` that are not done
 
 
 def due(ledger: Ledger, earlier: Sequence[str], before: str, width: int) -> Due:
@@ -26,13 +27,22 @@ def due(ledger: Ledger, earlier: Sequence[str], before: str, width: int) -> Due:
     for at in reversed(range(len(earlier))):
         known = ledger.read(earlier[at])
         if known.done:
-            return Due(at + 1)
+            return Due(at + 1, holes=_holes(ledger, earlier[:at], before, width))
         if known.record:
             oldest = at
     if (older := _newest(ledger, before, width)) is None:
         return Due(oldest)
     is_done = ledger.read(older).done
     return Due(0) if is_done and older == before else Due(0, older, is_done)
+
+
+def _holes(ledger: Ledger, passed: Sequence[str], before: str, width: int) -> tuple[int, ...]:
+    """Which of the keys that are `passed` over are not done, from the job's first record on."""
+    known = [ledger.read_cached(key) for key in reversed(passed)][::-1]
+    began = next((at for at, each in enumerate(known) if each.record), len(known))
+    if began and _newest(ledger, before, width):
+        began = 0
+    return tuple(at for at in range(began, len(known)) if not known[at].done)
 
 
 def _newest(ledger: Ledger, last: str, width: int) -> str | None:

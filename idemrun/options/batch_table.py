@@ -14,6 +14,10 @@ def _encoding(label: str) -> str:
     return label
 
 
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in not_blank(text).split(","))
+
+
 def _assignment(text: str) -> tuple[tuple[str, str]]:
     name, equals, value = text.partition("=")
     if not equals:
@@ -25,14 +29,20 @@ OPTIONS = Group()
 FROM = OPTIONS.option("from", "FILE", "Read the items, one a line; - is stdin.", not_blank)
 NULL = OPTIONS.flag("null", "Items in that file end with NUL.", short="0")
 ROWS = OPTIONS.option(
-    "rows", "FILE", "Read CSV, TSV or JSON Lines, and fill in {column}; - is stdin.", not_blank
+    "rows",
+    "FILE",
+    "Read CSV, TSV or JSON rows, and fill in {column}; - is stdin.",
+    not_blank,
 )
 FORMAT = OPTIONS.option(
     "format",
     "FORMAT",
-    "Read the rows as csv or jsonl, whatever the file is called.",
+    "Read the rows as csv, json or jsonl, whatever the file is called.",
     str,
-    choices=("csv", "jsonl"),
+    choices=("csv", "json", "jsonl"),
+)
+COLUMNS = OPTIONS.option(
+    "columns", "NAMES", "Name the columns of a CSV file that has no header: email,amount.", _names
 )
 ENCODING = OPTIONS.option(
     "encoding", "NAME", "The encoding of the items or rows. Default: UTF-8.", _encoding

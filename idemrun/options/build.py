@@ -66,21 +66,28 @@ def period(values: Values, now: float) -> str | None:
     return periods.label(values[table.PER], moment(values, now), values.get(table.TZ))
 
 
+def current_period(values: Values, now: float) -> str | None:
+    """The label of the period that holds `now`, whatever --at and --grace say."""
+    return period(values.without(table.AT, table.GRACE), now)
+
+
 def _far_future_period(values: Values, now: float) -> str | None:
-    """If --at selects a period other than the current one, a period a century from now.
+    """If --at or --grace selects a period other than the current one, a period a century from now.
 
     The check is asked about that period too. If it finds an effect there, it cannot tell periods
     apart, and its answer is not trusted.
     """
-    if table.AT not in values or period(values, now) == period(values.without(table.AT), now):
+    if table.AT not in values and table.GRACE not in values:
         return None
-    return period(values.without(table.AT), now + _CENTURY)
+    if period(values, now) == current_period(values, now):
+        return None
+    return current_period(values, now + _CENTURY)
 
 
 def moment(values: Values, now: float) -> float:
-    """A time that lies in the period that --at selects, or `now` without --at."""
+    """A time that lies in the period that --at selects, or else `now` less --grace."""
     if (at := values.get(table.AT)) is None:
-        return now
+        return max(now - values.get(table.GRACE, 0.0), 0)
     from idemrun.core import periods
 
     try:

@@ -44,8 +44,8 @@ STATUS_MONITORING.add(
     table.PER.with_help("Append the hour, day, week or month to each expected key.")
 )
 STATUS_MONITORING.add(table.TZ)
-GRACE = STATUS_MONITORING.option(
-    "grace", "DURATION", "With --per, expect the period that it was this long ago.", units.duration
+STATUS_MONITORING.add(
+    table.GRACE.with_help("With --per, expect the period that it was this long ago.")
 )
 
 SHOW = Group()

@@ -87,6 +87,7 @@ ACTION: tuple[Conflict, ...] = (
     Excludes(table.RECONCILE, table.ACCEPT_CHANGES),
     Needs(table.TZ, table.PER),
     Needs(table.AT, table.PER),
+    Needs(table.GRACE, table.PER),
     Needs(table.CATCH_UP, table.PER),
     Needs(table.CONTAINS, table.CHECK),
     Needs(table.CONTAINS_FILE, table.CHECK),
@@ -151,6 +152,7 @@ BATCH = (
     Excludes(batch_table.ROWS, batch_table.FROM),
     Needs(batch_table.NULL, batch_table.FROM),
     Needs(batch_table.FORMAT, batch_table.ROWS),
+    Needs(batch_table.COLUMNS, batch_table.ROWS),
     Needs(batch_table.VAR, batch_table.PLAN),
     Needs(batch_table.ENCODING, batch_table.ROWS, batch_table.FROM),
 )
@@ -158,7 +160,6 @@ BATCH = (
 STATUS = (
     Excludes(table.JSON, operator_table.PROMETHEUS),
     *ACTION,
-    Needs(operator_table.GRACE, table.PER),
     Needs(table.PER, operator_table.EXPECT),
 )
 

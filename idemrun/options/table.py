@@ -78,6 +78,9 @@ TZ = IDENTITY.option("tz", "ZONE", "The time zone for --per. Default: local time
 AT = IDENTITY.option(
     "at", "TIME", "With --per, use the period of this date or time, not of now.", _date_or_time
 )
+GRACE = IDENTITY.option(
+    "grace", "DURATION", "With --per, use the period that it was this long ago.", units.duration
+)
 
 # What to take from a rule. A rule cannot give these itself.
 RULING = Group()

@@ -51,7 +51,7 @@ class Caught(NamedTuple):
         if table.ID_REGEX in line or table.ID_JSON in line:
             ruled = ruled.without(*_ID_OPTIONS)
         if self.line_names_key:  # which must be the same key with and without --auto
-            ruled = ruled.without(table.PER, table.TZ, table.AT)
+            ruled = ruled.without(table.PER, table.TZ, table.AT, table.GRACE)
         return relations.drop_unfit_defaults(ruled | line, set(line.names()))
 
     @property

@@ -1,6 +1,7 @@
 """Missed periods: noticing them, and running each once and in order."""
 
 import json
+import re
 import time
 from datetime import datetime
 from pathlib import Path
@@ -201,3 +202,35 @@ def test_what_is_refused(box, line, cause):
 def test_the_examples_of_the_operators_page(box):
     text = (Path(__file__).parents[2] / "man/idemrun-operator.7.md").read_text()
     assert replay(box, text) == text.count("\n$ ")
+
+
+def test_each_hole_in_its_reach_is_named_with_the_way_to_run_it(box):
+    for day in (14, 17, 19):
+        box.run(*at(day), "--", "true").expect(0)
+    box.run(*at(16), "--", "false").expect(1)
+    said = box.run(*at(20), "--catch-up", "9", "-q", *JOB).expect(0).stderr
+    assert re.findall(r"--at 2026-12-(\d+)", said) == ["15", "16", "18"]
+    box.run(*at(18), *JOB).expect(0)
+    said = box.run(*at(20), "--catch-up", "5", "-q", *JOB).expect(0).stderr
+    assert re.findall(r"--at 2026-12-(\d+)", said) == ["15", "16"]
+    assert box.lines() == ["2026-12-20", "2026-12-18"]
+
+
+@pytest.mark.parametrize(("label", "is_named"), [("2020-02-29", True), ("2999-01-01", False)])
+def test_clearing_a_past_period_says_how_to_run_it(box, label, is_named):
+    box.run(*NIGHT, "--at", label, "--", "false").expect(1)
+    said = box.run("resolve", f"night-{label}", "--not-done").expect(0).stderr
+    assert (f"--at {label}" in said) == is_named
+
+
+def test_grace_selects_the_period_that_status_expects(box):
+    """The grace reaches back to the middle of a day, so that no midnight can fall in the test."""
+    noon = datetime.fromisoformat("2020-02-29T12:00+01").timestamp()
+    late = ("--per", "day", *ZONE, "--grace", f"{int(time.time() - noon)}s")
+    assert 'not "absent"' in box.run("-k", "night", *late, "--check", "true", *JOB).stderr
+    box.run("-k", "night", *late, "--at", "2020-02-27", *JOB).expect(0)
+    box.run("-k", "night", *late, "--catch-up", "3", *JOB).expect(0)
+    box.run("-k", "night", *late, *JOB).expect(0)
+    box.run("status", "--expect", "night", *late).expect(0)
+    assert "needs --per" in box.run("-k", "night", "--grace", "1h", *JOB).expect(125).stderr
+    assert box.lines() == ["2020-02-27", "2020-02-28", "2020-02-29"]

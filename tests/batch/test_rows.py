@@ -128,6 +128,7 @@ HEAD = "email,amount\na@x,1\n"
         ("a@x,1\n", "names no column"),
         ("\n", "has no header"),
         ('{"email": "a@x"}', "--format jsonl"),
+        ('[{"email": "a@x"}]', "--format json"),
         (HEAD.encode() + b"caf\xe9,2", ":3: not UTF-8 text; save the file as UTF-8, or name its"),
         (HEAD.encode("utf-16le"), "--encoding utf-16le"),
         (b"PK\x03\x04\x14\x00", "save the sheet as CSV"),

@@ -36,6 +36,11 @@ def catch_up(values: Values, command: tuple[str, ...]) -> int:
             f"warning: {found.left} {state}, and --catch-up {count} reaches back only to {due[0]}",
             f"An earlier {period} that was missed stays undone until you run it with --at.",
         )
+    for at in found.holes:
+        streams.say(
+            f"warning: {earlier[at]} is not done, and will not be run, since a later {period} is",
+            f"To run it, give the same line --at {labels[1 + at]} and no --catch-up.",
+        )
     if is_first_run and table.QUIET not in values:
         streams.say(f"no record in the last {count} {period}(s), so starting with {due[0]}")
     return batch_run.run_steps(validated(_Period(p, each[p], command) for p in due), values)

@@ -1,10 +1,13 @@
 """Settling one key for `idemrun resolve`, and saying how that went."""
 
+import time
+from datetime import UTC
+
 from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Question
 from idemrun.checks.unset_variables import refuse_unset
 from idemrun.cli.render import key_conditions, streams
-from idemrun.core import errors
+from idemrun.core import errors, periods
 from idemrun.core.action import Action
 from idemrun.core.decision import Check
 from idemrun.core.errors import Refused
@@ -79,6 +82,16 @@ def _resolve(
         raise Refused(f"{error}; check the key and --ledger{or_force}", *similar) from None
 
 
+def _about_past_period(key: str) -> list[str]:
+    """The job's time zone is unknown, so a period counts as past once it is over anywhere."""
+    if (found := periods.at_end_of(key)) is None:
+        return []
+    period, label = found
+    if label >= periods.label(period, time.time() + 14 * 3600, UTC):
+        return []
+    return [f"If it runs with --per {period}, add --at {label} once that {period} is over."]
+
+
 def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
     record, verb = result.record, "recorded" if result.changed else "already recorded"
     if record is None:
@@ -88,6 +101,7 @@ def _describe(result: Resolution, key: str, ledger: Ledger) -> list[str]:
         lines = [f"{verb} as done{with_id}; its command will be skipped"]
     else:
         lines = [f"{verb} as not done; its command will run when you start it again"]
+        lines += _about_past_period(key)
     if result.set_aside:
         lines.append(f"The damaged record is kept as {result.set_aside}")
     if record is None:

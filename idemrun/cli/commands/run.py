@@ -106,7 +106,8 @@ def _run_and_report(job: Job, ledger: Ledger, values: Values) -> tuple[Outcome, 
 
 def _warn_of_future(values: Values) -> None:
     if table.AT in values and table.PER in values:
-        meant, current = (build.period(v, time.time()) for v in (values, values.without(table.AT)))
+        now = time.time()
+        meant, current = build.period(values, now), build.current_period(values, now)
         if str(meant) > str(current):
             streams.say(f"warning: {meant} is yet to come; done now, it will be skipped then")
 

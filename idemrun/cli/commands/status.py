@@ -20,7 +20,6 @@ from idemrun.options.operator_table import (
     ALL,
     EXPECT,
     FAILED,
-    GRACE,
     MATCH,
     MAX_AGE,
     PROMETHEUS,
@@ -61,9 +60,8 @@ def main(request: Request) -> int:
 
 def _expected(values: Values) -> dict[str, str]:
     """Map each name given with --expect to its key, which under --per includes the period."""
-    then = time.time() - values.get(GRACE, 0.0)
-    names = values.get(EXPECT, ())
-    return {name: build.key(values.having(KEY, name), (), (), max(then, 0)) for name in names}
+    now, names = time.time(), values.get(EXPECT, ())
+    return {name: build.key(values.having(KEY, name), (), (), now) for name in names}
 
 
 def _row(item: SurveyedKey) -> list[tables.Cell]:
