@@ -8,23 +8,13 @@ _idemrun_table() {
     case $1 in
     run)
         wraps=true operand=nothing
-<<<<<<< HEAD
-        options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
-            --check --contains --contains-file --exact --any-output --creates --absent-on
+        options=(--key --task --step --content --input --per --tz --at --grace --catch-up --auto
+            --rules --check --contains --contains-file --exact --any-output --creates --absent-on
             --check-timeout --settle --verify --reconcile --http --need-id --no-effect-on
             --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger
             --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
             --strict --accept-changes --mark-applied --quiet --no-replay --print-id --json
             --skip-exit --github --dry-run --help)
-=======
-        options=(--key --task --step --content --input --per --tz --at --grace --catch-up --auto
-            --rules --check --contains --contains-file --exact --any-output --creates --absent-on
-            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
-            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
-            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
->>>>>>> 6a6f73e (Read more files of rows, and keep a late or missed period from being lost)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --grace:nothing --catch-up:nothing
             --rules:files --check:nothing --contains:nothing --contains-file:files --creates:files
@@ -35,31 +25,14 @@ _idemrun_table() {
         ;;
     batch)
         wraps=true operand=files
-<<<<<<< HEAD
-        options=(--from --null --rows --format --encoding --plan --var --delay --keep-going --report
-            --key --task --step --content --input --per --tz --at --auto --rules --check --contains
-            --contains-file --exact --any-output --creates --absent-on --check-timeout --settle
-            --verify --reconcile --http --need-id --no-effect-on --no-effect-if --exists-if --wait
-            --timeout --kill-after --lease --tty --tries --ledger --need-ledger --id-regex --id-json
-            --keep-output --no-evidence --keep-command --note --strict --accept-changes
-            --mark-applied --quiet --no-replay --print-id --json --dry-run --help)
-        valued=(--from:files --rows:files --format:csv,jsonl --encoding:nothing --plan:files
-            --var:nothing --delay:nothing --report:files --key:keys -k:keys --task:nothing
-            --step:nothing --content:nothing --input:files --per:hour,day,week,month --tz:nothing
-            --at:nothing --rules:files --check:nothing --contains:nothing --contains-file:files
-            --creates:files --absent-on:nothing --check-timeout:nothing --settle:nothing
-            --no-effect-on:nothing --no-effect-if:nothing --exists-if:nothing --wait:nothing
-            --timeout:nothing --kill-after:nothing --lease:nothing --tries:nothing --ledger:places
-            --id-regex:nothing --id-json:nothing --keep-output:nothing --note:nothing)
-=======
         options=(--from --null --rows --format --columns --encoding --plan --var --delay
             --keep-going --report --key --task --step --content --input --per --tz --at --grace
             --auto --rules --check --contains --contains-file --exact --any-output --creates
-            --absent-on --check-timeout --settle --verify --http --need-id --no-effect-on
-            --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger
-            --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
-            --strict --accept-changes --mark-applied --quiet --no-replay --print-id --json --dry-run
-            --help)
+            --absent-on --check-timeout --settle --verify --reconcile --http --need-id
+            --no-effect-on --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty
+            --tries --ledger --need-ledger --id-regex --id-json --keep-output --no-evidence
+            --keep-command --note --strict --accept-changes --mark-applied --quiet --no-replay
+            --print-id --json --dry-run --help)
         valued=(--from:files --rows:files --format:csv,json,jsonl --columns:nothing
             --encoding:nothing --plan:files --var:nothing --delay:nothing --report:files --key:keys
             -k:keys --task:nothing --step:nothing --content:nothing --input:files
@@ -69,7 +42,6 @@ _idemrun_table() {
             --no-effect-if:nothing --exists-if:nothing --wait:nothing --timeout:nothing
             --kill-after:nothing --lease:nothing --tries:nothing --ledger:places --id-regex:nothing
             --id-json:nothing --keep-output:nothing --note:nothing)
->>>>>>> 6a6f73e (Read more files of rows, and keep a late or missed period from being lost)
         ;;
     guard)
         wraps=true operand=nothing
@@ -125,23 +97,13 @@ _idemrun_table() {
         ;;
     key)
         wraps=true operand=nothing
-<<<<<<< HEAD
-        options=(--key --task --step --content --input --per --tz --at --catch-up --auto --rules
-            --check --contains --contains-file --exact --any-output --creates --absent-on
+        options=(--key --task --step --content --input --per --tz --at --grace --catch-up --auto
+            --rules --check --contains --contains-file --exact --any-output --creates --absent-on
             --check-timeout --settle --verify --reconcile --http --need-id --no-effect-on
             --no-effect-if --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger
             --need-ledger --id-regex --id-json --keep-output --no-evidence --keep-command --note
             --strict --accept-changes --mark-applied --quiet --no-replay --print-id --json
             --skip-exit --github --dry-run --help)
-=======
-        options=(--key --task --step --content --input --per --tz --at --grace --catch-up --auto
-            --rules --check --contains --contains-file --exact --any-output --creates --absent-on
-            --check-timeout --settle --verify --http --need-id --no-effect-on --no-effect-if
-            --exists-if --wait --timeout --kill-after --lease --tty --tries --ledger --need-ledger
-            --id-regex --id-json --keep-output --no-evidence --keep-command --note --strict
-            --accept-changes --mark-applied --quiet --no-replay --print-id --json --skip-exit
-            --github --dry-run --help)
->>>>>>> 6a6f73e (Read more files of rows, and keep a late or missed period from being lost)
         valued=(--key:keys -k:keys --task:nothing --step:nothing --content:nothing --input:files
             --per:hour,day,week,month --tz:nothing --at:nothing --grace:nothing --catch-up:nothing
             --rules:files --check:nothing --contains:nothing --contains-file:files --creates:files

@@ -31,7 +31,7 @@ def validated(step: Step, now: float) -> Step:
 def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
     """One step for each effect of the command. `ids` holds the variables of earlier steps' ids."""
     assert step.now is not None
-    values, command = step.filled()
+    values, command = step._replace(ids=ids).filled()
     if table.STEP in values:  # the key that the step has without a rule
         named = step.derived_key()
         values = values.without(table.TASK, table.STEP, table.CONTENT).having(table.KEY, named)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from idemrun.batch.steps import Step, id_variable
+from idemrun.batch.placeholders import id_variable
+from idemrun.batch.steps import Step
 from idemrun.checks.unset_variables import needed_by, refuse_unset
 from idemrun.core.errors import Refused
 from idemrun.options import table

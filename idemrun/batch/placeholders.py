@@ -10,6 +10,7 @@ from idemrun.options.values import BadOption, Values
 
 PLACEHOLDER = "{item}"
 ITEM = re.compile(r"\{item(?::(lower|exact))?\}")
+ID = "IDEMRUN_ID_"
 NAMING = (table.KEY, table.TASK, table.STEP, table.CONTENT)
 FILLED = (*NAMING, table.CONTAINS, table.CONTAINS_FILE, table.CREATES, table.NOTE)
 
@@ -89,3 +90,8 @@ def with_item(
     if table.INPUT in values:
         values = values.having(table.INPUT, _fill(values[table.INPUT], item))
     return values, _fill(command, item)
+
+
+def id_variable(name: str) -> str:
+    """The variable that holds the id of the plan's step `name`."""
+    return ID + name.upper().replace("-", "_")

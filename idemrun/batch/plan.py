@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 
 from idemrun.batch import variables
 from idemrun.batch.columns import VAR, Columns
-from idemrun.batch.placeholders import unexpanded_in_key
-from idemrun.batch.steps import Step, id_variable
+from idemrun.batch.placeholders import id_variable, unexpanded_in_key
+from idemrun.batch.steps import Step
 from idemrun.batch.template import Template
 from idemrun.checks.shell import syntax_error
 from idemrun.core.errors import Refused
-from idemrun.core.quoting import unexpanded
+from idemrun.core.quoting import nearest, unexpanded
 from idemrun.options import batch_table, document, relations, table
 from idemrun.options.values import Values
 from idemrun.system import host
-from idemrun.system.yamltext import Fields, Malformed, Node, Sequence
+from idemrun.system.yamltext import Fields, Malformed, Node, Sequence, Text
 
 MAX_STEPS = 10_000
 OPTIONS = (
@@ -59,6 +59,8 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
         if len(listed) > MAX_STEPS:
             raise Malformed(listed[MAX_STEPS].line, f"more than the limit of {MAX_STEPS} steps")
         ids: set[str] = set()
+        named = (entry.get("name") for entry in listed if isinstance(entry, Fields))
+        names = [str(name) for name in named if isinstance(name, Text)]
         variables_by_id: dict[str, set[str]] = {}
         for entry in listed:
             mapping = document.fields(entry, "a step", ("name", "run", "always", *_NAMES))
@@ -70,9 +72,16 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
                 if declared is not None:
                     raise Malformed(line, problem)
                 warn(f"{path}:{line}: {problem}")
-            yield (
-                step if declared is None else _with_variables(step, declared, variables_by_id, warn)
-            )
+            try:
+                template = Template(step.values, step.command, VAR, ids, declared is not None)
+                step = _with_ids(step, template, names, warn)
+                if declared is not None:
+                    step = _with_variables(step, template, declared, variables_by_id, warn)
+            except Refused as error:
+                raise Refused(f"{step.where}: {error}", *error.advice) from None
+            if step.name:
+                ids.add(id_variable(step.name))
+            yield step
 
 
 def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step:
@@ -81,16 +90,40 @@ def _step(where: str, mapping: Fields, inherited: Values, ids: set[str]) -> Step
         values = _unrecorded(values, mapping)
     command, executable = _command(mapping)
     _refuse_bad_shell(mapping, "check")
-    needs = set()
+    needs: dict[str, set[str]] = {"run": set(), "check": set()}
     for field, text in (("run", "\n".join(command)), ("check", values.get(table.CHECK, ""))):
         for variable in map("".join, _ID_READ.findall(text)):
             if variable in ids:
-                needs.add(variable)
+                needs[field].add(variable)
             elif variable not in os.environ:
                 problem = f"{field} reads ${variable}, but no earlier step has that name"
                 raise Malformed(mapping.get(field, mapping).line, problem)
     name = _name(mapping["name"], ids) if "name" in mapping else None
-    return Step(where, values, command, None, executable, name, frozenset(needs), always=always)
+    checked = frozenset(needs["check"])
+    used = checked | needs["run"]
+    return Step(where, values, command, None, executable, name, used, checked, always=always)
+
+
+def _with_ids(
+    step: Step, template: Template, names: list[str], warn: Callable[[str], None]
+) -> Step:
+    """Let the step have `{upload.id}` filled in. `names` holds those of all the plan's steps."""
+    for name in template.unknown_steps():
+        problem = f"{{{name}.id}} names no earlier step"
+        if meant := nearest(name, names):
+            hint = "" if meant == name else f"; did you mean {{{meant}.id}}?"
+            raise Refused(problem + hint)
+        warn(f"{step.where}: {problem}, so it is passed as it is")
+    for spelt in template.ids_in_key():
+        raise Refused(
+            f"{spelt} cannot be part of a key, which must be known before the first step runs"
+        )
+    return step._replace(
+        template=template,
+        row=Columns((), (), VAR).row(()),
+        needs=step.needs.union(template.ids),
+        check_needs=step.check_needs | (template.ids.keys() & template.in_check),
+    )
 
 
 def _unrecorded(values: Values, mapping: Fields) -> Values:
@@ -104,6 +137,7 @@ def _unrecorded(values: Values, mapping: Fields) -> Values:
 
 def _with_variables(
     step: Step,
+    template: Template,
     declared: dict[str, str],
     variables_by_id: dict[str, set[str]],
     warn: Callable[[str], None],
@@ -114,14 +148,11 @@ def _with_variables(
     added to it.
     """
     read = re.findall(r"IDEMRUN_ID_\w+", "\n".join(step.command))
+    read += template.ids.keys() & template.in_effect
     passed = {name for variable in read for name in variables_by_id.get(variable, ())}
-    try:
-        template = Template(step.values, step.command, VAR)
-        step = variables.given_to(step, template, declared, passed)
-        for mistake in template.brace_warnings(Columns(list(declared), (), VAR)):
-            warn(f"{step.where}: {mistake}")
-    except Refused as error:
-        raise Refused(f"{step.where}: {error}", *error.advice) from None
+    step = variables.given_to(step, template, declared, passed)
+    for mistake in template.brace_warnings(Columns(list(declared), (), VAR)):
+        warn(f"{step.where}: {mistake}")
     if step.name:
         variables_by_id[id_variable(step.name)] = template.in_effect | passed
     return step
@@ -154,5 +185,4 @@ def _name(node: Node, ids: set[str]) -> str:
         raise Malformed(node.line, "a name becomes a variable: use letters, digits, - and _")
     if id_variable(name) in ids:
         raise Malformed(node.line, f"an earlier step's name also gives ${id_variable(name)}")
-    ids.add(id_variable(name))
     return name

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from idemrun.batch import changes
-from idemrun.batch.steps import Step, id_variable
+from idemrun.batch.placeholders import id_variable
+from idemrun.batch.steps import Step
 from idemrun.checks import freshness
 from idemrun.command.job import Job
 from idemrun.command.run_job import ask_after_failure, dry_run_job, was_stopped
@@ -82,7 +83,7 @@ class Serial:
             yield from parts
 
     def job(self, step: Step) -> Job:
-        job = step.job()
+        job = step._replace(ids=self._ids).job()
         stream = table.JSON not in step.values and table.PRINT_ID not in step.values
         environment = {**self._ids, **job.environment}
         stdin = self._nothing if job.stdin is None else job.stdin

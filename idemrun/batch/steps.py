@@ -1,6 +1,6 @@
 """The steps of a batch: an item, a row or a step of a plan, and the job that each stands for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.batch.placeholders import has_placeholder, with_item
@@ -26,7 +26,8 @@ class Step(NamedTuple):
     item: str | None = None
     executable: str | None = None
     name: str | None = None
-    needs: frozenset[str] = frozenset()  # the id variables that its shell text reads
+    needs: frozenset[str] = frozenset()  # the id variables that it uses, in shell text or in braces
+    check_needs: frozenset[str] = frozenset()  # those of them that its check uses
     template: "Template | None" = None  # `values` and `command`, ready to be filled
     row: "Row | None" = None  # what they are filled with: its cells, or its variables
     # Variables as NAME=VALUE. `deciding` holds those that shape the effect, which join a derived
@@ -38,7 +39,8 @@ class Step(NamedTuple):
     now: float | None = None  # the time that names its period: unless given, the batch's start
     key: str = ""
     repeats: str | None = None  # where the same step was listed before
-    # Set when its turn comes, if it awaits a rule.
+    # Set when its turn comes: the ids of earlier steps, and more if it awaits a rule.
+    ids: Mapping[str, str] = {}
     call: "RuledCall | None" = None
     refusal: Refused | None = None
 
@@ -58,9 +60,15 @@ class Step(NamedTuple):
         return self.row.meaning() if self.row and self.is_row else self.bearing
 
     def filled(self) -> tuple[Values, tuple[str, ...]]:
-        if self.template and self.row:
+        """An id that is not known stands as its variable's name. Such a command is never run."""
+        if (template := self.template) and self.row:
             cells = self.row.named()
-            return self.template.filled_options(cells), self.template.filled_command(cells)
+            if not template.ids:
+                return template.filled_options(cells), template.filled_command(cells)
+            cells |= {name: self.ids.get(name) or name for name in template.ids}
+            unknown = [name for name in template.ids if not self.ids.get(name)]
+            values = template.without_files_named_by(unknown, template.filled_options(cells))
+            return values, template.filled_command(cells)
         if self.item is not None:
             return with_item(self.values, self.command, self.item)
         return self.values, self.command
@@ -82,7 +90,15 @@ class Step(NamedTuple):
             more = self.deciding
             if table.CONTENT in values:
                 values = values.having(table.CONTENT, "\0".join((values[table.CONTENT], *more)))
-        return values, command, (*command, *more)
+        return values, command, (*(self._without_ids() or command), *more)
+
+    def _without_ids(self) -> tuple[str, ...] | None:
+        """Its command for its key and fingerprint, if an id is filled in. Another id is not a new
+        action, whether the command gets it in an argument or in a variable.
+        """
+        if not (self.template and self.template.ids):
+            return None
+        return self._replace(ids={}).filled()[1]
 
     def derived_key(self) -> str:
         """The key that its task and step give, without a period."""
@@ -100,7 +116,7 @@ class Step(NamedTuple):
             raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
         if self.always:
             values = values.having(table.KEY, self.name or printable(self.where[-200:]))
-        return build.job(values, command, self.now, identity)
+        return build.job(values, command, self.now, identity, self._without_ids())
 
     def environment(self) -> dict[str, str]:
         """The variables that hold its item, its cells or the plan's variables."""
@@ -120,7 +136,3 @@ class Step(NamedTuple):
             executable=job.executable if self.call else self.executable,
             environment={**job.environment, **self.environment()},
         )
-
-
-def id_variable(name: str) -> str:
-    return "IDEMRUN_ID_" + name.upper().replace("-", "_")

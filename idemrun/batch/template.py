@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 
 from idemrun.batch.columns import VAR, Columns, name_of
-from idemrun.batch.placeholders import FILLED, NAMING, Field, encoded, scripts_in
+from idemrun.batch.placeholders import FILLED, ID, NAMING, Field, encoded, id_variable, scripts_in
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.options import table
@@ -14,26 +15,35 @@ from idemrun.options.values import BadOption, Values
 _LETTER = r"[0-9A-Za-z_\x80-\U0010ffff]"
 _NAME = rf"(?![0-9]+[:}}]){_LETTER}++(?:[ -]++{_LETTER}++)*+"  # a bare number is a regex's
 _PLACEHOLDER = re.compile(
-    rf"(?<![$%])\{{(?:(?P<literal>\{{{_NAME}(?::\w+)?\}})"
-    rf"|(?P<name>{_NAME})(?::(?P<how>json|url|lower|exact))?)\}}"
+    rf"(?<![$%])\{{(?P<literal>\{{)?(?:(?P<step>[A-Za-z0-9_-]{{1,100}})\.id|(?P<name>{_NAME}))"
+    r"(?(literal)(?::\w+)?\}|(?::(?P<how>json|url|lower|exact))?)\}"
 )
 _BRACES = re.compile(r"([$%]?)\{([^{}]{1,200})\}")
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\u200e\u200f\u202a\u202c\ufeff")
 
 
 class _Text:
-    """One text, split at its placeholders once. A cell's own braces are never filled in."""
+    """One text, split at its placeholders once. A cell's own braces are never filled in.
 
-    def __init__(self, text: str) -> None:
+    `{upload.id}` is a placeholder only if that step's variable is among `ids`, and it goes by the
+    name of that variable. Any other name is one only if the text `has_names`.
+    """
+
+    def __init__(self, text: str, ids: Collection[str] = (), has_names: bool = True) -> None:
+        self.unknown_steps: list[str] = []  # the names in `{name.id}` that were left alone
         self.written: dict[str, str] = {}  # how each name is spelt here
         self.is_open = False  # a cell could turn it into an option, or another kind of URL
         self.fields: list[Field] = []
         pieces, end = [""], 0
         for found in _PLACEHOLDER.finditer(text):
-            pieces[-1] += text[end : found.start()] + (found["literal"] or "")
+            name = id_variable(found["step"]) if found["step"] else name_of(found["name"])
+            if not (name in ids if found["step"] else has_names):
+                self.unknown_steps += [found["step"]] if found["step"] else []
+                continue
+            pieces[-1] += text[end : found.start()] + (found[0][1:-1] if found["literal"] else "")
             end = found.end()
-            if found["name"]:
-                self.written.setdefault(name := name_of(found["name"]), found[0])
+            if not found["literal"]:
+                self.written.setdefault(name, found[0])
                 self.fields.append((name, found["how"]))
                 self.is_open |= found["how"] not in ("json", "url") or found.start() == 0
                 pieces.append("")
@@ -56,20 +66,31 @@ def _written(texts: Iterable[_Text]) -> dict[str, str]:
 class Template:
     """The texts of a step that can hold `{name}`, and which names each part of the step uses.
 
-    Shell text reads the same names from the environment variables that begin with `prefix`.
+    Shell text reads the same names from the environment variables that begin with `prefix`. In a
+    plan, `ids` holds the id variables of the earlier steps, and `has_names` is false if it declares
+    no variables.
     """
 
-    def __init__(self, values: Values, command: tuple[str, ...], prefix: str) -> None:
+    def __init__(
+        self,
+        values: Values,
+        command: tuple[str, ...],
+        prefix: str,
+        ids: Collection[str] = (),
+        has_names: bool = True,
+    ) -> None:
+        split = partial(_Text, ids=ids, has_names=has_names)
         self._values, self._command, self._prefix = values, command, prefix
         self._noun = "variable" if prefix == VAR else "column"
-        self._words = [_Text(word) for word in command]
-        self._inputs = [_Text(path) for path in values.get(table.INPUT, ())]
-        self._options = {o: _Text(values[o]) for o in (*FILLED, table.CHECK) if o in values}
+        self._words = [split(word) for word in command]
+        self._inputs = [split(path) for path in values.get(table.INPUT, ())]
+        self._options = {o: split(values[o]) for o in (*FILLED, table.CHECK) if o in values}
         self._refuse_code()
         check = values.get(table.CHECK, "")
         filled = _written((*self._words, *self._inputs, *self._options.values()))
+        self.ids = {name: filled.pop(name) for name in [*filled] if name in ids}
         # Each name that must exist, with the way in which it was written.
-        self.needed = dict(self._read("\n".join((*command, check)))) | filled
+        self.needed = dict(self._read("\n".join((*command, check))) if has_names else ()) | filled
         self.mentioned = {*filled, *self._mentioned("\n".join((*command, check)))}
         self.in_key = _written(self._options[o] for o in NAMING if o in values)
         telling = (table.CONTAINS, table.CONTAINS_FILE, table.CREATES)
@@ -111,11 +132,39 @@ class Template:
             scripts.append(("the check", self._options[table.CHECK]))
         for what, script in scripts:
             for name, spelt in script.written.items():
+                variable = name if name.startswith(ID) else self._prefix + name.upper()
                 raise Refused(
                     f"{what} is a script, in which what is put for {spelt} could run as code; "
-                    f'write "${self._prefix}{name.upper()}"',
+                    f'write "${variable}"',
                     f"For the braces themselves, write {{{spelt}}}.",
                 )
+
+    def unknown_steps(self) -> list[str]:
+        """The names in each `{name.id}` that is passed as it is, outside scripts."""
+        scripts = scripts_in(self._command)
+        texts = [word for at, word in enumerate(self._words) if at not in scripts]
+        texts += [text for option, text in self._options.items() if option is not table.CHECK]
+        return [name for text in (*texts, *self._inputs) for name in text.unknown_steps]
+
+    def ids_in_key(self) -> list[str]:
+        """The placeholders for ids that would decide the key."""
+        inputs = {} if table.KEY in self._values else _written(self._inputs)
+        return [self.ids[name] for name in (*self.in_key, *inputs) if name in self.ids]
+
+    def without_files_named_by(self, unknown: Collection[str], filled: Values) -> Values:
+        """The `filled` options, so that no file is looked for whose name needs an `unknown` id."""
+
+        def is_unknown(text: _Text | None) -> bool:
+            return text is not None and any(name in unknown for name in text.written)
+
+        if is_unknown(self._options.get(table.CREATES)):
+            filled = filled.having(table.CREATES, "/" + filled[table.CREATES].lstrip("/"))
+        if is_unknown(self._options.get(table.CONTAINS_FILE)):
+            path = filled[table.CONTAINS_FILE]
+            filled = filled.without(table.CONTAINS_FILE).having(table.CONTAINS, path)
+        if any(map(is_unknown, self._inputs)):
+            filled = filled.having(table.INPUT, ())
+        return filled
 
     def missing(self, names: Collection[str], headings: Iterable[str]) -> Refused | None:
         """The refusal for the first name in use that is not among `names`."""

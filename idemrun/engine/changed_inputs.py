@@ -23,10 +23,14 @@ TYPED_ARGUMENTS = "typedArguments"
 
 def details(action: Action) -> dict[str, str]:
     """What the intent must record, so that a later run can tell what has changed."""
-    given = " ".join(f"{name}={digest}" for name, digest in sorted(_given(action).items()))
     inputs = " ".join(_short(each) for each in action.watched.inputs)
-    own = {name: text for name, text in ((_GIVEN, given), (_INPUTS, inputs)) if text}
-    return own | same_text.details(action)
+    return given_details(action) | ({_INPUTS: inputs} if inputs else {}) | same_text.details(action)
+
+
+def given_details(action: Action) -> dict[str, str]:
+    """The part of `details` that is about the watched texts."""
+    given = " ".join(f"{name}={digest}" for name, digest in sorted(_given(action).items()))
+    return {_GIVEN: given} if given else {}
 
 
 def with_present_details(record: Record, action: Action) -> Record:
@@ -94,9 +98,14 @@ def typed_arguments_differ(action: Action, record: Record) -> bool:
 def _changed_values(action: Action, record: Record) -> str | None:
     if action.watched.values and values_differ(action, record):
         return action.watched.values
+    return next(iter(changed_texts(action, record)), None)
+
+
+def changed_texts(action: Action, record: Record) -> list[str]:
+    """The names of the watched texts, such as ids, that the record knows with other values."""
     now = _given(action)
     then = (pair.partition("=") for pair in record.details.get(_GIVEN, "").split())
-    return next((name for name, _, digest in then if now.get(name, digest) != digest), None)
+    return [name for name, _, digest in then if now.get(name, digest) != digest]
 
 
 def _changed_inputs(action: Action, record: Record) -> list[Input]:

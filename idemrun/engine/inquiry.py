@@ -100,6 +100,8 @@ def _fingerprint(done: Record, action: Action) -> str | None:
 
 def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
     is_same = same_text.is_unchanged(action, record)
+    if action.accepts_changes and changed_inputs.changed_texts(action, record):
+        is_same = False
     if is_same and not changed_inputs.typed_arguments_differ(action, record):
         return skip
     if action.accepts_changes and action.fingerprint:

@@ -227,11 +227,12 @@ def job(
     command: tuple[str, ...],
     now: float | None = None,
     identity: tuple[str, ...] | None = None,
+    recorded: tuple[str, ...] | None = None,
 ) -> Job:
     """Validate the options, and build the Job that runs `command`.
 
     `now` selects the period for --per. A derived key is made from the words of `identity` if they
-    are given, and otherwise from the command.
+    are given, and otherwise from the command. So is the fingerprint from those of `recorded`.
     """
     relations.enforce(values, relations.ACTION)
     if table.MARK_APPLIED in values:  # the rule psql takes it out, and nothing else may ignore it
@@ -247,7 +248,7 @@ def job(
     now = time.time() if now is None else now
     name = key(values, identity or command, digests, now)
     return Job(
-        action(values, name, command, digests, asked, stdin),
+        action(values, name, recorded or command, digests, asked, stdin),
         command,
         stdin=stdin,
         question=asked,

@@ -172,3 +172,16 @@ def test_key_with_input_on_a_single_run(box):
     for text, status in (("one", 0), ("one", 0), ("two", 125)):
         box.run(*line, input=text).expect(status)
     assert box.lines() == ["one"]
+
+
+def test_a_release_does_not_ship_another_commit_than_it_tagged(box):
+    make_checkout(box)
+    save(box, "release.yaml", RECIPES["A release"][0])
+    for name in ("build", "find-upload", "announce"):
+        program(box, name, ":")
+    program(box, "upload", 'test -z "$DOWN" && echo shipped | tee -a "$TARGET"')
+    line = RECIPES["A release"][1].replace("idemrun batch", "idemrun batch --settle 0")
+    box.sh(line, env={"version": "1", "DOWN": "yes"}).expect(1)
+    git(box, "commit", "-q", "--allow-empty", "-m", "A fix")
+    assert "stopped at tag-1" in box.sh(line, env={"version": "1"}).expect(125).stderr
+    assert box.effects() == 0

@@ -100,8 +100,7 @@ BATCH = Command(
     (
         "idemrun batch --key 'publish-{item}' --from posts.txt -- publish {item}",
         "idemrun batch --rows pay.csv --key 'pay-2026-12-{email}' \\\n"
-        "  --report out.csv \\\n"
-        "  -- pay {email} {amount}",
+        "  --report out.csv -- pay {email} {amount}",
         "idemrun batch --plan release.yaml --var version=1.2 --dry-run",
     ),
     wraps=True,
