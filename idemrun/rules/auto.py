@@ -20,7 +20,8 @@ _NAME_IT = "name the action with --key KEY, or with --task and --step"
 
 @cache
 def _rules(path: str | None) -> list[Rule]:
-    return [entry.rule for entry in rulebook.load(path) if entry.rule.matches]
+    rules = (entry.rule for entry in rulebook.load(path))
+    return [rule for rule in rules if rule.matches and not rule.watches_pushes]
 
 
 def matching_rule(values: Values, command: Sequence[str]) -> Rule | None:

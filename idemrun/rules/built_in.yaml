@@ -257,3 +257,12 @@ rules:
     unless: [--list, --version, --help]
     code: psql
     opt-in: true
+
+  # An alias may stand for `push`, so this matches all of git. The shim passes the rest on by itself.
+  - name: git-new-branch
+    match: git
+    code: git_branch
+    once: true
+    opt-in: true
+    recheck: true
+    wait: 1m

@@ -16,6 +16,7 @@ from idemrun.rules.url_fields import IGNORE_HEADERS
 from idemrun.system.yamltext import Fields, Malformed, Node, Text
 
 OPERAND = "operand"
+_GIT_BRANCH = "git_branch"
 _NEVER_EFFECTS = ("--help", "--dry-run")
 _SPELLING = re.compile(r"--?\w[\w.-]*", re.ASCII)
 
@@ -65,6 +66,11 @@ class Rule(NamedTuple):
     unique: bool = False  # it names something that can exist only once, so it needs no task
     code: str | None = None  # the module of `idemrun.rules.programs` that makes its calls
     opt_in: bool = False  # `guard` leaves it off, unless --once names it
+
+    @property
+    def watches_pushes(self) -> bool:
+        """Such a rule limits what git may do and skips nothing, so only `guard` has use for it."""
+        return self.code == _GIT_BRANCH
 
     @property
     def has_check(self) -> bool:
@@ -120,6 +126,8 @@ def rule(fields: Fields) -> Rule:
     made = Rule(name_of(fields), matches, spellings, files, when, unless, no_check_with, values)
     formerly = rule(former_fields(fields)) if "formerly" in fields else None
     code = _code(fields["code"]) if "code" in fields else None
+    if code == _GIT_BRANCH:  # its code reads this option as git does, which lets it be undone
+        made = made._replace(unless=unless - {"--dry-run"})
     unique, opt_in = _is_set(fields, "unique"), _is_set(fields, "opt-in")
     if unique and not (code or IDENTITY in values):
         problem = "unique needs an identity, which prints the name that can exist only once"

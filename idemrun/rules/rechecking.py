@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
-from idemrun.checks.question import Question
+from idemrun.checks.question import Ask, Question
 from idemrun.core.decision import Check
+from idemrun.engine.output import OutputRules
 from idemrun.engine.recheck import Recheck
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import build, table
@@ -41,6 +42,26 @@ class CallData(NamedTuple):
         return has_words and self.variables.keys() >= set(scripts.variables_in(shell))
 
 
+class CodedCheck(NamedTuple):
+    """The same for a built-in rule whose check is written in Python."""
+
+    data: object  # all that the check reads about the call, as JSON and with no secret
+    ask_from: Callable[[Any], Ask | None]  # the check for an earlier call's data
+
+    def recheck(self, values: Values, ledger: Ledger) -> Recheck | None:
+        def check_from(key: str, kept: Any) -> Check | None:
+            ask = self.ask_from(kept)
+            return ask and as_check(Question(ask=ask), Subject(key), ledger, OutputRules())
+
+        if not values.get(RECHECK):
+            return None
+        return Recheck(self.data if _keeps_data(values) else None, check_from)
+
+
+def _keeps_data(values: Values) -> bool:
+    return table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0
+
+
 def recheck(
     values: Values,
     own: CallData | None,
@@ -64,5 +85,5 @@ def recheck(
         subject = Subject(key, data.environment, data.period)
         return as_check(data.bound(question), subject, ledger, build.output_rules(values))
 
-    keeps = table.NO_EVIDENCE not in values and values.get(table.KEEP_OUTPUT) != 0
-    return Recheck(own.read_by(question.shell)._asdict() if own and keeps else None, check_from)
+    kept = own.read_by(question.shell)._asdict() if own and _keeps_data(values) else None
+    return Recheck(kept, check_from)

@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from idemrun.command.job import Job
 from idemrun.core import ids
-from idemrun.core.record import CLEARED
+from idemrun.core.errors import Refused
+from idemrun.core.record import CLEARED, Record
 from idemrun.core.units import timestamp
 from idemrun.engine.output import OutputRules
 from idemrun.engine.series import Order, Series, SeriesGate
@@ -16,6 +17,13 @@ from idemrun.options.rule_table import PROMPTS, RECHECK
 from idemrun.options.values import Values
 from idemrun.rules import rechecking, scripts
 from idemrun.rules.definition import Rule
+
+
+class Allowance(NamedTuple):
+    """For a command that must never be skipped. See guard/allowances.py."""
+
+    new_effects: int  # how many it would have, of the kind that the task may have one of
+    refusal: Callable[[Record | None], Refused]  # given the record of the task's one, if it has one
 
 
 class RuledCall(NamedTuple):
@@ -28,6 +36,8 @@ class RuledCall(NamedTuple):
     values: Values = Values()  # the options in force: the line's, and then the rule's
     task: str | None = None
     follows: str | None = None  # for a later effect of one command, the key of its first effect
+    coded_check: rechecking.CodedCheck | None = None
+    allowance: Allowance | None = None
 
 
 def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
@@ -66,4 +76,6 @@ def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
     # A call that has no check of its own can still ask the rule's check about an earlier call.
     values = call.rule.values | call.values if RECHECK in call.values else call.values
     recheck = rechecking.recheck(values, data, ledger)
+    if call.coded_check and job.question and job.question.ask:
+        recheck = call.coded_check.recheck(values, ledger)
     return job._replace(gate=SeriesGate(series, job.key, ledger, call.former, recheck))

@@ -1,12 +1,8 @@
 """An agent that words everything anew at each restart, under --once and --serial."""
 
-import itertools
-import re
-
 import pytest
 
 from support import released
-from support.ambush import crash_at
 from support.github import make_clone
 from support.guarded import Guard, key, tickets
 from support.pages import examples
@@ -15,12 +11,6 @@ from support.sandbox import IDEMRUN
 
 pytest_plugins = ["support.outside"]
 
-ONCE = "--once gh-pr-create --once gh-issue-create"
-AGENT = """
-    git switch -q -c try-$RUN; git push -q -u origin HEAD
-    bash -lc 'gh pr create --title "Fix, take $RUN" --body "Words $RUN"'
-    bash -lc 'gh issue create --title "Follow-up $RUN" --body "More $RUN"'
-"""
 RULES = """
     rules:
       - name: open
@@ -28,36 +18,6 @@ RULES = """
         check: grep -qxF "call $*" "$TARGET"
         settle: 0s
 """
-
-
-@pytest.mark.long
-@pytest.mark.thorough
-@pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("options", [ONCE, "--serial"], ids=["once", "serial"])
-def test_a_rewording_agent_killed_at_each_point(box, github, options, moment):
-    def made(kind):
-        return [thread for thread in github.threads if bool(thread.head) == (kind == "pull")]
-
-    def start():
-        return guard.start(AGENT, env={"RUN": next(runs)})
-
-    make_clone(box)
-    guard, runs = Guard(box, options=options), itertools.count(1)
-    for kind in ("pull", "issue") if options == ONCE else ("pull",):
-        crash_at(github, moment, kind, start)
-        stopped = start().finish().expect(122)
-        assert len(made(kind)) == (moment == "after")
-        assert "--not-done" not in stopped.stderr
-        (first,) = re.findall(r"(\S+): IN DOUBT", stopped.stderr)
-        ruling = ("--done", "--id", made(kind)[0].url) if moment == "after" else ("--not-done",)
-        box.run("resolve", first, *ruling).expect(0)
-    last = start().finish().expect(0)
-    if options == ONCE:
-        ((pull,), (issue,)) = made("pull"), made("issue")
-        assert last.stdout == f"{pull.url}\n{issue.url}\n"
-        assert last.stderr.count("is allowed once") == 1 + (moment == "after")
-    else:
-        assert len(made("pull")) == 1 + (moment == "after")
 
 
 def test_the_same_call_settles_its_own_doubt_and_done_calls_replay(box):

@@ -60,7 +60,12 @@ def main(request: Request) -> int:
         task,
         [entry.rule.name for entry in entries],
         [entry for entry in entries if entry.rule is not rulebook.URL],
-        [match for entry in entries for match in entry.rule.matches],
+        [
+            match
+            for entry in entries
+            if not entry.rule.watches_pushes
+            for match in entry.rule.matches
+        ],
         "idemrun.cli.commands.shim",
         settings,
     )

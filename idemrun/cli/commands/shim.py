@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, chdir, closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from idemrun.cli.commands import guard
@@ -11,7 +12,7 @@ from idemrun.cli.render import streams
 from idemrun.cli.render.guarded_calls import report_call
 from idemrun.command import recorder
 from idemrun.command.run_job import open_ledger, run_job
-from idemrun.command.signals import inbox
+from idemrun.command.signals import Interruptible, inbox
 from idemrun.core.errors import REFUSED, Interrupted, Refused
 from idemrun.core.outcome import Status
 from idemrun.engine.series import Order
@@ -64,7 +65,9 @@ def main(
                 subject = f"{command[0]}, rule {rulebook.URL.name}"
                 command, call, shape = catch(task, urls, url_options, command, real)
                 calls = [call] if call else []
-            if calls:
+            if calls and calls[0].allowance:
+                _keep_to_allowance(calls, partial(_open_ledger, place, directory))
+            elif calls:
                 name = calls[0].rule.name
                 order = Order.ONCE if name in once else Order.SERIAL if serial else Order.FREE
                 ledger = _open_ledger(place, directory)
@@ -86,6 +89,33 @@ def _open_ledger(place: str, directory: str) -> Ledger:
             back.enter_context(chdir(directory))
         place = os.environ.get(guard.secret_variable(place), place)
         return open_ledger(place, "the guard's ledger")
+
+
+def _keep_to_allowance(calls: list[RuledCall], open_it: Callable[[], Ledger]) -> None:
+    """Refuse the command, or run it and exit. If this returns, it is to be passed on unrecorded."""
+    from idemrun.guard import allowances
+
+    call, allowance = calls[0], calls[0].allowance
+    assert allowance
+    caller = Interruptible(streams.notifier(call.job.key, table.QUIET in call.values))
+    if not allowance.new_effects:
+        with suppress(Refused), closing(open_it()) as ledger:
+            allowances.settle_doubts(calls, ledger, caller)
+        return
+    with closing(open_it()) as ledger:
+        if allowance.new_effects > 1:
+            raise allowance.refusal(allowances.effect_so_far(call, ledger, caller))
+        job = ruled_call.ready(call, ledger, Order.ONCE)
+        outcome = run_job(job, ledger, caller.tell)
+        if outcome.skipped and outcome.key != job.key:
+            raise allowance.refusal(outcome.record)
+        if outcome.skipped and outcome.ending is None:
+            return
+        status = report_call(outcome, job, call, None, ledger)
+    if outcome.ending and outcome.ending.signal:
+        recorder.die_of(outcome.ending.signal)
+    # The effect may be there although the rest of the command has failed.
+    os._exit(outcome.ending.exit if outcome.ending and outcome.skipped else status)
 
 
 def _is_run_by_its_own_attempt(call: RuledCall, order: Order, ledger: Ledger) -> bool:

@@ -53,10 +53,13 @@ def files(plan: Plan, root: str) -> dict[str, File]:
         "entry.py": File(_entry(plan, f"{root}/rules.yaml").encode(), 0o600),
         f"bin/{host.SHIM_MARKER}": File(marker.encode(), 0o755),
     }
-    for program in sorted({match[0] for match in plan.matches}):
+    watched = {"git"} if any(entry.rule.watches_pushes for entry in plan.entries) else set()
+    for program in sorted(watched | {match[0] for match in plan.matches}):
         if real := locate(program):
             own = [match[1:] for match in plan.matches if match[0] == program]
-            found[f"bin/{program}"] = File(_shim(root, program, real, own), 0o755)
+            found[f"bin/{program}"] = File(
+                _shim(root, program, real, own, program in watched), 0o755
+            )
     return found | {name: File(data, 0o644) for name, data in _start_up_files(root).items()}
 
 
@@ -82,7 +85,7 @@ def _filled(template: str, parts: Mapping[str, str]) -> bytes:
     return os.fsencode(re.sub("@([A-Z]+)@", lambda found: parts[found[1]], text))
 
 
-def _shim(root: str, program: str, real: str, matches: list[Sequence[str]]) -> bytes:
+def _shim(root: str, program: str, real: str, matches: list[Sequence[str]], pushes: bool) -> bytes:
     settings = {
         "program": program,
         "real": real,  # for when PATH no longer leads to it
@@ -92,11 +95,23 @@ def _shim(root: str, program: str, real: str, matches: list[Sequence[str]]) -> b
         "entry": f"{root}/entry.py",
     }
     wanted = (shlex.quote("".join(f"{word} " for word in words)) for words in matches)
+    tests = [f'_idemrun_may_match {words} "$@"' for words in wanted]
     parts = {
+        "PUSHES": _push_screen(root) if pushes else "",
         "SETTINGS": "\n".join(f"_idemrun_{n}={shlex.quote(v)}" for n, v in settings.items()),
-        "MATCHES": " ||\n    ".join(f'_idemrun_may_match {words} "$@"' for words in wanted),
+        "MATCHES": " ||\n    ".join(tests + ['[ -n "$_idemrun_is_push" ]'] * pushes),
     }
     return _filled("shim.sh", parts)
+
+
+def _push_screen(root: str) -> str:
+    from idemrun.rules.programs.git_push import VALUED
+
+    parts = {
+        "VALUED": " | ".join(f":{option}" for option in VALUED),
+        "RESTORE": shlex.quote(f"PATH={shlex.quote(f'{root}/bin')}:$PATH; "),
+    }
+    return f"\n{os.fsdecode(_filled('git_push.sh', parts))}"
 
 
 def _start_up_files(root: str) -> dict[str, bytes]:

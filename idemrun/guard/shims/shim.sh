@@ -44,7 +44,7 @@ while [ -n "$_idemrun_path" ]; do
 done
 # The next may be an outer guard's shim, with a rule that we lack.
 : "${_idemrun_next:=$_idemrun_real}"
-
+@PUSHES@
 if @MATCHES@; then
     exec "$_idemrun_python" -I -S "$_idemrun_entry" \
         "$_idemrun_next" "$_idemrun_real" "$_idemrun_program" "$@"
