@@ -55,12 +55,15 @@ class Annotation:
         """Whether it says more than JSON does, in terms that pydantic knows. This can be slow."""
         return self._adapter is not None
 
+    def has_gap(self) -> bool:
+        """Whether it leaves the type of some part open, as `tuple[Receipt, dict]` does."""
+        return self.names_a_type() and _has_gap(self._find())
+
     def written(self, value: object) -> bytes:
         """Raises an exception if `rebuilt` would give back something that is not the value."""
-        if typed_values.holds_iterator(value):
-            raise ValueError("it holds an iterator, which can be read only once")
         if self._adapter is None:
-            return _json_form(value)
+            return json_form(value)
+        _refuse_iterator(value)
         text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
         with suppress(ValueError):
             again = self.rebuilt(text)
@@ -98,7 +101,13 @@ def of_parameter(function: Callable[..., object], name: str, sample: object) -> 
     return Annotation(find)
 
 
-def _json_form(value: object) -> bytes:
+def _refuse_iterator(value: object) -> None:
+    if typed_values.holds_iterator(value):
+        raise ValueError("it holds an iterator, which can be read only once")
+
+
+def json_form(value: object) -> bytes:
+    _refuse_iterator(value)
     if typed_values.holds_secret(value):
         raise ValueError("it holds a secret, which JSON would mask")
     from pydantic_core import to_json
@@ -136,6 +145,12 @@ def _is_plain(hint: object) -> bool:
         return _is_plain(arguments[0])
     if origin is Literal:
         return all(type(value) in typed_values.SCALARS for value in arguments)
-    if isinstance(hint, TypeVar):
+    if isinstance(hint, TypeVar) or hint is typed_values.base_model():
         return True
     return (origin or hint) in _PLAIN and all(map(_is_plain, arguments))
+
+
+def _has_gap(hint: object) -> bool:
+    if arguments := get_args(hint):
+        return any(map(_has_gap, arguments))
+    return isinstance(hint, type) and _is_plain(hint) and hint not in typed_values.SCALARS

@@ -7,14 +7,15 @@ from concurrent.futures import Future
 from itertools import islice
 from typing import Any, NamedTuple
 
-from idemrun.api.annotations import Annotation
-from idemrun.api.typed_values import SCALARS, is_model, is_plain_model
+from idemrun.api.annotations import Annotation, json_form
+from idemrun.api.typed_values import SCALARS, fields, is_model, is_plain_model
 from idemrun.core import ids
 from idemrun.core.record import DONE, RETURNED, Record, Result
 from idemrun.core.units import MAX_KEPT_OUTPUT
 
 _LOOKED_AT = 2000  # the most parts of a value to inspect, since that delays the record
-_TYPED = "typed"  # as the detail RETURNED: the value was more than JSON, and may be built again
+# The values of the detail RETURNED: later calls get the JSON, or build a typed value from it.
+_JSON, _TYPED = "json", "typed"
 
 
 class Kept(NamedTuple):
@@ -28,13 +29,14 @@ def kept(value: object, keep: Callable[[Any], object] | None, returns: Annotatio
 
     A value that JSON can hold is replaced by what later calls will get. A typed one is untouched.
     """
-    result = Result(DONE, "returned", details={RETURNED: "json"})
+    result, is_typed = Result(DONE, "returned", details={RETURNED: _JSON}), False
     try:
         value = keep(value) if keep else value
         try:
             output = json.dumps(value, allow_nan=False).encode()
         except TypeError:
-            output, result = returns.written(value), result._replace(details={RETURNED: _TYPED})
+            output, form = _written(value, returns)
+            result, is_typed = result._replace(details={RETURNED: form}), True
         if len(output) >= MAX_KEPT_OUTPUT:
             raise ValueError("as JSON it is larger than the limit of 4 MiB")
         as_json = json.loads(output)
@@ -42,7 +44,17 @@ def kept(value: object, keep: Callable[[Any], object] | None, returns: Annotatio
         return Kept(value, result._replace(output_dropped=True), error)
     remote_id = ids.usable(str(as_json), ids.MAX_LINE) if type(as_json) in (str, int) else None
     result = result._replace(output=output + b"\n", remote_id=remote_id)
-    return Kept(value if result.details[RETURNED] == _TYPED else as_json, result)
+    return Kept(value if is_typed else as_json, result)
+
+
+def _written(value: object, returns: Annotation) -> tuple[bytes, str]:
+    """The JSON of a typed value, and the form in which later calls are to get it."""
+    try:
+        return returns.written(value), _TYPED
+    except ValueError:
+        if fields(value) is None and returns.has_gap():
+            return json_form(value), _JSON
+        raise
 
 
 def has_value(record: Record) -> bool:

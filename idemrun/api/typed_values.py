@@ -14,9 +14,16 @@ SCALARS = (str, int, float, bool, NoneType)
 MAPPINGS = (dict, MappingProxyType)  # not every Mapping: one may stand for a whole database
 
 
+class _NoModel:
+    """Stands for pydantic's `BaseModel` in a program that has not imported it."""
+
+
+def base_model() -> type:
+    return getattr(sys.modules.get("pydantic.main"), "BaseModel", _NoModel)
+
+
 def is_model(value: object) -> bool:
-    pydantic = sys.modules.get("pydantic.main")
-    return pydantic is not None and isinstance(value, pydantic.BaseModel)
+    return isinstance(value, base_model())
 
 
 def is_plain_model(value: Any) -> bool:

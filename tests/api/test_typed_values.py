@@ -243,6 +243,22 @@ def test_a_result_whose_type_is_not_given_comes_back_as_json(ledger, made, annot
     assert ledger.run("k", function, keep=keep) == {"line": {"amount": "1.50", "remark": ""}}
 
 
+@pytest.mark.parametrize(
+    ("value", "annotation", "later"),
+    [
+        (Receipt(number=1), BaseModel, {"no": 1, "lines": []}),
+        ((Colour.RED, {"sum": Decimal(2)}), tuple[Colour, dict], [1, {"sum": "2"}]),
+        ((Colour.RED, {"sum": 2}), tuple[Colour, dict], (Colour.RED, {"sum": 2})),
+    ],
+)
+def test_an_annotation_that_leaves_a_type_open_loses_no_result(
+    ledger, made, value, annotation, later
+):
+    function = returning(made, value, annotation)
+    assert ledger.run("k", function) is value
+    assert ledger.run("k", function) == later
+
+
 class LongReceipt(Receipt):
     footer: str
 
@@ -253,6 +269,7 @@ class LongReceipt(Receipt):
         (Login(token="hunter2"), Login),
         (Login(token="hunter2"), None),
         (Draft(hidden=1), Draft),
+        ([Draft(hidden=1)], list[Draft] | None),
         (LongReceipt(number=1, footer="thanks"), Receipt),
         ([NOON, float("nan")], None),
     ],
