@@ -46,6 +46,7 @@ class Action(NamedTuple):
     lease: float = LEASE
     strict: bool = False
     accepts_changes: bool = False  # a done key takes on this fingerprint, whatever `strict` says
+    audits: bool = False  # the check is asked about any `done` record, as when reconciling
     need_ledger: bool = False
     # Its check reads a witness: a mark that is committed if and only if the effect is, and that no
     # second attempt can write. `plain_fingerprint` is the fingerprint it has when run without one.

@@ -127,6 +127,8 @@ def standing(record: Record | None, life: Life, action: Action) -> Standing:
 
 
 def _is_distrusted(done: Record, action: Action) -> bool:
+    if action.audits:
+        return True
     distrusts = None if ACCEPTED in done.details else action.distrusts
     return distrusts is not None and distrusts(done.fingerprint, done.details)
 

@@ -69,7 +69,7 @@ def content_changed(action: Action, done: Record) -> str | None:
 
     Where there is a row, the row is the content, and a new command alone is no change to it.
     """
-    if done.fingerprint in (None, action.fingerprint) or action.fingerprint is None:
+    if action.fingerprint is None or same_text.is_unchanged(action, done):
         return None
     differ = values_differ(action, done)
     if differ:
@@ -81,7 +81,8 @@ def content_changed(action: Action, done: Record) -> str | None:
 
 def since_done(action: Action, done: Record) -> str | None:
     """What has changed that could make the check miss the effect of the `done` record."""
-    return content_changed(action, done) or _changed_values(action, done)
+    resaved = (each.name for each in _changed_inputs(action, done))  # and read by the check
+    return content_changed(action, done) or _changed_values(action, done) or next(resaved, None)
 
 
 def values_differ(action: Action, record: Record) -> bool | None:

@@ -8,7 +8,7 @@ from idemrun.core.action import Action
 from idemrun.core.decision import Answer, Check, Standing, Verdict
 from idemrun.core.errors import Changed, DamagedCopy, Obstructed, Refused, Unreadable
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import WITNESS, Record
+from idemrun.core.record import ACCEPTED, DONE, WITNESS, Record
 from idemrun.engine import changed_inputs, gateway, own_doubt
 from idemrun.engine.gate import OPEN, Gate
 from idemrun.ledger.ledger import Ledger
@@ -31,8 +31,8 @@ def reconcile(
     effect is absent, and CANNOT_TELL for a key that is not in doubt and got no answer.
     `key_says_all`: actions with this key are the same action, whatever their fingerprints.
     """
-    audited = gate.marked(action)._replace(distrusts=lambda *_: True, accepts_changes=False)
-    asked = check and _sparing_own_doubt(check, action.key, ledger)
+    audited = gate.marked(action)._replace(audits=True, accepts_changes=False)
+    asked = check and _for_reconciling(check, action.key, ledger)
     try:
         if caller is None:
             found = gateway.dry_run(audited, ledger, asked)
@@ -87,9 +87,12 @@ def _free_to_run(found: Outcome, gate: Gate) -> Outcome:
     return found._replace(status=Status.NOT_RUN)
 
 
-def _sparing_own_doubt(check: Check, key: str, ledger: Ledger) -> Check:
+def _for_reconciling(check: Check, key: str, ledger: Ledger) -> Check:
     def ask(earlier: Record | None) -> Verdict:
         verdict = check(earlier)
+        is_accepted = earlier and earlier.state == DONE and ACCEPTED in earlier.details
+        if is_accepted and verdict.answer is Answer.OTHER:  # an operator has said that it counts
+            return Verdict(Answer.THERE)
         clears = verdict.answer is Answer.ABSENT and earlier and not earlier.settled
         if clears and own_doubt.own_task(key, ledger):
             why = 'it says "absent", but a guarded program cannot clear a call of its own task'

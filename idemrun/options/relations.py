@@ -167,7 +167,7 @@ RESOLVE = (
     Excludes(operator_table.MATCH, operator_table.ID),
     Excludes(operator_table.MATCH, operator_table.FORCE),
     Excludes(operator_table.MATCH, table.CREATES),
-    Needs(operator_table.APPLY, operator_table.MATCH),
+    Excludes(operator_table.MATCH, operator_table.ACCEPT_PUBLISHED),
     Needs(operator_table.ID, operator_table.DONE),
     Excludes(operator_table.MATCH, operator_table.ACCEPT_PUBLISHED),
     Needs(operator_table.ACCEPT_PUBLISHED, operator_table.DONE),

@@ -193,3 +193,11 @@ def test_no_cell_is_a_formula_and_none_is_lost(cell):
     assert restored(safe) == cell
     if not re.fullmatch(r"-[1.]+", safe):
         assert not any(part.startswith(tuple("=+-@")) for part in re.split("[;\t\r\n]", safe))
+
+
+def test_an_input_with_other_line_ends_is_not_marked_as_changed(box):
+    line = ("batch", "-k", "{item}", "--input", "{item}", *OUT, "a.sql", *PAY)
+    for text, mark in (("one\n", ""), ("one\r\n", ""), ("two\n", "true")):
+        save(box, "a.sql", text)
+        box.run(*line).expect(0)
+        assert report(box)[0]["idemrun_changed"] == mark

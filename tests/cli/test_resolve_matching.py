@@ -100,6 +100,12 @@ def test_status_gives_one_harmless_line_for_many_keys(box):
     box.run("status").expect(0)
 
 
+def test_work_by_hand_that_was_undone_and_is_found_again_keeps_its_id(box):
+    box.run("resolve", "k", "--done", "--force", "--id", "by-hand").expect(0)
+    box.run("resolve", "k", "--not-done", "--force").expect(0)
+    assert box.run("--key", "k", "--check", "true", *box.effect()).expect(0).stdout == "by-hand\n"
+
+
 @pytest.mark.parametrize(("found", "kept"), [("", "id-1"), ("id-1", "id-1"), ("id-9", "id-9")])
 def test_a_success_that_was_undone_and_is_found_again_keeps_its_id(box, found, kept):
     box.run("--key", "k", *box.effect()).expect(0)

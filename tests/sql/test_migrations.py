@@ -179,3 +179,24 @@ def test_a_real_projects_migrations_give_the_schema_of_plain_psql(db, box, postg
         return re.sub(r"(?m)^\\(un)?restrict .*", "", dump.stdout)
 
     assert "procrastinate_jobs" in schema(db) == schema(plain)
+
+
+def test_reconciling_goes_by_the_witness_and_runs_no_sql(db, box):
+    add(db, "a", "b")
+    follow(db).expect(0)
+    add(db, "c")
+    shutil.rmtree(box.ledger)
+    found = follow(db, also="--reconcile --json").expect(0)
+    assert statuses(found) == ["already_existed", "already_existed", "not_run"]
+    db.sql("DELETE FROM idemrun.witness WHERE key LIKE '%a.sql'")
+    found = follow(db, also="--reconcile --json").expect(122)
+    assert statuses(found) == ["missing", "skipped", "not_run"]
+    assert sorted(db.effects()) == ["a", "b"]
+
+
+def test_a_key_that_was_done_with_no_witness_is_not_called_missing(db, box):
+    db.write(EFFECT)
+    box.run("--key", "k", "--", "psql", db.url, "-f", "a.sql").expect(0)
+    line = ("--auto", "--key", "k", "--reconcile", "--json", "--", "psql", db.url, "-f", "a.sql")
+    found = box.run(*line).expect(122)
+    assert (found.json["status"], found.pastes, db.effects()) == ("cannot_tell", [], ["a"])

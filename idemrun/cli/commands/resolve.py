@@ -16,6 +16,8 @@ _RULINGS = (DONE, NOT_DONE, table.CHECK, table.CREATES)
 
 def main(request: Request) -> int:
     values, key = request.values, operator_arguments.key(request)
+    if APPLY in values and MATCH not in values:
+        raise Refused("--apply needs --match")
     if MATCH in values:
         if key is not None:
             raise Refused("give a key or --match, not both; quote a pattern, as in 'pay-*'")
