@@ -69,7 +69,8 @@ def rows(
         if len(cells) > width or any(cells[named:]):
             raise Refused(
                 f"{file}:{line}: the row has {len(cells)} cells, but {header} has {named}; put "
-                f"quotes round a cell that holds {separator!r}, or give the column a heading"
+                f"quotes round a cell that holds {separator!r}, or give the column a heading",
+                *["If every row ends with a separator, end --columns with a comma."] * bool(given),
             )
         cells += [""] * (width - len(cells))
         is_first = False

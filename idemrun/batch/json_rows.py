@@ -72,7 +72,9 @@ def _elements(text: str, file: str) -> Iterator[tuple[int, str, object]]:
     """
     if not (found := _OPENING.match(text)):
         raise Refused(
-            f"{file} must be a JSON array of objects, and so begin with [",
+            f"{file} must be a JSON array of objects, but begins with {excerpt(text[:80], 20)!r}"
+            if text.strip()
+            else f"{file} is empty, and must be a JSON array of objects",
             "For one object on each line, give --format jsonl. To take out an array, use jq.",
         )
     line, counted = 1, 0

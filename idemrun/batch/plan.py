@@ -112,7 +112,7 @@ def _with_ids(
         problem = f"{{{name}.id}} names no earlier step"
         if meant := nearest(name, names):
             hint = "" if meant == name else f"; did you mean {{{meant}.id}}?"
-            raise Refused(problem + hint)
+            raise Refused(problem + hint, f"If the braces are meant, rename the step {meant}.")
         warn(f"{step.where}: {problem}, so it is passed as it is")
     for spelt in template.ids_in_key():
         raise Refused(

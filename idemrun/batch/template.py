@@ -38,7 +38,8 @@ class _Text:
         for found in _PLACEHOLDER.finditer(text):
             name = id_variable(found["step"]) if found["step"] else name_of(found["name"])
             if not (name in ids if found["step"] else has_names):
-                self.unknown_steps += [found["step"]] if found["step"] else []
+                if found["step"] and not found["literal"]:
+                    self.unknown_steps.append(found["step"])
                 continue
             pieces[-1] += text[end : found.start()] + (found[0][1:-1] if found["literal"] else "")
             end = found.end()
@@ -186,8 +187,7 @@ class Template:
         scripts = scripts_in(self._command)
         texts = [word for at, word in enumerate(self._command) if at not in scripts]
         texts += [self._values.get(option, "") for option in FILLED]
-        left = (found for text in texts for found in _BRACES.finditer(_PLACEHOLDER.sub("_", text)))
-        for found in left:
+        for found in (found for text in texts for found in _BRACES.finditer(_unfilled(text))):
             inside = found[2].casefold()
             name = headings.get(inside) or headings.get(inside.partition(":")[0].strip())
             if name and not found[1] and inside in headings and not name.isdigit():
@@ -224,6 +224,11 @@ class Template:
 
     def filled_command(self, cells: Mapping[str, str]) -> tuple[str, ...]:
         return tuple([word.filled(cells) for word in self._words])
+
+
+def _unfilled(text: str) -> str:
+    """Without its placeholders. `{user.id}` stays, since it may be meant for such a heading."""
+    return _PLACEHOLDER.sub(lambda found: found[0] if found["step"] else "_", text)
 
 
 def _as_seen(cell: str) -> str:

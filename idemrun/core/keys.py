@@ -4,7 +4,7 @@ Every encoding here is frozen: changing one would make finished actions run agai
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from hashlib import sha256
 
@@ -45,6 +45,18 @@ def slug(key: str) -> str:
     if _PLAIN.fullmatch(key):
         return key
     return f"{readable(key) or 'key'}@{digest(key.encode())[:32]}"
+
+
+def slugs_of_others(slugs: set[str], own: Sequence[str]) -> list[str]:
+    """The `slugs` that belong to none of the keys in `own`.
+
+    A hashed slug is known by its hash, which takes a third of the time of making the whole slug.
+    """
+    if not slugs:
+        return []
+    ends = {sha256(key.encode()).hexdigest()[:32] for key in own}
+    plain = {slug for slug in slugs if "@" not in slug}.difference(own)
+    return [*plain, *(slug for slug in slugs if slug[-32:] not in ends and "@" in slug)]
 
 
 def readable(key: str) -> str:

@@ -63,9 +63,7 @@ def spelt_otherwise(ledger: Ledger, start: str, own: Sequence[str], all_zeros: b
     while not start.startswith(shared):
         shared = shared[:-1]
     listed = ledger.slugs(shared)
-    if listed:
-        listed.difference_update(map(keys.slug, own))
-    if not (slugs := list(listed)):
+    if not (slugs := keys.slugs_of_others(listed, own)):
         return []
     wanted = set(_letters_and_digits(own, all_zeros))
     shown = [slug.partition("@")[0] for slug in slugs]

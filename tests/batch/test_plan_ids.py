@@ -20,10 +20,10 @@ def plan(box, upload_id, *steps, options=(), **top):
 
 def test_an_id_is_filled_in_once_and_other_braces_stay(box):
     words = ["{up-load.id}", "{up_load.id:json}", "{up-load.id:url}", "{{up-load.id}}", "{v}"]
-    plan(box, 'a "{v}"', {"key": "one", "run": [*NOTE, *words, "{{v}}"]}).expect(0)
+    plan(box, 'a "{v}"', {"key": "one", "run": [*NOTE, *words, "{{v}}", "{{upload.id}}"]}).expect(0)
     plan(box, "{v}", {"key": "two", "run": [*NOTE, *words]}, vars={"v": "{up-load.id}"}).expect(0)
     assert box.lines() == [
-        'a "{v}" "a \\"{v}\\"" a%20%22%7Bv%7D%22 {up-load.id} {v} {{v}}',
+        'a "{v}" "a \\"{v}\\"" a%20%22%7Bv%7D%22 {up-load.id} {v} {{v}} {{upload.id}}',
         '{v} "{v}" %7Bv%7D {up-load.id} {up-load.id}',
     ]
 

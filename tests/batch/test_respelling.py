@@ -8,6 +8,7 @@ from idemrun.cli.commands.batch_respelling import refuse_respelt
 from idemrun.core.errors import Refused
 from idemrun.options.values import Values
 
+from support import ledgers
 from support.sheets import PAY, save
 
 LONG = "a-payout-whose-name-is-so-long-that-a-slug-shows-nothing-else-of-it"
@@ -45,6 +46,22 @@ def test_a_row_that_is_respelt_after_it_ran_is_not_run_again(box, key, before, a
         assert "pay.csv:3: the key" in said
         assert f"which has a record, apart from {difference}" in said
     assert box.lines() == [before]
+
+
+def test_a_shared_ledger_is_searched_too(box):
+    ledgers.GitPath(box).use()
+    pay(box, "pay-{who}", "Ann@x").expect(0)
+    assert "letter case" in pay(box, "pay-{who}", "ann@x").expect(125).stderr
+    assert box.effects() == 1
+
+
+def test_the_records_of_other_keys_are_not_read(box):
+    pay(box, "pay-{who}", "b@x").expect(0)
+    (record,) = box.ledger.glob("pay-b*.yaml")
+    record.write_text("[ not a record")
+    pay(box, "pay-{who}", "a@x").expect(0)
+    pay(box, "pay-{who}", "B@x").expect(125)
+    assert box.lines() == ["b@x", "a@x"]
 
 
 def test_each_way_on_works(box):

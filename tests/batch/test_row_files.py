@@ -82,6 +82,7 @@ def test_a_file_with_no_header(tmp_path, content):
         ("To,Sum\na@x,1", "email,amount", ":1: this looks like a header"),
         ("December,\na@x,1", "email,amount", ":1: this looks like a header"),
         ("amount,email\n1,a@x", "email,amount", ":1: this looks like a header"),
+        ("a@x,1,", "email,amount", "end --columns with a comma"),
         ("a@x,1,2", "email,amount", "3 cells, but --columns has 2"),
         ("a@x,1\nb@x", "email,amount", ":2: the row has 1 of the 2 cells that --columns has"),
         ("a@x;1,50\nb@x;2,50", "email,amount", "sep=;"),
@@ -129,3 +130,8 @@ ONE = '{"email": "a@x", "amount": 1}'
 )
 def test_a_bad_array_is_refused(tmp_path, content, cause):
     assert cause in refusal(tmp_path, content, name="a.json")
+
+
+def test_a_heading_that_looks_like_the_id_of_a_step(tmp_path):
+    with pytest.raises(Refused, match=r"write \{user_id}"):
+        jobs(tmp_path, "email,user.id\na@x,1", "pay", "{user.id}")

@@ -62,6 +62,12 @@ class Directory:
         with self.using(), suppress(FileNotFoundError), os.scandir(self.real) as files:
             yield from (file.name for file in files)
 
+    def names_beginning(self, start: str) -> list[str]:
+        """Faster than filtering `names`, which matters with a million files."""
+        with self.using(), suppress(FileNotFoundError), os.scandir(self.real) as files:
+            return [name for file in files if (name := file.name).startswith(start)]
+        return []
+
     def read(self, slug: str) -> Record | None:
         path = self.record(slug)
         data = read_bytes(path)

@@ -83,8 +83,8 @@ class LocalStore(Store):
                 yield Entry(slug, problem=error)
 
     def slugs(self, start: str) -> set[str]:
-        names = (name for name in self._files.names() if name.startswith(start) and name[0] != ".")
-        return {name.removesuffix(codec.SUFFIX) for name in names if name.endswith(codec.SUFFIX)}
+        names, end = self._files.names_beginning(start), len(codec.SUFFIX)
+        return {name[:-end] for name in names if name.endswith(codec.SUFFIX) and name[0] != "."}
 
     def is_missing(self) -> bool:
         return self._files.is_missing()
