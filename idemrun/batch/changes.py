@@ -41,13 +41,6 @@ def id_needed_by_check(step: Step, job: Job, unknown: Collection[str]) -> str | 
     return next((name for name in unknown if name in needed), None)
 
 
-def unwatched(job: Job, unknown: Collection[str]) -> Job:
-    """An id that is `unknown`, and that the check does not need, has not thereby changed."""
-    own = job.action.watched
-    texts = {name: text for name, text in own.texts.items() if name not in unknown}
-    return job._replace(action=job.action._replace(watched=own._replace(texts=texts)))
-
-
 def _with_ids(step: Step, job: Job) -> Job:
     """The ids that the step uses go into its record, also if it is its check that finds it done."""
     own = job.action.watched

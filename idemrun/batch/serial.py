@@ -9,6 +9,7 @@ from idemrun.batch import changes
 from idemrun.batch.placeholders import id_variable
 from idemrun.batch.steps import Step
 from idemrun.checks import freshness
+from idemrun.checks.unset_variables import needed_by
 from idemrun.command.job import Job
 from idemrun.command.run_job import ask_after_failure, dry_run_job, was_stopped
 from idemrun.command.signals import inbox
@@ -19,6 +20,7 @@ from idemrun.core.errors import MissingId, Refused
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED
+from idemrun.engine import changed_inputs
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import batch_table, table
@@ -106,7 +108,8 @@ class Serial:
 
     def missing_id(self, step: Step, job: Job) -> Refused | None:
         """A blank in place of an id would make a wrong effect, and record it as done."""
-        lacking = sorted(variable for variable in step.needs if not self._ids.get(variable))
+        checked = self._ids.keys() & needed_by(job.question.shell if job.question else "")
+        lacking = sorted(name for name in step.needs | checked if not self._ids.get(name))
         if not lacking or self._is_done(step, job):
             return None
         if (origin := self._origins[lacking[0]]).always:
@@ -197,7 +200,8 @@ class Serial:
             why = f"it needs ${lacking}, and that step's id is not on record"
             outcome = outcome._replace(verdict=Verdict(Answer.UNKNOWN, (why,)))
         else:
-            outcome = reconcile_job(changes.unwatched(job, unknown), self.ledger(step), tell)
+            job = job._replace(action=changed_inputs.without_texts(job.action, unknown))
+            outcome = reconcile_job(job, self.ledger(step), tell)
         outcome = changes.compared(step, job, outcome)
         self._remember(step, outcome)
         return outcome

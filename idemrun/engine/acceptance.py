@@ -18,7 +18,7 @@ def accepted(done: Record, action: Action) -> Record:
         program=action.program, fingerprint=action.fingerprint, command=action.command
     )
     return record.logged(
-        f"accepted a change of {changed_inputs.content_changed(action, done) or 'the command'}",
+        f"accepted a change of {changed_inputs.since_done(action, done) or 'the command'}",
         host.stamp(),
         note=action.note,
         fingerprint=action.fingerprint,

@@ -7,6 +7,8 @@ A witness is about the key alone, so no change can mislead it. But it can speak 
 that had one.
 """
 
+from collections.abc import Collection
+
 from idemrun.core import keys
 from idemrun.core.action import Action, Input
 from idemrun.core.decision import Answer, Verdict
@@ -31,6 +33,16 @@ def given_details(action: Action) -> dict[str, str]:
     """The part of `details` that is about the watched texts."""
     given = " ".join(f"{name}={digest}" for name, digest in sorted(_given(action).items()))
     return {_GIVEN: given} if given else {}
+
+
+def without_texts(action: Action, unknown: Collection[str]) -> Action:
+    """The action, so that texts which are `unknown` are neither compared nor recorded as blank."""
+    texts = {name: text for name, text in action.watched.texts.items() if name not in unknown}
+    action = action._replace(watched=action.watched._replace(texts=texts))
+    if _GIVEN not in action.details:
+        return action
+    others = {name: text for name, text in action.details.items() if name != _GIVEN}
+    return action._replace(details=others | given_details(action))
 
 
 def with_present_details(record: Record, action: Action) -> Record:

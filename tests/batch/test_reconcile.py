@@ -124,6 +124,27 @@ def test_a_plan_hands_on_recorded_ids_and_runs_no_step(box):
     assert "$IDEMRUN_ID_BUILD" in said.stderr and box.effects() == 1
 
 
+def test_a_step_that_is_found_while_an_id_is_unknown_does_not_look_changed_later(box):
+    steps = [
+        {"name": "build", "always": True, "run": "echo b-1"},
+        {"key": "tag", "run": f"{box.EFFECT} $IDEMRUN_ID_BUILD", "check": "true"},
+    ]
+    save(box, "plan.yaml", json.dumps({"steps": steps}))
+    box.run("batch", "--plan", "plan.yaml", "--reconcile").expect(0)
+    assert "warning" not in box.run("batch", "--plan", "plan.yaml").expect(0).stderr
+    assert box.effects() == 0
+
+
+def test_a_check_is_never_given_a_blank_for_an_id(box):
+    steps = [
+        {"key": "a", "name": "a", "run": "true"},
+        {"key": "b", "run": box.EFFECT, "check": 'test -n "${IDEMRUN_ID_A%.tar}"'},
+    ]
+    save(box, "plan.yaml", json.dumps({"steps": steps}))
+    assert "has no id" in box.run("batch", "--plan", "plan.yaml").expect(125).stderr
+    assert box.effects() == 0
+
+
 def test_a_later_steps_check_with_an_unset_variable_is_refused_before_the_first_runs(box):
     steps = [
         {"key": "a", "run": box.EFFECT},
