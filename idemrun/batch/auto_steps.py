@@ -8,6 +8,9 @@ from collections.abc import Mapping
 
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
 from idemrun.batch.steps import Step
+from idemrun.command.job import Job
+from idemrun.core import keys
+from idemrun.core.action import Action
 from idemrun.core.errors import Refused
 from idemrun.options import build, table
 from idemrun.options.values import Values
@@ -15,23 +18,36 @@ from idemrun.rules import auto, one_command
 from idemrun.system import host
 
 
-def validated(step: Step, now: float) -> Step:
-    """Refuse a step that no rule matches. It gets its key now only if its options name one."""
+def validated(step: Step, now: float) -> tuple[Step, Job | None]:
+    """Refuse a step that no rule matches. It gets its key now only if its options name one.
+
+    If its options give a check, it comes with a job that holds only that check.
+    """
     values, command = step.filled()
     if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
         raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
-    auto.rule_for(values, one_command.words_as_written(command[2]) if step.executable else command)
-    if table.KEY in values:
-        return step._replace(now=now, key=build.key(values, (), (), now))
-    if table.STEP not in values and step.item is not None and not has_placeholder(step.command):
+    words = one_command.words_as_written(command[2]) if step.executable else command
+    if words is None:
+        script = "a rule is for one command, but this `run` is a script"
+        if table.AUTO in values:
+            raise Refused(script, "Give that command a step of its own, or set `auto: false`.")
+        raise Refused(f"no key, and {script}", "Give this step a `key`, or a `task` and a `step`.")
+    auto.rule_for(values, words)
+    is_named = table.KEY in values or table.STEP in values
+    if not is_named and step.item is not None and not has_placeholder(step.command):
         raise Refused(f"the command must hold {PLACEHOLDER}, or all items would share one key")
-    return step._replace(now=now)
+    key = build.key(values, (), (), now) if table.KEY in values else ""
+    question = build.question(values)
+    job = Job(Action(key or step.where), command, question=question) if question else None
+    return step._replace(now=now, key=key), job
 
 
 def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
     """One step for each effect of the command. `ids` holds the variables of earlier steps' ids."""
     assert step.now is not None
     values, command = step._replace(ids=ids).filled()
+    digests = build.inputs(values).digests if table.KEY in values else ()
+    fingerprint = keys.fingerprint(command, digests)
     if table.STEP in values:  # the key that the step has without a rule
         named = step.derived_key()
         values = values.without(table.TASK, table.STEP, table.CONTENT).having(table.KEY, named)
@@ -39,10 +55,14 @@ def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
         command = one_command.expanded_words(
             command[2], {**host.environment(), **ids, **step.environment()}
         )
-    return [
-        step._replace(call=call, key=call.job.key, values=step.values | _output(call.values))
-        for call in auto.calls(values, command, step.now, has_stdin=False)
-    ]
+    parts = []
+    for call in auto.calls(values, command, step.now, has_stdin=False):
+        job = call.job
+        if not (job.is_keyed_by_rule or call.rule.code):  # adding `auto` is no change to the step
+            job = job._replace(action=job.action._replace(fingerprint=fingerprint))
+        own = step.values | _output(call.values)
+        parts.append(step._replace(call=call._replace(job=job), key=job.key, values=own))
+    return parts
 
 
 def _output(values: Values) -> Values:

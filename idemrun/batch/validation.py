@@ -45,7 +45,7 @@ def _keyed(step: Step, now: float, is_first: bool) -> tuple[Step, Job | None]:
     if step.awaits_rule:
         from idemrun.batch import auto_steps
 
-        return auto_steps.validated(step, now), None
+        return auto_steps.validated(step, now)
     if step.template and step.row and step.is_row and not (is_first or step.template.varies):
         key = build.key(step.template.filled_options(step.row.named()), (), (), now)
         return step._replace(now=now, key=key), None

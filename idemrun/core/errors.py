@@ -21,7 +21,7 @@ EXIT_STATUSES = {
         "try later",
     ),
     IN_DOUBT: (
-        "An earlier attempt is in doubt; the command was not run",
+        "An earlier attempt is in doubt, or the target holds something else; nothing was run",
         "give a working check, or resolve",
     ),
     TIMED_OUT: ("The command timed out, and is now in doubt", "run again with a check"),

@@ -17,19 +17,14 @@ _ONE_COMMAND = re.compile(
 )
 
 
-def words_as_written(script: str) -> list[str]:
-    """The words of a plan's `run`, provided that it is one command and nothing else."""
+def words_as_written(script: str) -> list[str] | None:
+    """The words of the one command, or None if the script is anything more."""
     script = script.replace("\\\n", "").strip()
     try:
         words = shlex.split(script, comments=True) if _ONE_COMMAND.fullmatch(script) else []
     except ValueError:  # shlex takes a `#` inside a word for a comment, too
         words = []
-    if not words or "=" in words[0]:
-        raise Refused(
-            "a rule is for one command, but this `run` is a script",
-            "Give the command a step of its own, or give this step a key and no `auto`.",
-        )
-    return words
+    return words if words and "=" not in words[0] else None
 
 
 def expanded_words(script: str, environment: dict[str, str]) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 python tests/bench/rule_skip.py [ROUNDS]
 
-It needs gh, npm, twine, verdaccio and pypi-server on PATH. The rounds take turns, so that a busy
-machine slows every figure alike.
+It needs gh, npm, twine, verdaccio and pypi-server on PATH. A start is measured in two ways: as
+`--version`, and as the cheapest call that says which package or repository a command means.
 """
 
 import itertools
@@ -19,6 +19,12 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support import registries
 from support.github import GitHub, make_clone
 from support.sandbox import IDEMRUN, Sandbox
+
+IDENTIFYING = {
+    "twine": ("check", "dist/*.whl"),
+    "npm": ("pack", "--dry-run", "--json", "--ignore-scripts", "--offline"),
+    "gh": ("repo", "view", "--json", "url"),
+}
 
 
 def milliseconds(box, *command):
@@ -47,7 +53,7 @@ def main(rounds):
     with ExitStack() as undo:
         root = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="idemrun-bench-")))
         box, numbers = undo.enter_context(closing(Sandbox(root))), itertools.count()
-        print(f"{'median ms':20} {'skip':>6} {'true':>6} {'start':>6}  skip / (true + start)")
+        print(f"{'median ms':20} {'skip':>6} {'true':>6} {'start':>6} {'call':>6}  ratios")
         for command in known_commands(box, undo):
             milliseconds(box, IDEMRUN, "--", *command)
             samples = [
@@ -55,12 +61,15 @@ def main(rounds):
                     milliseconds(box, IDEMRUN, "--", *command),
                     milliseconds(box, IDEMRUN, "--key", f"k{next(numbers)}", "--", "true"),
                     milliseconds(box, command[0], "--version"),
+                    milliseconds(box, command[0], *IDENTIFYING[command[0]]),
                 )
                 for _ in range(rounds)
             ]
-            skip, first, start = map(statistics.median, zip(*samples, strict=True))
-            name = " ".join(command[:2])
-            print(f"{name:20} {skip:6.0f} {first:6.0f} {start:6.0f}  {skip / (first + start):.2f}")
+            skip, first, *starts = medians = list(
+                map(statistics.median, zip(*samples, strict=True))
+            )
+            ratios = (f" {skip / (first + start):.2f}" for start in starts)
+            print(f"{' '.join(command[:2]):20}", *(f"{each:6.0f}" for each in medians), *ratios)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from support.guarded import Guard, key
+from support.programs import need
 
 RULES = """
 rules:
@@ -166,6 +167,27 @@ def test_a_step_of_a_plan_is_read_when_its_turn_comes(box, team):
     shutil.rmtree(box.ledger)
     team.plan(plan).expect(0)
     assert box.lines() == ["ticket A", "ticket B.txt"]
+
+
+def test_adding_auto_to_a_step_in_doubt_is_no_change_to_it(box, team):
+    plan = "steps: [{task: t, step: s, run: tickets create -t A}]"
+    team.plan(plan, FIRST="exit 1").expect(1)
+    assert "warning" not in team.plan(plan, "--auto").expect(0).stderr
+    assert "warning" not in team.plan(plan).expect(0).stderr
+    assert box.effects() == 1
+
+
+def test_items_may_not_share_the_file_that_shows_their_effect(box, team):
+    options = (*TASK, "--creates", box.work / "made", "A", "B")
+    refused = team.run(*options, *CREATE[:-1], "{item}", verb="batch").expect(125)
+    assert "would be taken for done" in refused.stderr
+
+
+def test_curl_is_judged_as_a_request(box):
+    need("curl")
+    curl = ("--", "curl", "-s", "-d", "x", "http://127.0.0.1:9/")
+    shown = box.run("--auto", "--key", "k", "--dry-run", *curl).expect(0).stdout
+    assert "success:    an HTTP 2xx reply" in shown
 
 
 @pytest.mark.parametrize(

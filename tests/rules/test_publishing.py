@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -139,6 +140,21 @@ def test_a_refused_upload_clears_the_key_and_is_tried_again(registry):
     assert registry.accepted == 1
 
 
+def test_other_bytes_that_arrive_first_while_the_command_runs(box, twine):
+    def overtaken(request, store):
+        store(request._replace(body=request.body.replace(b"Summary: one", b"Summary: two")))
+        return store(request)
+
+    twine.upload_rule = overtaken
+    assert "other bytes; the command exited 1" in publish(twine).expect(122).stderr
+    assert twine.accepted == 1
+
+
+def test_npm_under_guard_once_a_rules_file_enables_it(box, npm):
+    guard = Guard(box, "rules: [{name: npm-publish, enabled: true}]")
+    assert guard.run("npm publish; npm publish").expect(0).stdout == f"+ {npm.id}\n" * 2
+
+
 def test_doubt_without_auto_offers_it(box, npm):
     npm.upload_rule = proxy.losing_the_reply
     assert "add --auto" in publish(npm, "--key", "k").expect(1).stderr
@@ -158,6 +174,21 @@ def test_npm_is_asked_which_registry_it_would_use(box, npm):
     assert place("--registry", f"{at}line") == "line"
     (box.work / ".npmrc").write_text("@s:registry=http://user:password@127.0.0.1:9/scope/\n")
     assert place("--registry", f"{at}line") == "scope"
+
+
+def test_two_npm_registries_that_differ_in_a_hidden_uuid_are_not_taken_for_one(box, npm):
+    first, second = (f"/{digit * 8}-1111-1111-1111-111111111111" for digit in "12")
+
+    def feeds(request, store):
+        if not request.path.startswith(first):
+            return proxy.Reply(404)
+        return store(request._replace(path=request.path.removeprefix(first)))
+
+    npm.proxy.rule = feeds
+    for feed, status in ((first, 0), (second, 122)):
+        registry = f"--registry=http://{npm.proxy.address}{feed}/"
+        login = "--" + npm.login().replace("/:", f"{feed}/:")
+        publish(npm, command=(*npm.command, registry, login)).expect(status)
 
 
 def test_npm_set_to_a_dry_run_is_not_recorded(box, npm):
@@ -186,12 +217,28 @@ def test_npm_scripts_that_build_the_package_are_not_other_bytes(box, npm):
 
 def test_twine_uploads_each_file_as_an_action(box, twine):
     publish(twine).expect(0)
+    assert (
+        "same for every" in publish(twine, "--check", "true", command=BOTH_FILES).expect(125).stderr
+    )
     named = ("--auto", "--key", "rel", "--json")
     printed = publish(twine, *named, command=BOTH_FILES).expect(0).stdout
     assert [(each["key"], each["status"]) for each in map(json.loads, printed.splitlines())] == [
         (f"rel-{twine.id}", "already_existed"),
         (f"rel-{twine.sdist}", "created"),
     ]
+    assert twine.accepted == 2
+
+
+def test_the_readmes_line_with_a_password_from_the_keyring(box, twine):
+    (box.work / "ring.py").write_text(
+        "import keyring.backends.null\n"
+        "class Ring(keyring.backends.null.Keyring):\n"
+        f"    get_password = lambda *_: {box.env.pop('TWINE_PASSWORD')!r}\n"
+    )
+    box.env |= {"PYTHONPATH": str(box.work), "PYTHON_KEYRING_BACKEND": "ring.Ring"}
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    for _ in range(2):
+        box.sh(re.search(r"(?m)^idemrun -- twine .*", readme)[0]).expect(0)
     assert twine.accepted == 2
 
 

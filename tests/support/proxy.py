@@ -122,10 +122,12 @@ class _Server(ThreadingHTTPServer):
 
 
 class Proxy:
-    def __init__(self, store):
+    def __init__(self, store, tls=None):
         self.store, self.rule, self.log = store, passing, []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.address = f"127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 

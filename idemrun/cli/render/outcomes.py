@@ -122,16 +122,16 @@ def _offer_of_auto(job: Job, values: Values) -> list[str]:
     """For a key in doubt, if a rule with a check matches a command that was run without it."""
     from idemrun.rules import auto, one_command
 
+    is_script = job.executable and job.command[:2] == ("bash", "-c")  # a plan's `run`
+    command = one_command.words_as_written(job.command[2]) if is_script else job.command
     try:
-        is_script = job.executable and job.command[:2] == ("bash", "-c")  # a plan's `run`
-        command = one_command.words_as_written(job.command[2]) if is_script else job.command
-        rule = auto.matching_rule(values, command)
-    except errors.Refused:
+        rule = auto.matching_rule(values, command) if command else None
+    except errors.Refused:  # a bad --rules file, which this run had no other use for
         return []
     if rule is None or not rule.has_check:
         return []
     instead = " in place of your check" if job.question else ""
-    return [f"The rule {rule.name} knows this command: add --auto{instead}, and it will check."]
+    return [f"The rule {rule.name} knows this command. To use its check, add --auto{instead}."]
 
 
 def warn(outcome: Outcome, ledger: Ledger) -> None:

@@ -37,7 +37,7 @@ def calls(caught: Caught) -> list[RuledCall]:
     except OSError as error:
         raise Refused(f"cannot pack the package: {reason(error)}") from None
     (package,) = packages
-    may_build = table.DRY_RUN not in caught.line
+    may_build = table.DRY_RUN not in caught.line and table.RECONCILE not in caught.line
     look_up = partial(_look_up, npm, package, caught.option("--tag"), may_build)
     upload = Upload(registry, f"{package.name}@{package.version}", package.integrity, look_up)
     return [call_for(upload, caught, caught.command, secrets)]

@@ -6,10 +6,12 @@ twine stops at the first file that exists, so each file gets a twine command of 
 import glob
 import hashlib
 import os
+import re
 from functools import partial
 
 from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt
+from idemrun.options import table
 from idemrun.rules.caught import Caught
 from idemrun.rules.registries import line_secrets, twine_settings
 from idemrun.rules.registries.upload import CannotAsk, Published, Upload, call_for
@@ -18,6 +20,7 @@ from idemrun.system import files, host
 
 _DISTRIBUTIONS = (".whl", ".egg", ".tar.gz", ".tar.bz2", ".zip")
 _COMPANIONS = (".asc", ".attestation")  # each is uploaded with the file whose name it extends
+_READS_FILE = re.compile(r"\$\{?(identity|IDEMRUN_KEY|[@*!])")
 
 
 def calls(caught: Caught) -> list[RuledCall]:
@@ -34,7 +37,17 @@ def calls(caught: Caught) -> list[RuledCall]:
         secrets = line_secrets.of(command)
         call = call_for(upload, caught, command, secrets, is_part=True, replays=False)
         found.append(call._replace(follows=found[0].job.key if found else None))
+    if len(found) > 1 and not caught.uses_own_check:
+        _refuse_one_check_for_all(caught)
     return found
+
+
+def _refuse_one_check_for_all(caught: Caught) -> None:
+    if not _READS_FILE.search(caught.values.get(table.CHECK, "")):
+        raise Refused(
+            "the check is the same for every file, so one upload would pass for them all",
+            'Leave it out, or give a --check that looks for "$identity", the name of the file.',
+        )
 
 
 def _options(caught: Caught) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-_HIDDEN = "***"
+HIDDEN = "***"
 _SECRET_OPTION = re.compile(
     r"--(?:\S*?[:_-])?(?:auth|authtoken|token|password|otp|key)(?==|$)", re.I
 )
@@ -18,9 +18,9 @@ class Secrets(NamedTuple):
 
     def hidden_in(self, text: str) -> str:
         """`text` without these secrets, and without the credentials or query of any URL."""
-        text = _URL_SECRET.sub(_HIDDEN, text) if "://" in text else text
+        text = _URL_SECRET.sub(HIDDEN, text) if "://" in text else text
         for value in sorted(self.values, key=len, reverse=True):
-            text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", _HIDDEN, text)
+            text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", HIDDEN, text)
         return text
 
 
@@ -38,8 +38,8 @@ def of(command: Sequence[str]) -> Secrets:
             for part in map("".join, _URL_SECRET.findall(word)):
                 password = part.rpartition(":")[2].rpartition("=")[2]
                 values |= {part, password, unquote(password)}
-            shown[at] = _URL_SECRET.sub(_HIDDEN, word)
+            shown[at] = _URL_SECRET.sub(HIDDEN, word)
     for at, value in found.items():
         values.add(value)
-        shown[at] = command[at].removesuffix(value) + _HIDDEN
+        shown[at] = command[at].removesuffix(value) + HIDDEN
     return Secrets(tuple(shown), frozenset(values - {""}))

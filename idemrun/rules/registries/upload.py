@@ -13,7 +13,7 @@ from idemrun.core import keys
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.record import DONE, Record, Result
 from idemrun.rules.caught import Caught
-from idemrun.rules.registries.line_secrets import Secrets
+from idemrun.rules.registries.line_secrets import HIDDEN, Secrets
 from idemrun.rules.ruled_call import RuledCall
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
@@ -87,7 +87,9 @@ def call_for(
     if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
         action = action._replace(note=action.note or f"{upload.name} on {upload.place}")
     if caught.uses_own_check:
-        action = action._replace(distrusts=lambda recorded, _: recorded != fingerprint)
+        # If the client has hidden a part of its URL, two registries may share this key.
+        is_vague = HIDDEN in upload.place
+        action = action._replace(distrusts=lambda recorded, _: is_vague or recorded != fingerprint)
     # Evidence is the client's output as it came, in which it may repeat a secret of its line.
     evidence = job.evidence and not secrets.values
     job = job._replace(action=action, rejudge=rejudge, evidence=evidence)

@@ -27,6 +27,7 @@ from support.front_ends.commands import (
     GuardedSerially,
     KeepGoingItem,
     PlanStep,
+    RuledRun,
     SingleRun,
 )
 from support.front_ends.function import FunctionToolOnce, PythonFunction, SerialFunction
@@ -46,7 +47,7 @@ __all__ = [
 
 EVERY = (SingleRun, BatchItem, PlanStep, GuardedCall, PythonFunction, McpCall)
 # These ask the check as soon as an attempt has failed. The others leave that to the next run.
-ASKING_AT_ONCE = (KeepGoingItem, GuardedSerially, GuardedOnce, McpOnce, SerialFunction)
+ASKING_AT_ONCE = (KeepGoingItem, RuledRun, GuardedSerially, GuardedOnce, McpOnce, SerialFunction)
 # These start no action while another one is in doubt.
 SERIAL = (BatchItem, KeepGoingItem, PlanStep, GuardedSerially, GuardedOnce, McpCall, McpOnce)
 SERIAL += (SerialFunction, FunctionToolOnce)

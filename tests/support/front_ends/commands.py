@@ -48,15 +48,21 @@ class PlanStep(FrontEnd):
 
 
 class GuardedCall(FrontEnd):
-    mode = ()
+    verb, mode = "guard", ()
     lacks = frozenset({"input"})  # a rule's input is part of its key
 
     def launch(self, names, text, options):
         (name,) = names
         rule = {"name": "post", "match": "post", "identity": 'echo "$1"', "wait": 0, **options}
         rules = self.write("rules.yaml", {"rules": [rule]})
-        guard = ("guard", "--task", "t", "--rules", rules, *self.mode)
+        guard = (self.verb, "--task", "t", "--rules", rules, *self.mode)
         return self.spawn(*guard, "--", "post", name, text)
+
+
+class RuledRun(GuardedCall):
+    """A run with no key, which takes its options from the same rule."""
+
+    verb = "run"
 
 
 class GuardedSerially(GuardedCall):
