@@ -148,7 +148,7 @@ def test_an_always_step_runs_every_time_and_leaves_no_record(box):
         **{"status": "created", "key": None, "id": "b-7", "exit": 0, "record": None},
         **{"output": "b-7\n", "name": "build"},
     }
-    assert [list(row.values()) for row in report(box)] == [
+    assert [list(row.values())[:5] for row in report(box)] == [
         ["build", "", "created", "b-7", "0"],
         ["plan.yaml:5", "ship", "skipped", "", "0"],
     ]

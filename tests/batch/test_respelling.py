@@ -67,7 +67,7 @@ def test_the_records_of_other_keys_are_not_read(box):
 def test_each_way_on_works(box):
     pay(box, "pay-{who}", "007", "008").expect(0)
     refused = pay(box, "pay-{who}", "7", "8", "9").expect(125)
-    assert "spell it '007' again" in refused.stderr
+    assert "the old spelling: '007'" in refused.stderr
     assert "'pay-8' is 'pay-008'" in refused.stderr
     assert "{who:exact}" in refused.stderr
     box.sh(refused.pastes[0]).expect(0)

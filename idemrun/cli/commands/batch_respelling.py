@@ -79,9 +79,9 @@ def _ways_on(found: Respelt, ledger: Ledger) -> Iterator[str]:
     elif found.spelling == cells_of(step)[name]:
         yield f"That record is from before the key had {{{name}:lower}}."
     else:
-        yield f"If they are one, spell it {excerpt(found.spelling, 100)!r} again."
+        yield f"If they are one, go back to the old spelling: {excerpt(found.spelling, 100)!r}."
     if isinstance(found.other, str) and ledger.read(found.other).done:
-        yield "To keep the new spelling, record that its key is done too:"
+        yield "To keep a new spelling, record that its key is done too. For the first one:"
         yield paste.resolve_done(ledger.store, step.key, force=True)
     where = "the key" if step.is_row or table.KEY in step.values else f"place of {{{name}}}"
     yield f"If they are two, write {{{name}:exact}} in {where}."
