@@ -13,10 +13,15 @@ from support.front_ends import (
     BatchItem,
     PlanStep,
     SingleRun,
-    through,
 )
 
-reconciling = through(SingleRun, BatchItem, PlanStep)
+# A plan's step takes the same path as a batch's item, so only CI repeats each rule for it.
+reconciling = pytest.mark.parametrize(
+    "front",
+    [SingleRun, BatchItem, pytest.param(PlanStep, marks=pytest.mark.thorough)],
+    ids=lambda each: each.__name__,
+    indirect=True,
+)
 
 
 def reconcile(front, status, **options):

@@ -315,3 +315,20 @@ def test_the_manuals_release_killed_at_each_step_in_turn(box, npm, twine, github
     assert "5 of 5 done" in box.sh(run).expect(0).stderr
     assert (twine.accepted, npm.accepted, len(github.releases)) == (2, 1, 1)
     assert git(box, "ls-remote", "--tags", "--refs", "origin").count("refs/tags/") == 1
+
+
+def test_reconciling_asks_the_registry_and_uploads_nothing(box, registry):
+    def reconcile(status):
+        return publish(registry, "--reconcile", "--json").expect(status).json["status"]
+
+    assert (reconcile(0), registry.accepted) == ("not_run", 0)
+    publish(registry).expect(0)
+    registry.proxy.log.clear()
+    assert reconcile(0) == "skipped" and registry.proxy.log
+    shutil.rmtree(box.ledger)
+    assert reconcile(0) == "already_existed"
+    registry.build("two")
+    assert (reconcile(122), registry.accepted) == ("in_doubt", 1)
+    box.sh(*publish(registry, "--reconcile").pastes).expect(0)  # accepts what is published
+    registry.proxy.log.clear()
+    assert reconcile(0) == "skipped" and registry.proxy.log
