@@ -23,8 +23,8 @@ from support.sandbox import Sandbox
 
 # What is run, how often, and whether it is a push.
 ROWS = {
-    "a common command": ("status --short", 100, False),
-    "another command": ("-C . merge-base HEAD HEAD", 100, False),
+    "git status": ("status --short", 100, False),
+    "git merge-base": ("-C . merge-base HEAD HEAD", 100, False),
     "an alias": ("st", 100, False),
     "a push that makes no branch": ("push -q origin main", 10, True),
 }

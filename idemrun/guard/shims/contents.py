@@ -97,17 +97,20 @@ def _shim(root: str, program: str, real: str, matches: list[Sequence[str]], push
     wanted = (shlex.quote("".join(f"{word} " for word in words)) for words in matches)
     tests = [f'_idemrun_may_match {words} "$@"' for words in wanted]
     parts = {
-        "PUSHES": _push_screen(root) if pushes else "",
+        "PUSHES": _push_screen(root, real) if pushes else "",
         "SETTINGS": "\n".join(f"_idemrun_{n}={shlex.quote(v)}" for n, v in settings.items()),
         "MATCHES": " ||\n    ".join(tests + ['[ -n "$_idemrun_is_push" ]'] * pushes),
     }
     return _filled("shim.sh", parts)
 
 
-def _push_screen(root: str) -> str:
-    from idemrun.rules.programs.git_push import VALUED
+def _push_screen(root: str, git: str) -> str:
+    from idemrun.checks.question import TIMEOUT
+    from idemrun.rules.programs.git_push import VALUED, Git
 
+    built_in = Git((git,), TIMEOUT).run("--list-cmds=builtins").stdout.split()
     parts = {
+        "BUILTINS": shlex.quote(f" {' '.join(built_in)} "),
         "VALUED": " | ".join(f":{option}" for option in VALUED),
         "RESTORE": shlex.quote(f"PATH={shlex.quote(f'{root}/bin')}:$PATH; "),
     }

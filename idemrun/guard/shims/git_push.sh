@@ -1,5 +1,5 @@
-# Whether this call of git may be a push, for the rule git-new-branch. Any word that is not one of
-# git's commonest commands may be an alias, and costs one `git config`.
+# Whether this call of git may be a push, for the rule git-new-branch. A command that is not built
+# into git may be an alias, and costs one `git config`.
 
 # Sets _idemrun_command to the first word that is no option of git's, and _idemrun_at to its place.
 _idemrun_find_command() {
@@ -29,14 +29,10 @@ _idemrun_print_alias() {
 }
 
 _idemrun_may_push() {
-    _idemrun_shell_alias= _idemrun_seen=' '
+    _idemrun_shell_alias= _idemrun_seen=@BUILTINS@
     _idemrun_find_command "$@" || return 1
     while :; do
-        case $_idemrun_command in
-            push) return 0 ;;
-            add | branch | checkout | commit | config | diff | fetch | log | ls-files | \
-                rev-parse | show | status | switch) return 1 ;;
-        esac
+        [ "$_idemrun_command" != push ] || return 0
         case $_idemrun_seen in *" $_idemrun_command "*) return 1 ;; esac
         _idemrun_seen="$_idemrun_seen$_idemrun_command "
         _idemrun_alias=$(_idemrun_print_alias "$@") || return 1
