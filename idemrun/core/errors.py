@@ -159,6 +159,14 @@ class Taken(WriteFailed):
         super().__init__(location, "the key was taken over while the command ran")
 
 
+class DryRunFailed(Refused):
+    """A guarded program failed when it was asked what it would do. Its status is passed on."""
+
+    def __init__(self, status: int, cause: str, *said: str) -> None:
+        super().__init__(cause, *said)
+        self.status = status
+
+
 class Busy(Exception):
     """Another process or thread holds the key."""
 

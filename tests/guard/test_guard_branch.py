@@ -113,7 +113,7 @@ def test_all_else_passes(box, guard):
         git -c alias.rev-list=push rev-list -1 HEAD"""
     ).expect(0)
     assert guard.run("git push origin main:theirs").expect(1).stderr.count("[rejected]") == 1
-    assert "has no upstream branch" in guard.run("git push").stderr
+    assert "has no upstream branch" in guard.run("git push").expect(128).stderr
     guard.run("git push -h").expect(129)
     said = guard.run("""git -c 'alias.say=!printf "[%s]"' say 'a b' '' '*'""").expect(0)
     assert said.stdout == "[a b][][*]"
@@ -170,10 +170,27 @@ def test_a_killed_push_is_settled_by_the_next(box, guard, moment, again):
 
 
 @thorough
+@pytest.mark.parametrize("url", ["deploy@server:{}", "ssh://deploy@server{}"])
+def test_the_check_logs_in_as_the_push_did(box, guard, url):
+    """git leaves the user's name out of the URL that it shows. This ssh only runs the command."""
+    ssh = box.script("local-ssh", '[ "$1" = deploy@server ] && exec sh -c "git ${2#git-}"')
+    box.env |= {"GIT_SSH": str(ssh), "GIT_SSH_VARIANT": "simple"}
+    git(box, "remote", "set-url", "origin", url.format(box.root / "origin.git"))
+    gate = box.gate()
+    paused = hook(box, "post-receive", gate.shell)
+    process = guard.start("git push origin one")
+    gate.wait()
+    process.crash()
+    paused.unlink()
+    refused = guard.run("git push origin HEAD:two").expect(125)
+    assert (offered(refused), branches(box)) == ("git push -u origin HEAD:one", ["one"])
+
+
+@thorough
 def test_a_remote_that_cannot_be_asked_gets_no_branch(box, guard):
     """The first contact fails, and the second would not."""
     flaky = box.script("flaky", 'mkdir tried 2> /dev/null && exit 1; exec git receive-pack "$@"')
-    guard.run(f"git push --receive-pack={flaky} origin one").expect(125)
+    guard.run(f"git push --receive-pack={flaky} origin one").expect(128)
     assert branches(box) == []
 
 

@@ -13,7 +13,7 @@ from idemrun.cli.render.guarded_calls import report_call
 from idemrun.command import recorder
 from idemrun.command.run_job import open_ledger, run_job
 from idemrun.command.signals import Interruptible, inbox
-from idemrun.core.errors import REFUSED, Interrupted, Refused
+from idemrun.core.errors import REFUSED, DryRunFailed, Interrupted, Refused
 from idemrun.core.outcome import Status
 from idemrun.engine.series import Order
 from idemrun.guard.shims import contents
@@ -76,7 +76,7 @@ def main(
                 ledger.close()
         except Refused as error:
             streams.say(f"{subject}: {error}", *error.advice, "The command was not run.")
-            os._exit(REFUSED)
+            os._exit(error.status if isinstance(error, DryRunFailed) else REFUSED)
         os._exit(guard.replace_process(next_on_path, command, original_environment))
     except Interrupted as stop:
         recorder.die_of(stop.signal)

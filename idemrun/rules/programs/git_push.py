@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from idemrun.checks.shell import ShellRun
-from idemrun.core.errors import Refused
+from idemrun.core.errors import DryRunFailed, Refused
 from idemrun.core.units import span
 from idemrun.system import host
 
@@ -77,9 +77,9 @@ def rehearse(executable: str, arguments: Sequence[str], timeout: float) -> Push 
     urls = tuple(re.findall(r"^To (.+)$", said.stdout, re.MULTILINE))
     # A rejected ref explains a failure. After any other, the real push might yet make a branch.
     if said.status and not any(flag == "!" for flag, _, _ in lines):
-        raise Refused(
-            f"a dry run of this push exited {said.status}, and git said:", *said.stderr.splitlines()
-        )
+        status = said.status if said.status > 0 else 128 - said.status
+        cause = f"a dry run of this push exited {status}, and git said:"
+        raise DryRunFailed(status, cause, *said.stderr.splitlines())
     updates = (
         Update(source, target.removeprefix(HEADS), flag == "*")
         for flag, source, target in lines
