@@ -16,6 +16,9 @@ from idemrun.system import durable, host
 from idemrun.system.capture import search_in_time
 
 _CURL_TIMED_OUT = 28
+_CURL_READ_IT_ALL = (0, 22)  # the second is for an HTTP error under --fail
+# How `timeout` reports a program that it stopped, and how a shell reports one that was killed.
+_CUT_SHORT = frozenset({124, *range(129, 193)})
 
 
 def judge(
@@ -44,16 +47,21 @@ def reported_ending(finished: FinishedTry, result: Result) -> Ending:
 
 def _read_reply(bare: Result, finished: FinishedTry, job: Job, keep: int) -> Result:
     """Correct `bare` by what the command printed, and add its id and output."""
-    request = finished.http_reply
-    # A request that was never sent has no reply, and one that curl gave up on may yet get one.
-    is_unanswered = request and (
-        finished.ending.exit == _CURL_TIMED_OUT
-        or (request.state == CLEARED and not request.http_status)
-    )
-    if finished.reply is None or is_unanswered:
+    if finished.reply is None or not _has_whole_reply(finished):
         return with_output(bare, finished, job, keep)
     result = replies.read(bare, finished.reply(), job.output, search_in_time)
     return job.output.with_kept_output(result, finished.stdout, keep)
+
+
+def _has_whole_reply(finished: FinishedTry) -> bool:
+    """The part of a reply that never came could have said the opposite of the part that did."""
+    exit, request = finished.ending.exit, finished.http_reply
+    if request is None:
+        return exit not in _CUT_SHORT
+    if request.http_status:  # which, if curl failed, may be that of a challenge before the request
+        return exit in _CURL_READ_IT_ALL
+    # A request that was never sent has no reply, and one that curl gave up on may yet get one.
+    return request.state != CLEARED and exit != _CURL_TIMED_OUT
 
 
 def with_output(result: Result, finished: FinishedTry, job: Job, keep: int) -> Result:

@@ -22,6 +22,8 @@ def state(box):
         (r"printf '\033[31mrefused\033[0m\r\n'", 1, "cleared"),
         ("echo not refused; exit 3", 3, "failed"),
         ("echo refused; kill -KILL $$", -9, "failed"),
+        ("echo refused; sh -c 'kill -KILL $$'; exit $?", 137, "failed"),
+        ("echo refused; exit 124", 124, "failed"),
         ("(sleep 0.02; echo refused >&2) &", 1, "cleared"),
         ("yes | head -c 5000000; echo refused", 1, "cleared"),
     ],

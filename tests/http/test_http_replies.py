@@ -7,11 +7,14 @@ import pytest
 from idemrun.http import failure_body
 
 from support.programs import need
-from support.web import CREATED, HANG, Deaf, Reply, Web
+from support.web import CREATED, DROP, HANG, Deaf, Reply, Web
 
 REFUSED = b'{"state": "refused"}'
 NOT_OK = b'{"ok": false, "id": null}'
 SEE_OTHER = Reply(303, {"Location": "/elsewhere"}, commits=True)
+CUT_OFF = Reply(200, {"Content-Length": 99, "Connection": "close"}, REFUSED, commits=True)
+CUT_OFF_AT_ONCE = Reply(DROP, commits=True)
+CHALLENGE = Reply(401, {"WWW-Authenticate": 'Digest realm="r", nonce="n"', "Connection": "close"})
 NO_EFFECT, EXISTS = "--no-effect-if refused", "--exists-if refused"
 
 
@@ -50,6 +53,8 @@ ROWS = [
     (NO_EFFECT, "-L", [SEE_OTHER, Reply(200, body=REFUSED)], 120, "failed"),
     (EXISTS, "-L", [SEE_OTHER, Reply(400, body=REFUSED)], 22, "failed"),
     ("--no-effect-if timed", "-m 0.2", [Reply(HANG, commits=True)], 28, "failed"),
+    (NO_EFFECT, "", [CUT_OFF], 18, "failed"),
+    ("--no-effect-if '^HTTP 4'", "--digest -u a:b", [CHALLENGE, CUT_OFF_AT_ONCE], 52, "failed"),
 ]
 
 
