@@ -11,9 +11,9 @@ UNTRACKED = (
 
 def unsure_locks(file_system: str) -> str:
     return (
-        f"the ledger is on a {file_system} file system, whose locks may not reach other hosts or "
-        "mounts, so two runs that start there at the same moment could both go ahead. To share a "
-        "ledger, keep it in PostgreSQL, git or S3; see idemrun-ci(7)."
+        f"the ledger is on a {file_system} file system, whose locks and newest files may not "
+        "reach other hosts or mounts, so a run there could repeat this one. To share a ledger, "
+        "keep it in PostgreSQL, git or S3; see idemrun-ci(7)."
     )
 
 

@@ -80,6 +80,33 @@ def test_the_disk_below_the_mount_does_not_see_its_locks_either(box, hosts):
     assert box.effects() == 2
 
 
+def test_what_a_failure_left_running_below_the_mount_is_not_taken_for_dead(box, hosts):
+    box.env["IDEMRUN_LEDGER"] = str(box.root / "source" / "ledger")
+    gate, line = box.gate(), ("--key", "k", "--check", "false")
+    leaves_work = ("--", "sh", "-c", f"{gate.shell} >/dev/null 2>&1 & exit 1")
+    box.run(*line, "--settle", "0", *leaves_work).expect(1)
+    gate.wait()
+    for _ in range(2):  # the first look rewrites the record
+        hosts[0].run(*line, *box.effect()).expect(122)
+    gate.open()
+    assert box.effects() == 0
+
+
+def test_what_a_failure_left_running_is_not_forgotten_after_a_look_from_afar(box, hosts):
+    here, there = hosts
+    first, left, line = box.gate(), box.gate(), ("--key", "k", "--check", "false")
+    script = f"{first.shell}; {left.shell} >/dev/null 2>&1 & exit 1"
+    working = here.start(*line, "--settle", "0", "--", "sh", "-c", script)
+    first.wait()
+    there.run(*line, *box.effect()).expect(122)
+    first.open()
+    working.finish().expect(1)
+    left.wait()
+    here.run(*line, *box.effect()).expect(122)
+    left.open()
+    assert box.effects() == 0
+
+
 def test_a_crash_on_the_same_mount_is_known_to_be_over(box, hosts):
     here, there = hosts
     here.crash("--key", "k", "--settle", "0", after_effect=False)

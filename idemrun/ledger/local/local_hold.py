@@ -119,7 +119,7 @@ class LocalHold(Hold):
     def write(self, record: Record) -> None:
         with self._changing():
             if self._current and record.is_attempt_of(self._current):
-                record = lock_reach.rewritten(self._files, record)
+                record = lock_reach.rewritten(self._files, self._current, record)
             durable.replace(self._path, codec.encode(record), self._confirm)
         self._current = record
 

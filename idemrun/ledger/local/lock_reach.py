@@ -29,7 +29,9 @@ def marked(files: Directory, at_work: Record) -> Record:
 def is_out_of_sight(files: Directory, record: Record) -> bool:
     """For an unsettled record whose lock was not found: whether it may be at work even so."""
     theirs = record.details.get(MOUNT)
-    if theirs == _OVER or (theirs is None and record.state != ATTEMPTING):
+    # A failure has no time of ending while processes of its command are still running.
+    has_ended = record.state != ATTEMPTING and record.ended_at is not None
+    if theirs == _OVER or (theirs is None and has_ended):
         return False
     if theirs != _mount(files):
         return True
@@ -38,14 +40,14 @@ def is_out_of_sight(files: Directory, record: Record) -> bool:
     return theirs is not None and is_missing
 
 
-def rewritten(files: Directory, record: Record) -> Record:
-    """The record of someone else's attempt, as it is to be written again.
+def rewritten(files: Directory, stored: Record, record: Record) -> Record:
+    """The `record` as it is to be written in place of `stored`, which is about the same attempt.
 
     Writing it removes the files that the attempt may hold locks on, so what those files could
     still show must go into the record.
     """
     if record.settled:
         return record
-    if is_out_of_sight(files, record):
+    if is_out_of_sight(files, stored):
         return record.detailed({MOUNT: _LOST})
     return record.detailed({MOUNT: _OVER}) if MOUNT in record.details else record
