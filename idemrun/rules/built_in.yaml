@@ -198,6 +198,7 @@ rules:
       --userconfig VALUE, --loglevel VALUE, -C --prefix VALUE, -w --workspace VALUE,
       -ws --workspaces, --include-workspace-root, -h --help]
     code: npm_publish
+    recheck: true
     unique: true
     opt-in: true
     wait: 1m
@@ -208,6 +209,7 @@ rules:
       -p --password VALUE, -i --identity VALUE, -c --comment VALUE, --sign-with VALUE,
       --config-file VALUE, --cert VALUE, --client-cert VALUE, -s --sign, -h --help]
     code: twine_upload
+    recheck: true
     unique: true
     opt-in: true
     wait: 1m

@@ -242,6 +242,19 @@ def test_the_readmes_line_with_a_password_from_the_keyring(box, twine):
     assert twine.accepted == 2
 
 
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_restart_under_guard_that_publishes_another_version(box, registry, moment):
+    is_npm = isinstance(registry, NpmRegistry)
+    rule = "npm-publish" if is_npm else "twine-upload"
+    guard = Guard(box, f"rules: [{{name: {rule}, settle: 0s}}]", options=f"--once {rule}")
+    crash_at(registry, moment, "upload", lambda: guard.start(" ".join(registry.command)))
+    if is_npm:
+        registry.build(version="1.0.1")
+    guard.run("npm publish" if is_npm else "twine upload dist/*.gz").expect(0)
+    assert registry.accepted == 1
+    box.run("status").expect(0)
+
+
 def test_twine_under_guard(box, twine):
     upload = " ".join(BOTH_FILES)
     once = Guard(box, options="--once twine-upload")

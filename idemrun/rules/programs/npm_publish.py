@@ -13,7 +13,7 @@ from idemrun.options import table
 from idemrun.rules.caught import Caught
 from idemrun.rules.registries import line_secrets
 from idemrun.rules.registries.npm_client import NotFound, Npm, Package
-from idemrun.rules.registries.upload import CannotAsk, Published, Upload, call_for
+from idemrun.rules.registries.upload import CannotAsk, LookUp, Published, Upload, call_for
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import host
 from idemrun.wording import paste, recovery
@@ -39,7 +39,17 @@ def calls(caught: Caught) -> list[RuledCall]:
     (package,) = packages
     may_build = table.DRY_RUN not in caught.line and table.RECONCILE not in caught.line
     look_up = partial(_look_up, npm, package, caught.option("--tag"), may_build)
-    upload = Upload(registry, f"{package.name}@{package.version}", package.integrity, look_up)
+
+    def look_up_for(name: str, integrity: str) -> LookUp | None:
+        """For another version of this package. Its files are gone, so it is not packed again."""
+        other, _, version = name.rpartition("@")
+        manifest = package.manifest | {"version": version, "scripts": {}}
+        earlier = Package(manifest, integrity, "unknown")
+        tag = caught.option("--tag")
+        return partial(_look_up, npm, earlier, tag, False) if other == package.name else None
+
+    name = f"{package.name}@{package.version}"
+    upload = Upload(registry, name, package.integrity, look_up, look_up_for)
     return [call_for(upload, caught, caught.command, secrets)]
 
 

@@ -14,7 +14,7 @@ from idemrun.core.quoting import excerpt
 from idemrun.options import table
 from idemrun.rules.caught import Caught
 from idemrun.rules.registries import line_secrets, twine_settings
-from idemrun.rules.registries.upload import CannotAsk, Published, Upload, call_for
+from idemrun.rules.registries.upload import CannotAsk, LookUp, Published, Upload, call_for
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import files, host
 
@@ -26,14 +26,18 @@ _READS_FILE = re.compile(r"\$\{?(identity|IDEMRUN_KEY|[@*!])")
 def calls(caught: Caught) -> list[RuledCall]:
     options, paths = _options(caught), _paths(caught)
     repository = twine_settings.repository(caught.option, host.environment())
+
+    def look_up_for(name: str, digest: str) -> LookUp:
+        return partial(_look_up, caught, repository, name, None, digest)
+
     found: list[RuledCall] = []
     for path in _distributions(paths):
         name = os.path.basename(path)
         own = [p for p in paths if p.endswith(_COMPANIONS) and os.path.basename(p).startswith(name)]
         command = [caught.command[0], *options, *own, path]
         digest = files.digest(path)
-        look_up = partial(_look_up, caught, repository, path, digest)
-        upload = Upload(repository.url, name, digest, look_up)
+        look_up = partial(_look_up, caught, repository, name, path, digest)
+        upload = Upload(repository.url, name, digest, look_up, look_up_for)
         secrets = line_secrets.of(command)
         call = call_for(upload, caught, command, secrets, is_part=True, replays=False)
         found.append(call._replace(follows=found[0].job.key if found else None))
@@ -94,13 +98,14 @@ def _distributions(paths: list[str]) -> list[str]:
 def _look_up(
     caught: Caught,
     repository: twine_settings.Repository,
-    path: str,
+    name: str,
+    path: str | None,  # None for an earlier call's file, of which only the digest is left
     sha256: str,
     environment: dict[str, str],
 ) -> Published | None:
     from idemrun.rules.registries.simple_index import Index, NeedsLogin
 
-    name, timeout = os.path.basename(path), caught.check_timeout
+    timeout = caught.check_timeout
     project = name.split("-")[0] if name.endswith((".whl", ".egg")) else name.rpartition("-")[0]
     try:
         listed = Index(repository, environment, timeout).files(project)
@@ -119,7 +124,11 @@ def _look_up(
     algorithm, _, theirs = digest.lower().partition("=")
     if algorithm not in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512"):
         raise CannotAsk(f"the index lists {name}, but gives no digest to compare")
-    ours = sha256 if algorithm == "sha256" else _digest(path, algorithm)
+    ours = sha256
+    if algorithm != "sha256":
+        if path is None:
+            raise CannotAsk(f"the index lists {name}, but gives no SHA-256 digest to compare")
+        ours = _digest(path, algorithm)
     return Published(f"{algorithm}:{theirs}", f"{algorithm}:{ours}")
 
 

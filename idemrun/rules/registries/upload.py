@@ -6,13 +6,15 @@ skip asks nobody. With any other, the registry says which bytes it has.
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from idemrun.checks.question import Ask
 from idemrun.core import keys
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.record import DONE, Record, Result
 from idemrun.rules.caught import Caught
+from idemrun.rules.rechecking import CodedCheck
 from idemrun.rules.registries.line_secrets import HIDDEN, Secrets
 from idemrun.rules.ruled_call import RuledCall
 
@@ -32,12 +34,21 @@ class Published(NamedTuple):
     remarks: tuple[str, ...] = ()  # why the two might differ
 
 
+LookUp = Callable[[dict[str, str]], Published | None]
+
+
 class Upload(NamedTuple):
     registry: str  # its URL
     name: str  # what can exist there only once. It is also the action's id.
     digest: str
     # Given the command's environment, it asks the registry. None means that the name is free.
-    look_up: Callable[[dict[str, str]], Published | None]
+    look_up: LookUp
+    # Makes that for another name and digest in the same registry, or gives None if it cannot.
+    look_up_for: Callable[[str, str], LookUp | None]
+
+    @property
+    def fingerprint(self) -> str:
+        return keys.fingerprint([self.place, self.name], [self.digest])
 
     @property
     def place(self) -> str:
@@ -58,11 +69,15 @@ def call_for(
 ) -> RuledCall:
     """`is_part`: it is one of the command's uploads. `replays`: its stdout is worth keeping."""
     content = keys.content([upload.place, upload.name])
-    fingerprint = keys.fingerprint([upload.place, upload.name], [upload.digest])
+    fingerprint = upload.fingerprint
 
-    def ask(environment: dict[str, str], earlier: Record | None) -> Verdict:
-        verdict = _verdict(upload, fingerprint, environment, earlier)
-        return verdict._replace(evidence=tuple(map(secrets.hidden_in, verdict.evidence)))
+    def ask_from(data: Any) -> Ask | None:
+        """An earlier upload of this name is left to the present check, for the present bytes."""
+        place, name, digest = data
+        is_other = place == upload.place and name != upload.name
+        if not is_other or (look_up := upload.look_up_for(name, digest)) is None:
+            return None
+        return _check(upload._replace(name=name, digest=digest, look_up=look_up), secrets)
 
     def rejudge(result: Result) -> Result:
         if job.output.find_id is None:
@@ -80,7 +95,7 @@ def call_for(
         part=upload.name if is_part else "",
         command=command,
         shown=secrets.shown,
-        ask=ask,
+        ask=_check(upload, secrets),
     )
     job = call.job
     action = job.action._replace(fingerprint=fingerprint)
@@ -93,7 +108,16 @@ def call_for(
     # Evidence is the client's output as it came, in which it may repeat a secret of its line.
     evidence = job.evidence and not secrets.values
     job = job._replace(action=action, rejudge=rejudge, evidence=evidence)
-    return call._replace(job=job, variables={"identity": upload.name})
+    coded_check = CodedCheck([upload.place, upload.name, upload.digest], ask_from)
+    return call._replace(job=job, variables={"identity": upload.name}, coded_check=coded_check)
+
+
+def _check(upload: Upload, secrets: Secrets) -> Ask:
+    def ask(environment: dict[str, str], earlier: Record | None) -> Verdict:
+        verdict = _verdict(upload, upload.fingerprint, environment, earlier)
+        return verdict._replace(evidence=tuple(map(secrets.hidden_in, verdict.evidence)))
+
+    return ask
 
 
 def _verdict(
