@@ -147,16 +147,16 @@ def test_last_weeks_request_from_the_same_branch_name_does_not_count(box, github
 def test_a_person_is_still_prompted(box, github, guard):
     hasty = Guard(box, "rules: [{name: gh-pr-create, settle: 0s}]")
 
-    def answered(*answers):
+    def answered(*answers, status=0):
         env = {"GH_PROMPT_DISABLED": None, "GH_BROWSER": "true"}
         terminal = Terminal(box, *hasty.command("gh pr create -t Fix"), env=env)
         for question, answer in zip(("Body", "Submit"), answers, strict=False):
             terminal.expect(question)
             terminal.send(answer)
-        assert terminal.finish() == 0
+        assert terminal.finish() == status
         return terminal.raw.decode()
 
-    assert "found no effect" in answered("\r", "browser\r")
+    assert "found no effect" in answered("\r", "browser\r", status=120)
     answered("\r", "\r")
     (pull,) = github.pulls
     assert answered().endswith(f"not run again\r\n{pull.url}\r\n")
