@@ -156,7 +156,7 @@ def test_a_person_is_still_prompted(box, github, guard):
         assert terminal.finish() == status
         return terminal.raw.decode()
 
-    assert "found no effect" in answered("\r", "browser\r", status=120)
+    assert 'says "absent"' in answered("\r", "browser\r", status=120)
     answered("\r", "\r")
     (pull,) = github.pulls
     assert answered().endswith(f"not run again\r\n{pull.url}\r\n")
