@@ -1,5 +1,6 @@
 """Every example in the README, as it is written there, run twice."""
 
+import re
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,11 +10,13 @@ from markdown_it import MarkdownIt
 
 from support.git import make_checkout
 from support.github import make_clone
+from support.pages import examples
 from support.transcript import replay
 
 pytest_plugins = ["support.outside"]
 
-README = (Path(__file__).parents[2] / "README.md").read_text()
+ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text()
 BLOCKS = [block.content for block in MarkdownIt().parse(README) if block.type == "fence"]
 
 
@@ -29,6 +32,26 @@ def program(box, name, text):
 
 def twice(box, words, **options):
     return [box.sh(example(words), **options).expect(0) for _ in range(2)]
+
+
+def test_the_first_line(box):
+    program(box, "send-welcome", box.EFFECT)
+    assert [run.stdout for run in twice(box, "--key welcome-42")] == ["id-1\n", "id-1\n"]
+    assert box.effects() == 1
+
+
+def test_the_sql_is_the_line_that_its_page_tests():
+    assert any(example("psql") in blocks for blocks in examples("idemrun-sql.7").values())
+
+
+def test_every_file_that_is_named_exists():
+    for_contributors = README.partition("## Working on it")[2]
+    named = re.findall(r"`([\w./]+(?:/|\.py|\.yaml|\.toml))`", for_contributors)
+    linked = re.findall(r"\]\(([^)#]+)", README)
+    tops = (ROOT, ROOT / "idemrun")
+    assert named and linked
+    assert [name for name in named if not any((top / name).exists() for top in tops)] == []
+    assert [name for name in linked if not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize(("refusal", "posts", "status"), [(429, 2, 0), (500, 1, 122)])
