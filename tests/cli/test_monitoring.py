@@ -8,6 +8,7 @@ import pytest
 
 from support import ledgers, pages
 from support.programs import need
+from support.sandbox import IDEMRUN
 
 
 def rows(result):
@@ -140,7 +141,9 @@ def test_the_manuals_monitor(box):
     crontab, rules = pages.examples("idemrun-operator.7")["MONITORING"][-2:]
     (box.home / "metrics").mkdir()
     box.run("doctor", "--ledger", box.home / "ledger").expect(0)
-    box.sh(crontab.split(maxsplit=5)[5], cwd=box.home).expect(0)
+    (box.home / ".local/bin").mkdir(parents=True)
+    (box.home / ".local/bin/idemrun").symlink_to(IDEMRUN)
+    box.sh(crontab.split(maxsplit=5)[5], cwd=box.home, env={"PATH": "/usr/bin:/bin"}).expect(0)
     written = (box.home / "metrics/idemrun.prom").read_text()
     assert re.search(r"(?m)^idemrun_needs_attention\S+ 1$", written)
     assert all(name in written for name in re.findall(r"idemrun_\w+", rules))

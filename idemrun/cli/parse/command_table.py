@@ -54,10 +54,10 @@ RUN = Command(
     },
     (
         "idemrun --key welcome-42 -- ./send-welcome 42",
-        "idemrun -- gh release create v1.4 --notes-file NOTES.md",
-        "idemrun --key invoice-12 --http --need-id --id-json id --tries 5 \\\n"
-        '  -- curl -sS -d @invoice.json "$url"',
         "idemrun --key report --per day -q --no-replay -- ./mail-report",
+        'idemrun --key invoice-12 --http --tries 5 -- curl -sS -d @invoice.json "$url"',
+        "idemrun -- npm publish    # needs no check, nor do twine and gh release",
+        "idemrun --auto --key backfill-7 -- psql -f backfill.sql    # needs no check",
     ),
     wraps=True,
 )

@@ -17,6 +17,7 @@ _SUMMARY = (
 _COMMON_OPTIONS = (
     (table.KEY, "Name the action; a key that is done is skipped"),
     (table.PER, "Once for each hour, day, week or month"),
+    (table.AUTO, "Use the built-in check for npm, twine, gh or psql"),
     (table.CHECK, "Ask whether the effect exists, first and after a crash"),
     (table.CONTAINS, "It exists if the check prints this text"),
     (table.HTTP, "The command is curl: judge it by the HTTP status"),
@@ -36,7 +37,7 @@ def overview() -> str:
             [(c.name, c.summary.partition(". ")[0].rstrip(".")) for c in COMMANDS.values()]
         )
     page.write_paragraph()
-    page.write_text("The manual: man idemrun. The version: idemrun --version.")
+    page.write_text("Start with man idemrun-tutorial. See also man idemrun and idemrun --version.")
     return str(page.getvalue())
 
 
