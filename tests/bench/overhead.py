@@ -3,7 +3,8 @@
     python tests/bench/overhead.py [ROW...] [--directory DIR] [--installed VENV]
 
 It builds the wheel and installs it in a new environment. The contenders of a row take turns, so
-that a change in the machine's load falls on all of them, and each figure is a median.
+that a change in the machine's load falls on all of them, and each figure is a median. With no
+ROW, it runs all but the two slow ones, `long_batch` and `crowd`.
 """
 
 import argparse
@@ -17,6 +18,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import rows
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -53,6 +56,35 @@ for number in range(1000):
     call, skip = timed(number), timed(number)
     times.append((sum(bare_write(sys.argv[1], bytes(700)) for _ in range(2)), call, skip))
 print(*map(statistics.median, zip(*times)))
+"""
+
+# The least that keeps the promise: for each item, a durable write, the command, and another.
+FLOOR = """
+import os, sys, time
+directory, count = sys.argv[1], int(sys.argv[2])
+os.makedirs(directory, exist_ok=True)
+for number in range(count):
+    name = f"{os.getpid()}-{number}"
+    bare_write(directory, bytes(400), name)
+    os.waitpid(os.posix_spawnp("true", ["true"], os.environ), 0)
+    bare_write(directory, bytes(700), name)
+"""
+
+# Records as a batch leaves them, made a month ago. Its arguments are the ledger and the batch's.
+FILL_ROWS = """
+import os, sys, time
+from idemrun.batch import rows
+from idemrun.cli.parse import command_table, parser
+from idemrun.core.record import DONE, Result, Stamp, ended, intended
+from idemrun.ledger import codec
+os.mkdir(directory := sys.argv[1])
+request = parser.parse(command_table.COMMANDS["batch"], sys.argv[2:])
+for number, step in enumerate(rows.steps(request.values, request.wrapped, print)):
+    stamp = Stamp(time.time() - 30 * 86400 + number, "host", "user")
+    intent = intended(None, step.job().action, f"{number:032x}", stamp)
+    record = ended(intent, Result(DONE, "exited 0", 0, f"id-{number}", b"id-%d" % number), stamp)
+    with open(f"{directory}/{record.slug}{codec.SUFFIX}", "wb") as file:
+        file.write(codec.encode(record))
 """
 
 # Copies of a record that a real run wrote, through the installed codec.
@@ -92,24 +124,32 @@ class Bench:
         return elapsed
 
     def race(self, title, turns, contenders, statuses=None):
-        """Each contender makes its next command line. The first one is the baseline."""
+        """Each contender makes its next command line. The first one is the baseline.
+
+        The first turn may have cold caches, which a median leaves out.
+        """
         times = {name: [] for name in contenders}
-        for _ in range(1 + turns):  # the first turn warms the caches
+        for _ in range(turns):
             for name, line in contenders.items():
                 times[name].append(self.seconds(line(), (statuses or {}).get(name, 0)))
-        medians = {name: statistics.median(found[1:]) for name, found in times.items()}
+        medians = {name: statistics.median(found) for name, found in times.items()}
         print(f"\n{title} (median of {turns})")
         for name, median in medians.items():
-            print(
-                f"  {name:44}{median * 1000:10.1f} ms{median / next(iter(medians.values())):8.2f}x"
-            )
+            ratio = median / next(iter(medians.values()))
+            print(f"  {name:44}{median * 1000:10.1f} ms{ratio:8.2f}x", flush=True)
+
+    def floor(self, directory, count):
+        return [self.python, "-c", inspect.getsource(bare_write) + FLOOR, directory, str(count)]
 
     def peak(self, title, *line):
         found = self.output(self.python, "-Sc", PEAK, self.idemrun, *line).stdout.strip()
         print(f"  {title:44}{found:>10} MiB")
 
     def peers(self, name, line):
-        return {name: line} if shutil.which(name.split()[0]) else {}
+        if shutil.which(program := name.split()[0]):
+            return {name: line}
+        print(f"\n{program} is not installed, so the next table leaves it out")
+        return {}
 
 
 def start_up(bench):
@@ -137,17 +177,31 @@ def start_up(bench):
         "idemrun, --per day": ours("--key", "k", "--per", "day"),
         "idemrun, a derived key": ours("--task", "t", "--step", "s"),
         "idemrun, a check and a named ledger": ours("-k", "k", "--check=false", "--ledger", named),
-        "idemrun --json, by the full path": ours("--key", "k", "--json"),
+        "idemrun --json": ours("--key", "k", "--json"),
         **bench.peers("parallel --joblog --resume", lambda: parallel(log)),
         **bench.peers("flock with a marker file", lambda: flock(marker)),
     }
-    bench.race("A skip", 100, python | skip)
+    for line in skip.values():  # the first run of each
+        bench.seconds(line())
+    bench.race("A skip", 41, python | skip)
+    bare = bench.fresh()
     first = {
+        "the floor": lambda: bench.floor(bare, 1),
         "idemrun": lambda: [bench.idemrun, "--key", Path(bench.fresh()).name, "--", "true"],
         **bench.peers("parallel --joblog --resume", lambda: parallel(bench.fresh())),
         **bench.peers("flock with a marker file", lambda: flock(bench.fresh())),
     }
-    bench.race("A first run of true", 100, python | first)
+    bench.race("A first run of true", 41, python | first)
+
+
+def small_ledger(bench):
+    ledger = filled(bench, 10)
+    contenders = {
+        "python -c pass": lambda: [bench.python, "-c", "pass"],
+        "idemrun status": lambda: [bench.idemrun, "status", "--ledger", ledger],
+        "idemrun show": lambda: [bench.idemrun, "show", "k7", "--ledger", ledger],
+    }
+    bench.race("A ledger of 10 records", 41, contenders)
 
 
 def listed(bench, count):
@@ -160,18 +214,20 @@ def batch_line(ledger, items):
     return ["batch", "--ledger", ledger, "--key", "k{item}", "--from", items, "--", "true"]
 
 
-def batches(bench):
-    for count, turns in ((1000, 5), (10_000, 1)):
-        items = listed(bench, count)
-        parallel = ["parallel", "--will-cite", "-j1", "-a", items, "--joblog"]
-        contenders = {
-            "xargs -n1 true": lambda: ["sh", "-c", 'xargs -n1 true <"$0"', items],  # noqa: B023
-            "idemrun batch": lambda: [bench.idemrun, *batch_line(bench.fresh(), items)],  # noqa: B023
-        }
-        if count == 1000:
-            line = lambda: [*parallel, bench.fresh(), "true"]  # noqa: B023, E731
-            contenders |= bench.peers("parallel -j1 --joblog", line)
-        bench.race(f"A batch of {count:,} true", turns, contenders)
+def batch(bench, count=1000, turns=3):
+    items = listed(bench, count)
+    parallel = ["parallel", "--will-cite", "-j1", "-a", items, "--joblog"]
+    contenders = {
+        "the floor": lambda: bench.floor(bench.fresh(), count),
+        "idemrun batch": lambda: [bench.idemrun, *batch_line(bench.fresh(), items)],
+        "xargs -n1 true": lambda: ["sh", "-c", 'xargs -n1 true <"$0"', items],
+        **bench.peers("parallel -j1 --joblog", lambda: [*parallel, bench.fresh(), "true"]),
+    }
+    bench.race(f"A batch of {count:,} true", turns, contenders)
+
+
+def long_batch(bench):
+    batch(bench, 10_000, turns=1)
 
 
 def stream(bench):
@@ -192,17 +248,17 @@ def stream(bench):
                 *wrapped(),
             ],
         }
-        bench.race(f"1 GiB of stdout, to {where}", 7, contenders)
+        bench.race(f"1 GiB of stdout, to {where}", 5, contenders)
     bench.peak("idemrun's peak memory", *wrapped())
 
 
-def bare_write(directory, data):
+def bare_write(directory, data, name="bare"):
     started = time.perf_counter()
     file = os.open(f"{directory}/bare.tmp", os.O_WRONLY | os.O_CREAT | os.O_EXCL)
     os.write(file, data)
     os.fsync(file)
     os.close(file)
-    os.rename(f"{directory}/bare.tmp", f"{directory}/bare")
+    os.rename(f"{directory}/bare.tmp", f"{directory}/{name}")
     file = os.open(directory, os.O_RDONLY)
     os.fsync(file)
     os.close(file)
@@ -211,12 +267,12 @@ def bare_write(directory, data):
 
 def window(bench):
     ledger, bare, ours = bench.fresh(), [], []
-    for number in range(500):
+    for number in range(200):
         line = ("--ledger", ledger, "--key", f"k{number}", "--", "date", "+%s%N")
         ran = bench.output(bench.python, "-c", WINDOW, *line)
         ours.append((int(ran.stderr.split()[-1]) - int(ran.stdout)) / 1e9)
         bare.append(bare_write(ledger, Path(f"{ledger}/k0.ledger.yaml").read_bytes()))
-    print("\nFrom the command's exit to a durable record (500 runs)")
+    print("\nFrom the command's exit to a durable record (200 runs)")
     for name, times in (("write, sync, rename, sync", bare), ("idemrun", ours)):
         median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[98]
         ratio = median / statistics.median(bare)
@@ -249,21 +305,38 @@ def crowd(bench):
     bench.race("A skip in a large ledger", 100, contenders, dict.fromkeys(contenders, 9))
 
 
-def survey(bench):
-    ledger = filled(bench, 100_000)
+def large_ledger(bench, count=100_000):
+    ledger, sound, refused = bench.fresh(), *(Path(f"{bench.fresh()}.csv") for _ in range(2))
+    # Its last row has the key of its first, so a batch validates every row and runs none.
+    rows.write(refused, count + 1)
+    sound.write_bytes(b"".join(refused.read_bytes().splitlines(keepends=True)[:-1]))
+
+    def batch_of(path, *more):
+        return ["--rows", str(path), "--key", "dec-{email}", *more, "--", *rows.COMMAND]
+
+    def ours(command, *rest):
+        return lambda: [bench.idemrun, command, "--ledger", ledger, *rest]
+
+    bench.output(bench.python, "-c", FILL_ROWS, ledger, *batch_of(sound))
+    os.sync()
+    # No program is named `pay`, so a row that was not skipped would fail the batch.
+    resume = ours("batch", *batch_of(sound, "--report", f"{bench.fresh()}.csv"))
+    contenders = {"validating": ours("batch", *batch_of(refused)), "resuming with --report": resume}
+    bench.race(f"{count:,} rows, all done", 3, contenders, {"validating": 125})
     for number in range(10):
         bench.seconds([bench.idemrun, "--ledger", ledger, "-k", f"d{number}", "--", "false"], 1)
-    os.sync()
     contenders = {
+        "idemrun status": ours("status"),
+        "idemrun log": ours("log"),
+        "idemrun prune, without --apply": ours("prune", "--older-than", "7d"),
         "grep -rc": lambda: ["sh", "-c", 'grep -rc failed "$0" | cat', ledger],
-        "idemrun status": lambda: [bench.idemrun, "status", "--ledger", ledger],
     }
-    bench.race("100,000 records, 10 in doubt", 5, contenders, {"idemrun status": 122})
+    bench.race(f"{count:,} records, and 10 in doubt", 3, contenders, {"idemrun status": 122})
     bench.peak("status's peak memory", "status", "--ledger", ledger)
-    bench.peak("a batch that skips all 100,000", *batch_line(ledger, listed(bench, 100_000)))
 
 
-ROWS = {row.__name__: row for row in (start_up, batches, stream, window, python_api, survey, crowd)}
+USUAL = (start_up, small_ledger, batch, stream, window, python_api, large_ledger)
+ROWS = {row.__name__: row for row in (*USUAL, long_batch, crowd)}
 
 
 def install(root):
@@ -280,7 +353,7 @@ def install(root):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--directory", help="on the disk to measure; needs 5 GiB")
+    parser.add_argument("--directory", help="on the disk to measure; needs 1 GiB, and 5 for crowd")
     parser.add_argument("--installed", help="an environment that already has the wheel")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
@@ -289,8 +362,8 @@ def main():
         bench = Bench(Path(name), arguments.installed or install(Path(name)))
         version = bench.output(bench.python, "--version").stdout.strip()
         print(f"{platform.platform()}, {os.cpu_count()} cores, {version}")
-        for row in arguments.rows or ROWS:
-            ROWS[row](bench)
+        for row in [ROWS[name] for name in arguments.rows] or USUAL:
+            row(bench)
 
 
 if __name__ == "__main__":
