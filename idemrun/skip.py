@@ -65,7 +65,7 @@ _VALUED: "dict[str, Callable[[str], bool]]" = {
     "contains": lambda text: any(char.isascii() and char.isalnum() for char in text),
     "id-json": lambda text: text.isascii() and all(map(str.isidentifier, text.split("."))),
 }
-_FLAGS = ("quiet", "no-replay", "print-id", "strict", "keep-command", "need-ledger")
+_FLAGS = ("quiet", "no-replay", "print-id", "json", "strict", "keep-command", "need-ledger")
 _WITH_CHECK = ("any-output", "verify", "exact", "contains", "absent-on", "check-timeout")
 _SHORT = {"-k": "--key", "-q": "--quiet"}
 
@@ -85,7 +85,7 @@ def _options(arguments: list[str]) -> dict[str, str]:
         given[name] = text
     _require("check" in given or given.keys().isdisjoint(_WITH_CHECK))
     _require("contains" in given or "exact" not in given)
-    for one, other in (("contains", "any-output"), ("check", "creates")):
+    for one, other in (("contains", "any-output"), ("check", "creates"), ("json", "print-id")):
         _require(one not in given or other not in given)
     return given
 
@@ -122,16 +122,18 @@ def _slug(key: str) -> str:
 
 
 def _ledger(given: dict[str, str]) -> str:
-    """The real path of the ledger, provided that it is local and has no rescue copies."""
+    """The path of the ledger, provided that it is local and has no rescue copies."""
     _require(state := environment.state_directory())
     if (place := given.get("ledger", os.environ.get("IDEMRUN_LEDGER"))) is None:
         _require(not environment.is_ci())  # there would be a warning
         place = f"{state}/ledger"
-    _require(place.startswith("/"))
-    place = os.path.realpath(place)
+    else:
+        _require(place.startswith("/"))
+        place = "/" + "/".join(part for part in place.split("/") if part not in ("", "."))
+    folder = _digest(os.fsencode(os.path.realpath(place)))[:16]
     for root in (f"{state}/rescue", environment.spare_directory()):
         try:
-            os.lstat(f"{root}/{_digest(os.fsencode(place))[:16]}")
+            os.lstat(f"{root}/{folder}")
         except FileNotFoundError:
             continue
         raise _NeedsFullProgram
@@ -178,7 +180,7 @@ def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
     words = (word.encode(errors="surrogateescape") for word in command)
     encoded = b"".join(b"a%d:%b," % (len(word), word) for word in words)
     slug = _slug(key := _key(given, encoded))
-    record = _read_sealed_done(f"{_ledger(given)}/{slug}.ledger.yaml")
+    record = _read_sealed_done(path := f"{_ledger(given)}/{slug}.ledger.yaml")
     _require(record.startswith(b'version: 1\nslug: "%b"\n' % slug.encode()))
     _require((_field(record, b"key"), _field(record, b"state")) == (key.encode(), b"done"))
     _require(_field(record, b"fingerprint") in (None, b"sha256:" + _digest(encoded).encode()))
@@ -194,13 +196,26 @@ def _replay(arguments: list[str]) -> tuple[bytes, bytes, int]:
     if "step" in given and stat.S_IFMT(os.fstat(0).st_mode) in _STREAMS:
         notice += _STDIN_REMARK
     output = None if "print-id" in given else _field(record, b"output")
-    if output is None:
+    status = int(given.get("skip-exit", 0))
+    if "json" in given:
+        output = _as_json(key, remote_id, status, path, output)
+    elif "no-replay" in given:
+        output = b""
+    elif output is None:
         output = f"{remote_id}\n".encode() if remote_id else b""
+    return b"" if "quiet" in given else notice.encode(), output, status
+
+
+def _as_json(key: str, remote_id: str, status: int, path: str, output: bytes | None) -> bytes:
+    """Texts are quoted by the function that `json` itself uses. Importing `json` loads `re`."""
+    from _json import encode_basestring_ascii as quoted
+
     return (
-        b"" if "quiet" in given else notice.encode(),
-        b"" if "no-replay" in given else output,
-        int(given.get("skip-exit", 0)),
-    )
+        f'{{"status": "skipped", "key": {quoted(key)}, '
+        f'"id": {quoted(remote_id) if remote_id else "null"}, '
+        f'"exit": {status}, "record": {quoted(path)}, '
+        f'"output": {"null" if output is None else quoted(output.decode())}}}\n'
+    ).encode()
 
 
 def _words_no_shell_expands(given: dict[str, str], command: list[str]) -> list[str]:

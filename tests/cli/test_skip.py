@@ -19,7 +19,8 @@ from idemrun.cli.parse.command_table import RUN
 from idemrun.command import recorder
 from idemrun.core import keys
 from idemrun.core.errors import Refused
-from idemrun.core.record import DONE, STATES, Record, Stamp
+from idemrun.core.record import DISPUTED, DONE, READING, STATES, WITNESS, Record, Stamp
+from idemrun.engine import changed_inputs, rulings, same_text, series
 from idemrun.ledger import codec, places
 from idemrun.ledger.rescue import Rescue
 from idemrun.options import build
@@ -63,6 +64,7 @@ def lines(draw):
         | st.tuples(st.just("--task"), NAMES, st.just("--step"), NAMES)
     )
     line = [*draw(some([], ["run"])), *line, *draw(some([], ["-q"], ["--check", "false"]))]
+    line += draw(some([], [], ["--json"]))
     line += draw(mostly(st.just([]), some(["--ledger", "/none"], ["--ledger=here"])))
     for option in draw(st.lists(mostly(some(*USUAL), some(*OTHERS)), max_size=3)):
         value = [draw(VALUES.get(option.value, ARGUMENT))] if option.value else []
@@ -76,13 +78,16 @@ ENVIRONMENTS = st.fixed_dictionaries(
     {"IDEMRUN_TASK": mostly(some("t"), some(None, "", "é")), "TZ": some("UTC", "Pacific/Apia")},
     optional={
         "IDEMRUN_LEDGER": mostly(
-            some("ROOT/named", "ROOT/link"), some("", "named", "ROOT//a/../b")
+            some("ROOT/named", "ROOT/link", "ROOT//é/./"), some("", "named", "ROOT//a/../b")
         ),
         "XDG_STATE_HOME": mostly(some("ROOT/xdg"), some("", "relative")),
         "ODD": mostly(some(None), some(*environment.CI)),
     },
 )
 TEXT = mostly(st.text('ab "\\', max_size=6), AWKWARD)
+# What rules, witnesses, replies and rulings add to a record, and two names that are also fields.
+DETAILS = (WITNESS, READING, DISPUTED, series.RULE, rulings.ACCEPTED, same_text.DETAIL)
+DETAILS += (changed_inputs.TYPED_ARGUMENTS, "output", "remoteId")
 FIELDS = st.fixed_dictionaries(
     {"state": mostly(some(DONE), some(*STATES)), "remote_id": TEXT | st.none()},
     optional={
@@ -90,12 +95,15 @@ FIELDS = st.fixed_dictionaries(
         "created_at": mostly(some("2026-01-01T00:00:00Z"), AWKWARD),
         "output_dropped": mostly(st.none(), st.booleans()),
         "note": some('x\noutput: "no"', "a"),
+        "details": st.dictionaries(some(*DETAILS), some("true", "exists", "a b"), max_size=3),
+        "verified": st.just(False),
         "extra": some({"remoteId": "mine"}, {"x": {"output": "inner"}}, {"a\noutput": "b"}),
     },
 )
 DAMAGE = mostly(
     st.none(),
     some("other arguments", "other key", "no fingerprint", "rescue copy", "missing", "by hand"),
+    st.just("with a row or a witness"),
     st.tuples(st.integers(0, 400), st.binary(max_size=2), st.integers(0, 2) | st.just(999)),
 )
 
@@ -109,6 +117,8 @@ def plant(line, fields, damage):
     record = Record(keys.slug(action.key), key=action.key, fingerprint=action.fingerprint, **fields)
     if damage in ("other arguments", "no fingerprint"):
         record = record._replace(fingerprint="sha256:0" if damage == "other arguments" else None)
+    if damage == "with a row or a witness":
+        record = record._replace(fingerprint=f"{action.fingerprint}{keys.JOINT}0")
     data = codec.encode(record._replace(key="other") if damage == "other key" else record)
     if isinstance(damage, tuple):
         data = data[: damage[0]] + damage[1] + data[damage[0] + damage[2] :]

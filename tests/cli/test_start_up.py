@@ -43,7 +43,7 @@ def forbidden_imports(box, forbidden, *arguments):
 def test_a_run_and_a_skip_import_nothing_slow(box):
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_RUN, "--key", "k", "--", "true")
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--", "true")
-    assert not forbidden_imports(box, NOT_FOR_A_PLAIN_RUN, "--key", "k", "--json", "--", "true")
+    assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--json", "--", "true")
 
 
 @pytest.mark.parametrize(
