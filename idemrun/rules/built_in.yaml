@@ -179,13 +179,23 @@ rules:
     identity: |
       repo=${opt_repo:-${GH_REPO-}}
       gh repo view ${repo:+"$repo"} --json url --jq .url && printf '%s\n' "$arg1"
-    # With files to upload, gh makes a draft first and publishes it last.
+    # With files to upload, gh makes a draft first and publishes it last. A newer gh expands
+    # patterns, and GitHub may change all but the letters and digits of a file's name.
     check: |
       url=${identity%%[[:space:]]*}; repo=${url#*://}
-      tag=$arg1 draft=$opt_draft gh api --hostname "${repo%%/*}" --paginate \
+      files=$(printf '%s\n' "$operands" | sed '1d; s/#.*//' | while IFS= read -r word; do
+        IFS=; if [ -e "$word" ]; then printf '%s\n' "$word"; else printf '%s\n' $word; fi
+      done)
+      files=$files tag=$arg1 draft=$opt_draft gh api --hostname "${repo%%/*}" --paginate \
         "repos/${repo#*/}/releases?per_page=100" --jq '
+        def plain: gsub("[^A-Za-z0-9]"; "");
         .[] | select(.tag_name == env.tag)
-        | if .draft and env.draft == "" then error("publish or delete the draft \(.html_url)")
+        | [.assets[]? | select(.state == "uploaded") | .name | plain] as $has
+        | [env.files | split("\n")[] | select(. != "") | split("/")[-1]
+          | select([plain] - $has != [])] as $lacks
+        | if $lacks != [] then
+            error("\(.html_url) exists, but lacks \($lacks | join(", ")); see gh release upload")
+          elif .draft and env.draft == "" then error("publish or delete the draft \(.html_url)")
           else .html_url end'
     any-output: true
     recheck: true

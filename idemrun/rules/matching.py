@@ -64,6 +64,8 @@ def _described_call(caught: Caught) -> RuledCall:
     if (rule.formerly or reading.found_inside) and (then := old.catch(program, caught.command[1:])):
         former = caught.key(_KeyMaterial(old, then, read, program, after=reading).content(), name)
     call = caught.call(content, name=name)
+    if rule.unique and call.job.question:
+        call = _confirming_changes(call)
     return call._replace(variables=variables, former=former, narrower=narrower)
 
 
@@ -76,6 +78,18 @@ def _remembered(caught: Caught, variables: dict[str, str]) -> dict[str, str]:
     text, arguments = scripts.bound(script, variables, caught.inputs.arguments)
     printed = b"".join(scripts.output(caught.rule, REMEMBER.name, text, arguments))
     return {scripts.REMEMBERED: os.fsdecode(printed.rstrip(b"\n"))}
+
+
+def _confirming_changes(call: RuledCall) -> RuledCall:
+    """A unique key is only a name, so a changed command may ask for more than was done under it.
+
+    For example, a release was made as a draft, and now the command is to publish it. The check
+    decides whether what exists will do.
+    """
+    action = call.job.action
+    trusted = (None, action.fingerprint)
+    action = action._replace(distrusts=lambda recorded, _: recorded not in trusted)
+    return call._replace(job=call.job._replace(action=action))
 
 
 def _watching(call: RuledCall, content: bytes) -> RuledCall:
@@ -112,6 +126,7 @@ class _KeyMaterial:
         self._options, self._digests = self._files()
         variables = {scripts.variable(option.name): option.value for option in self._options}
         variables |= {f"arg{number}": word for number, word in enumerate(call.operands, 1)}
+        variables["operands"] = "\n".join(call.operands)
         self._inputs = [
             _read_input(rule, path, read, variables) for path in rule.values.get(table.INPUT, ())
         ]

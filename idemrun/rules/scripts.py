@@ -15,7 +15,9 @@ from idemrun.system import host
 from idemrun.system.yamltext import Fields, Malformed
 
 BEGAN, REMEMBERED = "attempt_began", "remembered"
-_VARIABLE = re.compile(rf"\$\{{?#?(opt_\w+|arg[1-9]|identity|{REMEMBERED}|{BEGAN})\b", re.ASCII)
+_VARIABLE = re.compile(
+    rf"\$\{{?#?(opt_\w+|arg[1-9]|operands|identity|{REMEMBERED}|{BEGAN})\b", re.ASCII
+)
 
 
 def variable(option: str) -> str:

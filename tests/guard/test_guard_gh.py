@@ -291,6 +291,31 @@ def test_a_draft_is_not_the_release_that_was_asked_for(box, github, guard):
     assert len(github.releases) == 1
 
 
+def test_a_release_is_not_done_until_it_has_its_files(box, github, guard):
+    box.sh("mkdir dist; echo > dist/a.whl; echo > 'dist/b c.tgz'").expect(0)
+    line = ("--", "gh", "release", "create", "v1", "--draft", "-nx", "dist/a.whl#Wheel")
+    line += ("dist/b c.tgz",)
+    assert "lacks a.whl, b c.tgz" in box.run(*line).expect(1).stderr  # this server takes no files
+    (release,) = github.releases
+    release["assets"] = [{"name": "a.whl", "state": "uploaded"}, {"name": "b.c.tgz"}]
+    assert "lacks b c.tgz" in box.run(*line).expect(122).stderr
+    release["assets"][1]["state"] = "uploaded"
+    box.run(*line).expect(0)
+    box.run(*line[:-2], "dist/*").expect(0)
+    box.sh("echo > dist/new.zip").expect(0)
+    assert "lacks new.zip" in box.run(*line[:-2], "dist/*").expect(121).stderr
+    assert len(github.releases) == 1
+
+
+def test_a_key_that_was_done_as_a_draft_does_not_pass_for_the_release(box, github, guard):
+    line = ("--", "gh", "release", "create", "v1", "-n", "Notes")
+    box.run(*line, "--draft").expect(0)
+    assert "publish or delete the draft" in box.run(*line).expect(121).stderr
+    github.releases[0]["draft"] = False
+    box.run(*line).expect(0)
+    assert len(github.releases) == 1
+
+
 def test_reads_help_and_edits_are_not_recorded(box, github, guard):
     github.add("Fix", head="fix-login")
     text = """
