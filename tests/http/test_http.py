@@ -185,7 +185,7 @@ def test_a_plan_whose_step_makes_the_config_file(box, web):
 
 
 def test_the_example_in_the_manual(box, web):
-    (line,) = examples("idemrun-http.7")["SYNOPSIS"]
+    (line,) = examples("idemrun-http.7")["SEND A REQUEST ONCE"]
     box.sh(line, env={"url": web.url}).expect(125)
     (box.work / "invoice.json").write_text("{}")
     web.script.append(Reply(429))
