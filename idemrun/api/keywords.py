@@ -10,6 +10,7 @@ from idemrun.api.naming import Name
 from idemrun.core import keys, units
 from idemrun.core.action import LEASE, Action, Input, Watched
 from idemrun.core.errors import Refused
+from idemrun.engine import left_out
 from idemrun.engine.changed_inputs import TYPED_ARGUMENTS
 
 Duration = float | str | timedelta  # seconds, or text such as "5m"
@@ -48,8 +49,8 @@ class Settings:
                 keys.with_period(key, self.per, datetime.fromtimestamp(now, self.zone))
             )
         action = self.model._replace(key=key, program=program, fingerprint=name.fingerprint)
-        if name.typed:
-            action = action._replace(details={TYPED_ARGUMENTS: name.typed})
+        typed = {TYPED_ARGUMENTS: name.typed} if name.typed else {}
+        action = action._replace(details=typed | left_out.details(name.left_out))
         if name.fingerprint is None or name.task:
             return action
         # The check is given the arguments, so its answer may depend on them.

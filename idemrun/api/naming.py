@@ -8,19 +8,19 @@ import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from string import Formatter
 from typing import Any, NamedTuple
 
-from idemrun.api import spelling
+from idemrun.api import spelling, typed_values
 from idemrun.api.parameters import Arguments, Parameters
 from idemrun.core import keys
 from idemrun.core.canonical import canonical
 from idemrun.core.errors import Refused
+from idemrun.engine.left_out import Fact
 
 Task = str | Callable[..., str]
-_SCRIPTS = {"__main__", "__mp_main__"}
 
 
 class Name(NamedTuple):
@@ -29,6 +29,7 @@ class Name(NamedTuple):
     typed: str | None = None  # a digest of what the fingerprint leaves out
     lenient: bool = False  # the key is derived, so other arguments under it get no warning
     task: str = ""  # if the key is derived
+    left_out: Collection[Fact] = ()  # what the arguments have that their derived key does not show
 
 
 class _Texts(NamedTuple):
@@ -49,6 +50,11 @@ class _KeyFormatter(Formatter):
         kind: Any = type(value)
         if not isinstance(value, int | float) and kind.__str__ is object.__str__:
             raise ValueError(f"{{{field_name}}} is a {kind.__name__}, which has no text of its own")
+        for part in typed_values.parts(value):
+            if typed_values.is_secret(part) and str(part) in str(value):
+                raise ValueError(f"{{{field_name}}} has a secret, and all secrets are shown alike")
+            if typed_values.is_unordered(part) and repr(part) in str(value):
+                raise ValueError(f"{{{field_name}}} has a set, whose order differs from run to run")
         return value, used
 
 
@@ -110,7 +116,8 @@ class Naming:
         if self._content is None:
             whole = _object(texts.json | texts.typed)
             key = keys.derived(task, self.step, whole.encode())
-            return Name(key, _digest(whole), _modules([given[n] for n in texts.typed]), task=task)
+            left_out = spelling.left_out([given[name] for name in texts.typed])
+            return Name(key, _digest(whole), task=task, left_out=left_out)
         content = self._content(*arguments[0], **arguments[1])
         if not isinstance(content, str) or not content.strip():
             raise Refused("content= must give text that is not blank")
@@ -187,12 +194,6 @@ def _spelled(given: Mapping[str, object], whole: bool) -> _Texts:
 
 def _fingerprinted(key: str, texts: _Texts) -> Name:
     return Name(key, _digest(_object(texts.json)), _digest(_object(texts.typed)))
-
-
-def _modules(values: object) -> str | None:
-    """A derived key leaves out where classes come from, so a record must notice two of one name."""
-    found = spelling.modules(values)
-    return _digest(canonical(sorted(found))) if found and not found & _SCRIPTS else None
 
 
 def _object(texts: Mapping[str, str]) -> str:

@@ -136,6 +136,11 @@ class Ledger:
                 raise Refused("tool needs parentheses and keywords, as in @ledger.tool(task=...)")
             if on_stop is not None and not callable(on_stop):
                 raise Refused("on_stop= must be a function of the text for the model")
+            if once and keywords.get("per"):
+                raise Refused(
+                    "once= allows the task one action for good, so it cannot be given with per=",
+                    "For one action in each period, make task= a function that names the period.",
+                )
             rules = policy({"wait": _TOOL_WAIT, **keywords})
 
         def decorate(function: Any) -> Any:

@@ -9,7 +9,8 @@ sets by chance, and tells 1.5 from 1.50.
 
 import math
 import re
-from collections import deque
+import sys
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -22,9 +23,11 @@ from typing import Any
 from idemrun.api import typed_values
 from idemrun.core import keys
 from idemrun.core.canonical import canonical
+from idemrun.engine.left_out import Fact
 
 _MOST_DIGITS = 4000  # Python does not write much longer integers
 _MODULES_OF_TEXT_VALUES = ("ipaddress", "uuid", "zoneinfo")
+_SCRIPTS = ("__main__", "__mp_main__")
 
 
 class _UnknownKind(ValueError):
@@ -43,22 +46,31 @@ def spelled(value: object, hide_secrets: bool = False) -> str:
         raise ValueError(f"reading it raised {type(error).__name__}") from None
 
 
-def modules(value: object) -> set[str]:
-    """Where the classes come from that the spelling names.
+def left_out(value: object) -> set[Fact]:
+    """What the spelling of a value does not show. See engine/left_out.py."""
+    speller = _Speller(hide_secrets=False)
+    speller.spell(value)
+    facts = {(name, canonical(sorted(texts))) for name, texts in speller.defaults.items()}
+    for name, modules in speller.modules.items():
+        # The class of a script is the same in any other script, and when its file is imported.
+        for script in (_SCRIPTS[0], _script_as_module()):
+            found = {script if module in _SCRIPTS else module for module in modules}
+            facts.add((name, canonical(sorted(found))))
+    return facts
 
-    The spelling leaves that out, since a script's classes are in another module when it is
-    imported, and since moving a class to another file must not make finished actions run again.
-    """
-    return {
-        type(part).__module__
-        for part in typed_values.parts(value)
-        if isinstance(part, Enum) or typed_values.fields(part) is not None
-    }
+
+def _script_as_module() -> str:
+    script = sys.modules.get(_SCRIPTS[0])
+    if spec := getattr(script, "__spec__", None):
+        return str(spec.name)
+    return PurePath(getattr(script, "__file__", None) or _SCRIPTS[0]).stem
 
 
 class _Speller:
     def __init__(self, hide_secrets: bool) -> None:
         self._hide_secrets = hide_secrets
+        self.modules: dict[str, set[str]] = defaultdict(set)  # by the name of a class
+        self.defaults: dict[str, set[str]] = defaultdict(set)  # by the name of an omitted field
 
     def spell(self, value: Any) -> str:
         if isinstance(value, float | Decimal | Fraction):
@@ -70,9 +82,9 @@ class _Speller:
         if typed_values.is_secret(value):
             return f"secret({'' if self._hide_secrets else self.spell(value.get_secret_value())})"
         if isinstance(value, Enum):
-            return _instance(value, canonical(value.name or str(value.value)))
+            return self._instance(value, canonical(value.name or str(value.value)))
         if (fields := typed_values.fields(value)) is not None:
-            return _instance(value, members(self._changed_fields(value, fields)))
+            return self._instance(value, members(self._changed_fields(value, fields)))
         if isinstance(value, list | deque) or type(value) is tuple:
             return f"[{','.join(map(self.spell, value))}]"
         if isinstance(value, set | frozenset):
@@ -89,16 +101,29 @@ class _Speller:
         """Those that equal their default are left out, so a new optional field changes no key."""
         defaults = typed_values.field_defaults(owner)
         for name in sorted(fields):
-            if name in defaults and fields[name] is defaults[name]:
-                continue
+            is_default = name in defaults and fields[name] is defaults[name]
             try:
-                text = self.spell(fields[name])
-            except _UnknownKind as unknown:
-                text = _as_its_model_writes_it(owner, name, unknown)
-            with suppress(ValueError):
-                if name in defaults and text == self.spell(defaults[name]):
+                text = self._field(owner, name, fields[name])
+            except ValueError:
+                if is_default:
                     continue
-            yield canonical(name), text
+                raise
+            with suppress(KeyError, ValueError):
+                is_default = is_default or text == spelled(defaults[name], self._hide_secrets)
+            if is_default:
+                self.defaults[f"{_class_name(owner)}.{name}"].add(text)
+            else:
+                yield canonical(name), text
+
+    def _field(self, owner: Any, name: str, value: object) -> str:
+        try:
+            return self.spell(value)
+        except _UnknownKind as unknown:
+            return _as_its_model_writes_it(owner, name, value, unknown)
+
+    def _instance(self, value: object, content: str) -> str:
+        self.modules[_class_name(value)].add(type(value).__module__)
+        return f"instance({canonical(_class_name(value))},{content})"
 
     def _single_value(self, value: Any) -> str:
         if isinstance(value, datetime):
@@ -123,14 +148,13 @@ class _Speller:
                 return f"{module}({canonical(str(value))})"
             if module.startswith(("pydantic.networks", "pydantic_core")):
                 return f"address({canonical(str(value))})"
-        return _instance(value, _as_it_writes_itself(value))
+        return self._instance(value, _as_it_writes_itself(value))
 
 
-def _instance(value: object, content: str) -> str:
+def _class_name(value: object) -> str:
     name = type(value).__qualname__
-    if typed_values.is_model(value):
-        name = name.partition("[")[0]  # pydantic holds a Box[int] equal to a Box
-    return f"instance({canonical(name)},{content})"
+    # pydantic holds a Box[int] equal to a Box.
+    return name.partition("[")[0] if typed_values.is_model(value) else name
 
 
 def members(pairs: Iterable[tuple[str, str]]) -> str:
@@ -159,9 +183,19 @@ def _number(value: float | Decimal | Fraction) -> str:
     return f"fraction({exact.numerator},{exact.denominator})"
 
 
-def _as_its_model_writes_it(owner: Any, name: str, unknown: _UnknownKind) -> str:
+def _refuse_if_unfit_for_serializer(value: object) -> None:
+    attributes = [getattr(part, "__dict__", None) for part in typed_values.parts(value)]
+    for part in typed_values.parts([value, attributes]):
+        if typed_values.is_secret(part):
+            raise ValueError("it has a secret that only a serializer can write, and may mask")
+        if typed_values.is_unordered(part):
+            raise ValueError("it has a set that only a serializer can write, in any order")
+
+
+def _as_its_model_writes_it(owner: Any, name: str, value: object, unknown: _UnknownKind) -> str:
     """For a field of an unknown class, to which its model may have given a serializer."""
-    if typed_values.is_model(owner) and not typed_values.holds_secret(getattr(owner, name)):
+    if typed_values.is_model(owner):
+        _refuse_if_unfit_for_serializer(value)
         with suppress(ValueError, KeyError):
             written = owner.model_dump(mode="json", include={name}, by_alias=False)
             return f"written({canonical(written[name])})"
@@ -173,6 +207,7 @@ def _as_it_writes_itself(value: object) -> str:
     if hasattr(type(value), "__get_pydantic_core_schema__"):
         from pydantic import PydanticUserError, TypeAdapter
 
+        _refuse_if_unfit_for_serializer(value)
         with suppress(ValueError, PydanticUserError):
             return canonical(TypeAdapter(type(value)).dump_python(value, mode="json"))
     raise _UnknownKind(f"JSON has no {type(value).__name__}")

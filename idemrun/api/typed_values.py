@@ -12,6 +12,7 @@ from typing import Any
 
 SCALARS = (str, int, float, bool, NoneType)
 MAPPINGS = (dict, MappingProxyType)  # not every Mapping: one may stand for a whole database
+_CONTAINERS = (list, dict, set, frozenset, tuple, deque)
 
 
 class _NoModel:
@@ -36,11 +37,17 @@ def is_secret(value: object) -> bool:
     return hasattr(type(value), "get_secret_value")
 
 
+def is_unordered(value: object) -> bool:
+    return isinstance(value, set | frozenset) and len(value) > 1
+
+
 def fields(value: Any) -> dict[str, object] | None:
     """The fields of a model, a dataclass or a named tuple, with those that pydantic would drop."""
     if is_model(value):
         declared = {name: v for name, v in vars(value).items() if name in type(value).model_fields}
-        return {**(value.__pydantic_private__ or {}), **(value.model_extra or {}), **declared}
+        own = {**(value.__pydantic_private__ or {}), **declared}
+        extra = (value.model_extra or {}).items()  # one may be named as a field that has an alias
+        return own | {f"**{name}" if name in own else name: v for name, v in extra}
     if dataclasses.is_dataclass(type(value)):
         names = (field.name for field in dataclasses.fields(value) if field.compare)
         return {name: getattr(value, name) for name in names if hasattr(value, name)}
@@ -50,13 +57,18 @@ def fields(value: Any) -> dict[str, object] | None:
 
 
 def field_defaults(value: Any) -> Mapping[str, object]:
-    """For a value that has `fields`. A field whose default is made by a factory has none here."""
+    """For a value that has `fields`."""
     if is_model(value):
-        declared = type(value).model_fields.items()
-        return {name: field.default for name, field in declared if not field.default_factory}
-    if dataclasses.is_dataclass(type(value)):
-        return {field.name: field.default for field in dataclasses.fields(value)}
-    return dict(value._field_defaults)
+        declared = {**type(value).__private_attributes__, **type(value).model_fields}
+    elif dataclasses.is_dataclass(type(value)):
+        declared = {field.name: field for field in dataclasses.fields(value)}
+    else:
+        return dict(value._field_defaults)
+    # Any other factory may give a new value each time, as a clock does, and so is no default.
+    return {
+        name: field.default_factory() if field.default_factory in _CONTAINERS else field.default
+        for name, field in declared.items()
+    }
 
 
 def parts(value: object) -> Iterator[object]:

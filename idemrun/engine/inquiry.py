@@ -12,7 +12,7 @@ from idemrun.core.notices import FarWork, Settling
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import ATTEMPTING, Record, found_by_check
 from idemrun.core.units import moment, timestamp
-from idemrun.engine import acceptance, changed_inputs, far_work, same_text
+from idemrun.engine import acceptance, changed_inputs, far_work, left_out, same_text
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
@@ -50,6 +50,8 @@ def inquire(
     For the `holder` of the key, an "absent" has outlasted the time to settle. For anyone else,
     nothing is written or waited for.
     """
+    if refusal := left_out.refusal(action, known.record):
+        return Outcome(Status.REFUSED, action.key, known.record, error=refusal)
     record, found = known.record, life(ledger, action.key, known, holder and holder[1])
     unsettled = 0.0
     if holder and record and not record.settled and found is not Life.ALIVE:

@@ -223,3 +223,8 @@ def test_calls_that_a_model_makes_together_take_turns(ledger, made, once, count)
     with ThreadPoolExecutor(6) as pool:
         numbers = {ticket.number for ticket in pool.map(file, "abcdef")}
     assert (len(made), numbers) == (count, set(range(1, count + 1)))
+
+
+def test_once_is_refused_with_a_period_since_the_next_period_would_be_skipped(ledger):
+    with pytest.raises(idemrun.Refused, match="per="):
+        ledger.tool(task="t", once=True, per="day")

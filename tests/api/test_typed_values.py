@@ -59,6 +59,7 @@ class Login(BaseModel):
 class Draft(BaseModel):
     model_config = ConfigDict(extra="allow")
     hidden: int = Field(0, exclude=True)
+    pages: int = Field(0, alias="Pages")
 
 
 class Opaque:
@@ -105,6 +106,8 @@ ROWS = [
     [Draft(), Draft(hidden=0)],
     [Draft(hidden=1)],
     [Draft(more=1)],
+    [Draft(Pages=1, pages=2)],
+    [Draft(Pages=1, pages=3)],
     [Wrapped(inner=Opaque("a")), Wrapped(inner=Opaque("a"))],
     [Wrapped(inner=Opaque("b"))],
     [HttpUrl("http://a.test"), HttpUrl("http://A.test/")],
@@ -131,19 +134,80 @@ def test_the_keys_of_typed_arguments_never_change(box, ledger):
 
 
 def test_a_new_optional_field_changes_no_key(ledger, made):
+    class Order(BaseModel):
+        sku: str
+        gift: bool = False
+        notes: dict = Field(default_factory=dict)
+        _reads: int = 0
+
     send = ledger.once(task="t", step="s")(made.append)
-    send(create_model("Order", sku=str)(sku="a"))
-    send(create_model("Order", sku=str, gift=(bool, False))(sku="a"))
+    send(create_model(Order.__qualname__, __module__=__name__, sku=str)(sku="a"))
+    send(Order(sku="a"))
+    send(make_dataclass("Sale", ["sku"])("a"))
+    send(make_dataclass("Sale", ["sku", ("tags", list, field(default_factory=list))])("a"))
+    assert len(made) == 2
+
+
+def order(module="shop", currency="USD"):
+    return create_model("Order", __module__=module, currency=(str, currency))()
+
+
+@pytest.mark.parametrize("other", [order("depot"), order("__main__"), order(currency="EUR")])
+def test_an_unequal_argument_with_the_same_key_is_refused(ledger, made, other):
+    send = ledger.once(task="t", step="s")(made.append)
+    send([order()]), send([order()])
+    with pytest.raises(idemrun.Refused, match="another module, or a field with another default"):
+        send([other])
     assert len(made) == 1
 
 
-def test_a_class_of_the_same_name_in_another_module_is_noticed(ledger, made):
-    send = ledger.once(task="t", step="s")(made.append)
-    send(create_model("Order", __module__="shop", sku=str)(sku="a"))
-    send(create_model("Order", __module__="__main__", sku=str)(sku="a"))
-    with pytest.warns(RuntimeWarning, match="different arguments"):
-        send(create_model("Order", __module__="depot", sku=str)(sku="a"))
-    assert len(made) == 1
+def test_absent_for_another_default_does_not_clear_a_doubt(ledger, made):
+    @ledger.once(task="t", step="s", settle=0, check=lambda order: order.currency in made)
+    def pay(order):
+        made.append(order.currency)
+        raise OSError
+
+    with pytest.raises(OSError):
+        pay(order())
+    with pytest.raises(idemrun.Refused):
+        pay(order(currency="EUR"))
+    assert made == ["USD"]
+
+
+SCRIPT = """
+import dataclasses, idemrun
+Order = dataclasses.dataclass(type("Order", (), {}))
+idemrun.Ledger().once(task="t", step="s")(lambda order: print("made"))(Order())
+"""
+
+
+def test_a_class_is_the_same_when_its_script_is_imported_or_renamed(box):
+    for name in ("shop.py", "renamed.py"):
+        (box.work / name).write_text(SCRIPT)
+    ways = (["shop.py"], ["-c", "import shop"], ["renamed.py"])
+    assert [box.call(sys.executable, *way).expect(0).stdout for way in ways] == ["made\n", "", ""]
+
+
+class Tagged(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    tags: set[Annotated[Opaque, PlainSerializer(lambda tag: tag.text)]]
+
+
+@pytest.mark.parametrize(
+    ("names", "value", "cause"),
+    [
+        ({"key": "k-{value}"}, SecretStr("a"), "a secret"),
+        ({"key": "k-{value}"}, Login(token="a"), "a secret"),
+        ({"key": "k-{value}"}, Draft(more={"a", "b"}), "a set"),
+        ({"task": "t", "step": "s"}, Tagged(tags=map(Opaque, "ab")), "a set"),
+        ({"task": "t", "step": "s"}, Wrapped(inner=Opaque({"a", "b"})), "a set"),
+        ({"task": "t", "step": "s"}, Wrapped(inner=Opaque(SecretStr("a"))), "a secret"),
+    ],
+)
+def test_text_that_masks_a_secret_or_orders_a_set_makes_no_key(ledger, made, names, value, cause):
+    with pytest.raises(idemrun.Refused, match=cause):
+        ledger.once(**names)(lambda value: made.append(value))(value)
+    assert made == []
 
 
 @pytest.mark.parametrize("value", [Line, lambda inner: [inner], lambda inner: Draft(more=inner)])
