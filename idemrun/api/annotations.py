@@ -23,6 +23,7 @@ from typing import (
 )
 
 from idemrun.api import spelling, typed_values
+from idemrun.api.json_form import json_form, refuse_if_unwritable
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -63,15 +64,15 @@ class Annotation:
         """Raises an exception if `rebuilt` would give back something that is not the value."""
         if self._adapter is None:
             return json_form(value)
-        _refuse_iterator(value)
+        refuse_if_unwritable(value)
         text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
         with suppress(ValueError):
             again = self.rebuilt(text)
             if again == value or spelling.spelled(again) == spelling.spelled(value):
                 return text
         raise ValueError(
-            f"its JSON would not give an equal {type(value).__name__} again, as happens with a "
-            "secret, an excluded field, or an annotation that names another class"
+            f"its JSON would not give an equal {type(value).__name__} again, as happens with an "
+            "excluded field, or an annotation that names another class"
         )
 
     def rebuilt(self, text: bytes | str) -> Any:
@@ -99,26 +100,6 @@ def of_parameter(function: Callable[..., object], name: str, sample: object) -> 
         return type(sample)
 
     return Annotation(find)
-
-
-def _refuse_iterator(value: object) -> None:
-    if typed_values.holds_iterator(value):
-        raise ValueError("it holds an iterator, which can be read only once")
-
-
-def json_form(value: object) -> bytes:
-    _refuse_iterator(value)
-    if typed_values.holds_secret(value):
-        raise ValueError("it holds a secret, which JSON would mask")
-    from pydantic_core import to_json
-
-    text = to_json(value)
-    json.loads(text, parse_constant=_refuse_constant)
-    return text
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"JSON has no {name}")
 
 
 def _hint(function: Callable[..., object], name: str) -> object:

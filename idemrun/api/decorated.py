@@ -76,7 +76,10 @@ class Decorated:
         plan = Plan(action, self._settings, arguments, self._returns, check, name.lenient)
         if self._order is not Order.FREE:
             series = Series(name.task, self._naming.step, self._order)
-            plan = plan._replace(gate=functools.partial(self._gate, series, action.key))
+            plan = plan._replace(
+                gate=functools.partial(self._gate, series, action.key),
+                snapshot=functools.partial(earlier_arguments.kept, self._parameters, arguments),
+            )
         if self._on_stop:
             return ToolCall(self._ledger, plan, self._on_stop)
         return FunctionCall(self._ledger, plan)
@@ -95,7 +98,7 @@ class Decorated:
 
         recheck = None
         if self._settings.check:
-            recheck = Recheck(earlier_arguments.kept(self._parameters, call.arguments), check_from)
+            recheck = Recheck(call.arguments_at_start, check_from)
         return SeriesGate(series, key, self._ledger, recheck=recheck)
 
 

@@ -91,6 +91,7 @@ def _value(parameters: Parameters, entry: Entry, now: dict[str, Any]) -> object:
 
 
 def _digest(value: object) -> str:
-    """It covers the types too, since a check can tell a tuple from a list and a spelling cannot."""
+    """It covers the types and defaults too, which a check can see and a spelling does not show."""
     kinds = sorted({type(part).__qualname__ for part in typed_values.parts(value)})
-    return keys.digest(keys.content([spelling.spelled(value, hide_secrets=True), *kinds]))
+    text = spelling.spelled(value, hide_secrets=True, show_defaults=True)
+    return keys.digest(keys.content([text, *kinds]))

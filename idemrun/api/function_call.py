@@ -44,6 +44,7 @@ class Plan(NamedTuple):
     check: Callable[[Arguments], object] | None  # it calls the user's check
     lenient: bool = False  # other arguments under its key get no warning
     gate: "Callable[[FunctionCall], Gate] | None" = None  # only for a call in a series
+    snapshot: Callable[[], object] = lambda: None  # the arguments as they are now, for a series
 
 
 class FunctionCall(Caller):
@@ -61,6 +62,7 @@ class FunctionCall(Caller):
         self._kept: dict[str, results_as_json.Kept] = {}
         self._check_error: Exception | None = None
         self._cautions: list[str] = []
+        self.arguments_at_start: object = None
         self.abandoned = threading.Event()
         self.awaiter: Callable[[Awaitable[object]], object] | None = None
 
@@ -97,6 +99,7 @@ class FunctionCall(Caller):
     def begin(self) -> Outcome | Attempt:
         plan = self._plan
         plan.returns.names_a_type()  # now, so that this does not delay the record
+        self.arguments_at_start = plan.snapshot() if plan.check else None
         gate = plan.gate(self) if plan.gate else OPEN
         return begin(plan.action, self._ledger, self._own_check(), self, gate)
 
@@ -144,8 +147,10 @@ class FunctionCall(Caller):
         harmless = is_ordinary and isinstance(error, self._plan.settings.no_effect_on)
         with attempt:
             failed = attempt.finish(Result(CLEARED if harmless else FAILED, how))
-        if not (is_ordinary and self._plan.gate):
+        if not (is_ordinary and self._plan.gate and self._plan.check):
             return None
+        if self._plan.snapshot() != self.arguments_at_start:
+            return None  # the function has changed them, so the check could miss its effect
         action, check = self._plan.action, self._own_check()
         found = after_failure.ask_check(failed, action, self._ledger, check, self)
         self._cautions.append(f"the function {how}, but the check found its effect")

@@ -7,7 +7,8 @@ from concurrent.futures import Future
 from itertools import islice
 from typing import Any, NamedTuple
 
-from idemrun.api.annotations import Annotation, json_form
+from idemrun.api.annotations import Annotation
+from idemrun.api.json_form import json_form
 from idemrun.api.typed_values import SCALARS, fields, is_model, is_plain_model
 from idemrun.core import ids
 from idemrun.core.record import DONE, RETURNED, Record, Result
@@ -50,7 +51,8 @@ def kept(value: object, keep: Callable[[Any], object] | None, returns: Annotatio
 def _written(value: object, returns: Annotation) -> tuple[bytes, str]:
     """The JSON of a typed value, and the form in which later calls are to get it."""
     try:
-        return returns.written(value), _TYPED
+        # With no annotation, nothing has shown that the JSON would give the value again.
+        return returns.written(value), _TYPED if returns.names_a_type() else _JSON
     except ValueError:
         if fields(value) is None and returns.has_gap():
             return json_form(value), _JSON

@@ -34,10 +34,10 @@ class _UnknownKind(ValueError):
     """Nothing is known about the class of a value."""
 
 
-def spelled(value: object, hide_secrets: bool = False) -> str:
+def spelled(value: object, hide_secrets: bool = False, show_defaults: bool = False) -> str:
     """Raises ValueError if the value has no text that would tell it from others."""
     try:
-        return _Speller(hide_secrets).spell(value)
+        return _Speller(hide_secrets, show_defaults).spell(value)
     except RecursionError:
         raise ValueError("it is nested too deeply, or holds itself") from None
     except ValueError:
@@ -48,7 +48,7 @@ def spelled(value: object, hide_secrets: bool = False) -> str:
 
 def left_out(value: object) -> set[Fact]:
     """What the spelling of a value does not show. See engine/left_out.py."""
-    speller = _Speller(hide_secrets=False)
+    speller = _Speller()
     speller.spell(value)
     facts = {(name, canonical(sorted(texts))) for name, texts in speller.defaults.items()}
     for name, modules in speller.modules.items():
@@ -67,8 +67,8 @@ def _script_as_module() -> str:
 
 
 class _Speller:
-    def __init__(self, hide_secrets: bool) -> None:
-        self._hide_secrets = hide_secrets
+    def __init__(self, hide_secrets: bool = False, show_defaults: bool = False) -> None:
+        self._hide_secrets, self._show_defaults = hide_secrets, show_defaults
         self.modules: dict[str, set[str]] = defaultdict(set)  # by the name of a class
         self.defaults: dict[str, set[str]] = defaultdict(set)  # by the name of an omitted field
 
@@ -110,7 +110,7 @@ class _Speller:
                 raise
             with suppress(KeyError, ValueError):
                 is_default = is_default or text == spelled(defaults[name], self._hide_secrets)
-            if is_default:
+            if is_default and not self._show_defaults:
                 self.defaults[f"{_class_name(owner)}.{name}"].add(text)
             else:
                 yield canonical(name), text

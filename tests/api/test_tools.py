@@ -4,7 +4,7 @@ import asyncio
 import enum
 import functools
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -228,3 +228,26 @@ def test_calls_that_a_model_makes_together_take_turns(ledger, made, once, count)
 def test_once_is_refused_with_a_period_since_the_next_period_would_be_skipped(ledger):
     with pytest.raises(idemrun.Refused, match="per="):
         ledger.tool(task="t", once=True, per="day")
+
+
+def test_the_check_is_not_asked_with_arguments_that_the_function_has_changed(ledger, made):
+    @ledger.tool(task="t", once=True, settle=0, check=lambda to: [n for n in to if n in made])
+    def mail(to):
+        made.append(to.pop())
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        mail(["ann"])
+    assert (mail(["Ann"]), made) == (["ann"], ["ann"])
+
+
+def test_a_field_with_another_default_does_not_stand_for_the_earlier_one(ledger, made):
+    @ledger.tool(task="t", once=True, settle=0, check=lambda price: price.currency in made)
+    def pay(price, words):
+        made.append(price.currency)
+        raise Crash
+
+    dollars, euros = (make_dataclass("Price", [("currency", str, c)])() for c in ("USD", "EUR"))
+    with pytest.raises(Crash):
+        pay(dollars, "one wording")
+    assert (pay(euros, "another"), made) == (True, ["USD"])

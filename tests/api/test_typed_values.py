@@ -24,6 +24,7 @@ from pydantic import (
     SecretStr,
     create_model,
 )
+from pydantic_core import to_jsonable_python
 
 import idemrun
 
@@ -323,6 +324,38 @@ def test_an_annotation_that_leaves_a_type_open_loses_no_result(
     assert ledger.run("k", function) == later
 
 
+@dataclass
+class Session:
+    number: int
+    token: SecretStr = field(compare=False)
+
+
+def test_a_result_that_had_no_annotation_is_not_rebuilt_by_a_later_one(ledger, made):
+    ledger.run("k", returning(made, Draft(Pages=7), None))
+    assert ledger.run("k", returning(made, None, Draft)) == {"Pages": 7}
+
+
+def test_the_json_form_is_that_of_pydantic(ledger):
+    values = [Line(Decimal("5E+2")), Colour.RED, UUID(int=1), Path("a"), {1}, timedelta(1), b"a"]
+    values += [NOON.date(), NOON.timetz(), NOON.replace(tzinfo=None, microsecond=10), {NOON: 1}]
+    for number, value in enumerate(values):
+        ledger.run(f"k{number}", lambda value=value: [value, NOON])
+        assert ledger.run(f"k{number}", list) == to_jsonable_python([value, NOON])
+
+
+IMPORTS = """
+import dataclasses, datetime, decimal, enum, idemrun, pathlib, sys, uuid
+Box = dataclasses.make_dataclass("Box", ["things"])
+things = decimal.Decimal(1), datetime.datetime.now(), uuid.uuid4(), pathlib.Path(), {1}
+idemrun.Ledger().run("k", lambda: Box([*things, enum.Enum("Colour", "RED").RED]))
+print([name for name in sys.modules if "pydantic" in name])
+"""
+
+
+def test_pydantic_is_not_imported_between_an_effect_and_its_record(box):
+    assert box.call(sys.executable, "-Werror", "-c", IMPORTS).expect(0).stdout == "[]\n"
+
+
 class LongReceipt(Receipt):
     footer: str
 
@@ -332,6 +365,7 @@ class LongReceipt(Receipt):
     [
         (Login(token="hunter2"), Login),
         (Login(token="hunter2"), None),
+        (Session(1, SecretStr("hunter2")), Session),
         (Draft(hidden=1), Draft),
         ([Draft(hidden=1)], list[Draft] | None),
         (LongReceipt(number=1, footer="thanks"), Receipt),
