@@ -17,11 +17,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
 from idemrun.api import typed_values
-from idemrun.core import keys
 from idemrun.core.canonical import canonical
 from idemrun.engine.left_out import Fact
 
@@ -135,7 +135,7 @@ class _Speller:
         if isinstance(value, timedelta):
             return f"timedelta({value // timedelta.resolution})"
         if isinstance(value, bytes | bytearray):
-            return f"bytes({keys.digest(bytes(value))})"
+            return f"bytes({sha256(bytes(value)).hexdigest()})"
         if isinstance(value, PurePath):
             return f"path({canonical(str(value))})"
         if isinstance(value, complex):

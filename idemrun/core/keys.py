@@ -6,9 +6,17 @@ Every encoding here is frozen: changing one would make finished actions run agai
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from hashlib import sha256
 
 from idemrun.core.errors import Refused
+
+# Python's own SHA-256 is as quick as OpenSSL's on short texts, and hashlib is slow to load OpenSSL.
+try:
+    from _sha256 import sha256  # type: ignore[import-not-found]
+except ImportError:
+    try:
+        from _sha2 import sha256  # type: ignore[import-not-found]  # its name since Python 3.12
+    except ImportError:  # a Python that was built without it
+        from hashlib import sha256
 
 MAX_LENGTH = 1024
 PERIODS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
@@ -19,7 +27,8 @@ _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
 def digest(data: bytes) -> str:
-    return sha256(data).hexdigest()
+    """For megabytes, hashlib is several times as fast."""
+    return str(sha256(data).hexdigest())
 
 
 def checked(text: str, what: str = "key") -> str:

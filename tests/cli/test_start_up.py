@@ -6,12 +6,24 @@ import pytest
 
 # Each name forbids its submodules too.
 SLOW_LIBRARIES = {
-    *("typer", "click", "rich", "platformdirs", "jmespath", "webencodings", "pydantic"),
+    *("typer", "click", "ruamel", "rich", "platformdirs", "jmespath", "webencodings", "pydantic"),
     *("boto3", "botocore", "psycopg", "pg8000", "urllib3"),
 }
 SLOW_STANDARD_MODULES = {
     *("argparse", "asyncio", "concurrent", "csv", "dataclasses", "decimal", "difflib", "email"),
-    *("html", "http", "logging", "pathlib", "random", "shutil", "socket", "sqlite3", "ssl"),
+    *(
+        "hashlib",
+        "json",
+        "html",
+        "http",
+        "logging",
+        "pathlib",
+        "random",
+        "shutil",
+        "socket",
+        "sqlite3",
+        "ssl",
+    ),
     *("subprocess", "tempfile", "threading", "urllib", "uuid", "zoneinfo"),
 }
 OTHER_FEATURES = {
@@ -22,8 +34,8 @@ OTHER_FEATURES = {
 NOT_FOR_A_PLAIN_RUN = SLOW_LIBRARIES | SLOW_STANDARD_MODULES | OTHER_FEATURES
 # A plain skip is answered by idemrun/skip.py, before the command line is loaded.
 NOT_FOR_A_PLAIN_SKIP = NOT_FOR_A_PLAIN_RUN | {
-    *("idemrun.cli", "idemrun.core", "idemrun.ledger", "idemrun.system", "ruamel.yaml"),
-    *("collections", "contextlib", "datetime", "enum", "hashlib", "json", "re", "typing"),
+    *("idemrun.cli", "idemrun.core", "idemrun.ledger", "idemrun.system"),
+    *("collections", "contextlib", "datetime", "enum", "re", "typing"),
 }
 
 
