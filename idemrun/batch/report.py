@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from idemrun.batch import reported
 from idemrun.batch.columns import JSON_LINES, REPORTED, Columns
-from idemrun.batch.formulas import defused
+from idemrun.batch.formulas import defused_row
 from idemrun.batch.reported import UNKNOWN, ReportedItem
 from idemrun.batch.steps import Step
 from idemrun.command.job import Job
@@ -119,13 +119,13 @@ class Report:
         raw = io.BytesIO()
         text = io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="", write_through=True)
         writer = csv.writer(text, delimiter=separator)
-        writer.writerow(map(defused, (*headings, *REPORTED)))
+        writer.writerow(defused_row((*headings, *REPORTED)))
         for step, result in lines:
             cells = [""] * len(headings)
             at = places[step.row.columns] if step.row and step.is_row else [0]
             for place, (_, cell) in zip(at, _input_cells(step), strict=True):
                 cells[place] = cell
-            writer.writerow(map(defused, (*cells, *result.cells())))
+            writer.writerow(defused_row((*cells, *result.cells())))
         # Without a byte order mark, Excel or an --encoding would misread a cell and its key alike.
         # If the report were then used as input, that row would run as a new one.
         data = raw.getvalue()

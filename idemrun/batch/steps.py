@@ -121,8 +121,10 @@ class Step(NamedTuple):
     def environment(self) -> dict[str, str]:
         """The variables that hold its item, its cells or the plan's variables."""
         if self.row:
-            cells = self.row.environment().items()
-            return {n: text for n, text in cells if self.is_row or f"{n}={text}" in self.bearing}
+            cells = self.row.environment()
+            if self.is_row:
+                return cells
+            return {n: text for n, text in cells.items() if f"{n}={text}" in self.bearing}
         return {} if self.item is None else {"IDEMRUN_ITEM": self.item}
 
     def job(self) -> Job:

@@ -155,8 +155,9 @@ def discard(ledger: Ledger, record: Record) -> None:
     attempts = [record.attempt_id, *(event.get("attemptId") for event in record.history)]
     for attempt_id in {each for each in attempts if isinstance(each, str)}:
         for path in _paths(ledger, attempt_id):
-            for each in filter(_read, (path, path + _DATA_SUFFIX)):
-                durable.remove(each)
+            for each in (path, path + _DATA_SUFFIX):
+                if os.access(each, os.F_OK) and _read(each):  # every skip asks, and few have any
+                    durable.remove(each)
 
 
 def discard_check_data(ledger: Ledger, record: Record) -> None:

@@ -13,7 +13,10 @@ from idemrun.options.values import BadOption, Option, Values
 
 
 class Conflict:
-    """Values for which `is_broken` is true. `sentence` says why, and starts with `option`."""
+    """Values for which `is_broken` is true. `sentence` says why, and starts with `option`.
+
+    Values in which `option` is not given never break it.
+    """
 
     def __init__(
         self,
@@ -191,8 +194,9 @@ _NOT_INHERITED = Excludes(table.KEY, table.INPUT)
 
 def enforce(values: Values, rows: tuple[Conflict, ...]) -> None:
     """Raise BadOption for the first of `rows` that `values` break."""
+    given = set(values.names())
     for row in rows:
-        if row.is_broken(values):
+        if row.option.name in given and row.is_broken(values):
             raise BadOption(row.option, *row.sentence)
 
 

@@ -36,6 +36,8 @@ def dump(fields: Mapping[str, object], only_ascii: bool = False) -> bytes:
 
 
 def _quoted(text: str, only_ascii: bool) -> str:
+    if len(text) <= _PIECE:
+        return f'"{_escaped(text, only_ascii)}"'
     # One emoji makes Python hold every character of a text in four bytes. So a long text is escaped
     # a piece at a time, and only the escaped form is copied whole.
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idemrun.batch.formulas import defused, restored
+from idemrun.batch.formulas import defused, defused_row, restored
 
 from support.sheets import PAY, pay, report, save, statuses
 
@@ -193,6 +193,11 @@ def test_no_cell_is_a_formula_and_none_is_lost(cell):
     assert restored(safe) == cell
     if not re.fullmatch(r"-[1.]+", safe):
         assert not any(part.startswith(tuple("=+-@")) for part in re.split("[;\t\r\n]", safe))
+
+
+@given(st.lists(st.text("=-'; \na1", max_size=3), max_size=3))
+def test_a_row_is_defused_as_its_cells_are(cells):
+    assert list(defused_row(cells)) == [defused(cell) for cell in cells]
 
 
 def test_an_input_with_other_line_ends_is_not_marked_as_changed(box):

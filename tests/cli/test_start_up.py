@@ -11,20 +11,8 @@ SLOW_LIBRARIES = {
 }
 SLOW_STANDARD_MODULES = {
     *("argparse", "asyncio", "concurrent", "csv", "dataclasses", "decimal", "difflib", "email"),
-    *(
-        "hashlib",
-        "json",
-        "html",
-        "http",
-        "logging",
-        "pathlib",
-        "random",
-        "shutil",
-        "socket",
-        "sqlite3",
-        "ssl",
-    ),
-    *("subprocess", "tempfile", "threading", "urllib", "uuid", "zoneinfo"),
+    *("hashlib", "html", "http", "json", "logging", "pathlib", "random", "shutil", "socket"),
+    *("sqlite3", "ssl", "subprocess", "tempfile", "threading", "urllib", "uuid", "zoneinfo"),
 }
 OTHER_FEATURES = {
     *("idemrun.api", "idemrun.batch", "idemrun.guard", "idemrun.http", "idemrun.mcp"),

@@ -151,7 +151,8 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
         keyless_steps.report(outcome, step.values, step.labels)
     else:
         quiet = step.values.having(table.QUIET, True)
-        outcomes.report(outcome, job, serial.ledger(step), quiet, step.labels)
+        labels = step.labels if table.JSON in step.values else None
+        outcomes.report(outcome, job, serial.ledger(step), quiet, labels)
     if outcome.done and table.QUIET not in step.values and tally.draw is None:
         position = f"[{tally.passed}/{tally.total}]"
         found = tried.ran and outcome.status is Status.ALREADY_EXISTED
