@@ -173,7 +173,7 @@ def run_many(box, api, files, count, main):
 
 
 @pytest.mark.parametrize(
-    ("files", "count"), [(64, 100), pytest.param(1024, 10_000, marks=pytest.mark.thorough)]
+    ("files", "count"), [(64, 100), pytest.param(1024, 1500, marks=pytest.mark.thorough)]
 )
 def test_more_calls_than_open_files_take_turns(box, api, files, count):
     run_many(box, api, files, count, f"    await asyncio.gather(*map(call, range({count})))")

@@ -3,20 +3,42 @@
 The agents are in agents/. Each uses a real framework with a scripted model.
 """
 
+import json
+import select
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.frameworks import frameworks_python
+from support.gate import PATIENCE
+from support.sandbox import Result, Sandbox
 
 pytestmark = pytest.mark.thorough
+AGENTS = Path(__file__).parent / "agents"
 FIRST, SECOND = "fix login", "repair the login"
 
 
-@pytest.fixture(params=["langchain", "pydantic_ai", "openai_agents", "mcp"])
-def agent(request, box, api):
-    program = frameworks_python(box), Path(__file__).parent / f"agents/with_{request.param}.py"
-    return lambda wording, **env: box.call(*program, api.url, wording, env=env)
+@pytest.fixture(scope="module", params=["langchain", "pydantic_ai", "openai_agents", "mcp"])
+def launcher(request, tmp_path_factory):
+    box = Sandbox(tmp_path_factory.mktemp(request.param))
+    program = frameworks_python(box), AGENTS / "launcher.py", AGENTS / f"with_{request.param}.py"
+    yield box.spawn(*program, stdin=subprocess.PIPE, bufsize=0)
+    box.close()
+
+
+@pytest.fixture
+def agent(launcher, box, api):
+    def run(wording, **env):
+        request = [api.url, wording], box.env | env
+        launcher.stdin.write(json.dumps(request).encode() + b"\n")
+        assert select.select([launcher.stdout], [], [], PATIENCE)[0], "the agent did not end"
+        answer = launcher.stdout.readline()
+        assert answer, launcher.finish().stderr
+        status, stdout, stderr = json.loads(answer)
+        return Result(status, stdout.encode(), stderr)
+
+    return run
 
 
 @pytest.mark.parametrize(
