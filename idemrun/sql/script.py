@@ -37,7 +37,7 @@ _PSQLS_OWN = re.compile(
 class Source(NamedTuple):
     name: str  # a path, "stdin" or "-c"
     text: str  # one character for each byte
-    is_command: bool = False  # so psql sends it unread, as one query
+    is_command: bool = False  # a -c, which is one query that psql sends unread, or one \command
 
     def where(self, at: int) -> str:
         return f"{self.name}, line {self.text.count(chr(10), 0, at) + 1}"
@@ -99,11 +99,13 @@ def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
 
 def _given(option: str, value: str, read_stdin: Callable[[], bytes]) -> Source:
     if option == "-c":
-        source = Source("-c", _as_text(os.fsencode(value)), not value.startswith("\\"))
+        source = Source("-c", _as_text(os.fsencode(value)), is_command=True)
     elif value in files.STDIN:
         source = Source("stdin", _as_text(read_stdin()))
-    else:
+    elif os.path.isfile(value):
         return _file(value)
+    else:  # a pipe, such as <(generate)
+        source = _file(value)
     if not source.text.strip():  # it would be recorded as done, and the real SQL skipped later
         raise Refused(f"{source.name} holds no SQL (an unset variable, or a failed pipe?)")
     return source
@@ -173,7 +175,11 @@ class _Cutter:
         if source.text.startswith(("\xff\xfe", "\xfe\xff")) or "\0" in source.text:
             why = "this is not plain SQL text; save it as UTF-8, or use pg_restore for an archive"
             raise Unsafe(why, max(source.text.find("\0"), 0))
-        return (self.scanner.command if source.is_command else self.scanner.file)(source.text)
+        if not source.is_command:
+            return self.scanner.file(source.text)
+        if source.text.startswith("\\"):  # all its lines are one backslash command
+            return self.scanner.file(source.text.replace("\n", " "))
+        return self.scanner.command(source.text)
 
     def _resume(self, source: Source, at: int) -> None:
         session = self.scanner.session

@@ -1,5 +1,7 @@
 """Which scripts can have a witness, and where it is written. No server is needed."""
 
+import os
+
 import pytest
 
 from idemrun.core.errors import Refused
@@ -170,3 +172,12 @@ def test_the_command_line_is_read_as_psql_reads_it():
 def test_no_sql_at_all_is_refused(options):
     with pytest.raises(Refused, match="no SQL"):
         read("\n", *options)
+
+
+def test_an_empty_pipe_is_refused_and_an_empty_file_is_not(tmp_path):
+    reading, writing = os.pipe()
+    os.close(writing)
+    with open(reading), pytest.raises(Refused, match="holds no SQL"):
+        read("", "-f", f"/dev/fd/{reading}")
+    (tmp_path / "a.sql").touch()
+    assert read("", "-f", str(tmp_path / "a.sql")).unsafe is None

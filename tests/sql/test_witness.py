@@ -417,3 +417,9 @@ def test_a_cut_off_plain_psql_gets_a_warning_before_absent_is_believed(db):
     line = db.line("--check", "false")[1:]
     with cut_off_at_gate(db, *line):
         assert "give a --settle" in db.box.start(*line).hear("far end")
+
+
+@pytest.mark.parametrize("command", [r"\copy effects from stdin", "\\copy effects\nfrom stdin csv"])
+def test_a_backslash_copy_on_the_command_line_reads_the_real_stdin(db, command):
+    assert db.run(psql=("-c", command), input="a\nb\n").expect(0).stdout == "COPY 2\n"
+    assert db.effects() == ["a", "b"]
