@@ -8,11 +8,13 @@ from typing import NamedTuple
 from idemrun.sql import statements
 from idemrun.sql.tokens import VARIABLE_NAME, Unsafe, all_tokens
 from idemrun.sql.variables import Variables, is_on
+from idemrun.system.files import STDIN
 
 _COMMAND = re.compile(r"\\([^ \t\n\r\f\v\\]*)([^\n]*)")
 _PIECE = r"""'(?:[^'\\]|\\.)*+'|"[^"]*+"|[^ \t\r\f\v\\`'"]"""
 _ARGUMENT = re.compile(f"(?:{_PIECE})++")
 _PART = re.compile(rf"""'((?:[^'\\]|'')*+)'|:({VARIABLE_NAME})|("[^"]*+"|[^':]|:(?!['"{{]))""")
+_COPY_FILE = re.compile(r"""\s*(?:'((?:[^']|'')*+)'|([^\s;]*))""", re.ASCII)
 # These print something, or change how results are printed.
 _PRINTING = re.compile(r"echo|qecho|warn|pset|conninfo|[aCfHtTxz]|[dl][a-zA-Z]{0,5}\+?x?|s[fv]\+?")
 _WHY_NOT = {
@@ -29,6 +31,7 @@ class Does(Enum):
     SEND = auto()  # it ends a query, in place of a semicolon
     COPY_IN = auto()  # the lines that follow are data
     COPY_FROM_STDIN = auto()  # the data is on psql's own stdin
+    COPY_FROM_FILE = auto()
     INCLUDE = auto()
     INCLUDE_RELATIVE = auto()
     RESTRICT = auto()
@@ -48,6 +51,7 @@ class Session:
     def __init__(self) -> None:
         self.variables = Variables()
         self.timing = False
+        self.written: set[str] = set()  # the files that it writes, as the script spells them
 
     def read(self, text: str, at: int) -> Command:
         """Read the command at `at`, which must have the rest of its line to itself."""
@@ -58,7 +62,8 @@ class Session:
             if name in names:
                 raise Unsafe(f"\\{name} {why}")
         if name.lower() == "copy":
-            return Command(name, _copy(rest), found.end())
+            does, path = self._copy(rest)
+            return Command(name, does, found.end(), path)
         if _ARGUMENT.sub("", rest).strip(" \t\r\f\v"):
             raise Unsafe(f"\\{name} is followed by a backquote, an open quote or another command")
         arguments = [self._evaluated(each) for each in _ARGUMENT.findall(rest)]
@@ -87,10 +92,33 @@ class Session:
             case ("o" | "out" | "set", []):
                 pass
             case "o" | "out", [str(path)] if not path.startswith("|"):
-                pass
+                self.written.add(path)
             case _ if not _PRINTING.fullmatch(name):
                 raise Unsafe(f"\\{name}, as it is used here, is not known to be safe")
         return Does.NOTHING_TO_SQL
+
+    def _copy(self, line: str) -> tuple[Does, str]:
+        r"""psql makes a COPY statement of the line, and has its own, rough way of reading it."""
+        tokens = list(all_tokens(line.rstrip("; \t\r"), by_psql=False))
+        words = [token.text.lower() for token in tokens]
+        if ";" in words or "\\" in words or _names_program(words):
+            raise Unsafe("\\copy runs a program here, or is followed by more than its options")
+        if re.search(r"--|/\*|\$", _outside_quotes(line)):
+            raise Unsafe("\\copy does not know comments or dollar quotes")
+        if (at := statements.direction_at(words)) is None:
+            return Does.NOTHING_TO_SQL, ""
+        named = _COPY_FILE.match(line, tokens[at].end)
+        assert named
+        path, source = named[2] or (named[1] or "").replace("''", "'"), words[at + 1]
+        if words[at] == "to":
+            self.written.add(path)
+            return Does.NOTHING_TO_SQL, ""
+        if source not in ("stdin", "stdout"):
+            is_stdin = (named[2] or "").lower() in ("pstdin", "pstdout") or path in STDIN[1:]
+            return Does.COPY_FROM_STDIN if is_stdin else Does.COPY_FROM_FILE, path
+        if not re.search(rf"[ \t)\"]from[ \t]+{source}([ \t\r;]|$)", line.lower()):
+            raise Unsafe(f"\\copy may take this {source} for the name of a file; quote the name")
+        return Does.COPY_IN, ""
 
     def _evaluated(self, argument: str) -> str | None:
         """An argument with its quotes and variables resolved, or None if that is beyond us."""
@@ -109,21 +137,6 @@ class Session:
 
 def _is_plain_path(path: str) -> bool:
     return path not in ("", "-") and not path.startswith("~")
-
-
-def _copy(line: str) -> Does:
-    r"""psql makes a COPY statement of the line, and has its own, rough way of reading it."""
-    tokens = list(all_tokens(line.rstrip("; \t\r"), by_psql=False))
-    words = [token.text.lower() for token in tokens]
-    if ";" in words or "\\" in words or _names_program(words):
-        raise Unsafe("\\copy runs a program here, or is followed by more than its options")
-    if re.search(r"--|/\*|\$", _outside_quotes(line)):
-        raise Unsafe("\\copy does not know comments or dollar quotes")
-    if (source := statements.reads_from(["copy", *words])) not in ("stdin", "stdout"):
-        return Does.COPY_FROM_STDIN if source in ("pstdin", "pstdout") else Does.NOTHING_TO_SQL
-    if not re.search(rf"[ \t)\"]from[ \t]+{source}([ \t\r;]|$)", line.lower()):
-        raise Unsafe(f"\\copy may take this {source} for the name of a file; quote the name")
-    return Does.COPY_IN
 
 
 def _names_program(words: list[str]) -> bool:

@@ -6,6 +6,7 @@ its own rules, and may find several statements in it. Both readings are followed
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from idemrun.sql import statements
 from idemrun.sql.backslash import Command, Does, Session
@@ -109,6 +110,9 @@ class Scanner:
 
     def _statements(self, tokens: list[Token]) -> Iterator[Statement]:
         self.has_string_with_two_readings |= any(map(has_two_readings, tokens))
+        for word, path in pairwise(tokens):  # COPY ... TO 'a file on the server'
+            if path.text.startswith("'/") and word.text.lower() == "to":
+                self.session.written.add(path.text[1:-1])
         return statements.statements(tokens)
 
 

@@ -68,12 +68,13 @@ class Script(NamedTuple):
     unsafe: str | None = None  # where and why it cannot have a witness; it has no parts then
     needs_standard_strings: bool = False
     is_ascii: bool = True
+    data: tuple[str, ...] = ()  # the files that it copies in and does not write; "-" is stdin
 
 
 def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
     """Read every file now, so that what runs is what was looked at."""
     sources = [_given(option, value, read_stdin) for option, value in arguments.scripts]
-    cutter, unsafe, parts = _Cutter(arguments.has("-1")), None, tuple[Piece | Step, ...]()
+    cutter, unsafe, parts = _Cutter(arguments), None, tuple[Piece | Step, ...]()
     try:
         cutter.set_variables(arguments.variables)
         for source in sources:
@@ -94,6 +95,7 @@ def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
         unsafe,
         cutter.scanner.has_string_with_two_readings,
         all(source.text.isascii() for source in everything),
+        tuple(path for path in cutter.data if not cutter.writes(path)),
     )
 
 
@@ -115,6 +117,10 @@ def _file(path: str) -> Source:
     return Source(path, _as_text(files.read_bytes(path, "the SQL file", LARGEST_MIB)))
 
 
+def _as_path(text: str) -> str:
+    return os.path.expanduser(os.fsdecode(text.encode("latin-1")))
+
+
 def _as_text(data: bytes) -> str:
     return data.decode("latin-1").removeprefix(_BOM)
 
@@ -132,12 +138,15 @@ class _Located(Exception):
 class _Cutter:
     """Follows the script's transactions, and gathers its parts."""
 
-    def __init__(self, is_one_transaction: bool) -> None:
+    def __init__(self, arguments: Arguments) -> None:
         self.scanner = Scanner()
         self.included: list[Source] = []
+        self.data: list[str] = []
+        self._outputs = [value for name, value in arguments.options if name == "-o"]
+        self._is_on_stdin = any(o == "-f" and name in files.STDIN for o, name in arguments.scripts)
         self._sources: list[Source] = []
         self._parts: list[Piece | Step] = []
-        self._is_one_transaction = is_one_transaction  # -1, under which psql commits at the end
+        self._is_one_transaction = arguments.has("-1")  # so psql commits at the end
         self._open = Piece(Source("", ""), 0, 0, "none", False)  # what is not cut off yet
         self._restricted = False
         self._opening: int | None = 0  # until the claim is made: the parts that go before it
@@ -199,7 +208,9 @@ class _Cutter:
             self._has_own_begin |= role is Role.BEGIN
             self._cut(statement.end)
             self._opening = len(self._parts)
-        if role is Role.BEGIN:
+        if role is Role.COPY_IN and self._open.source.is_command:
+            self._take_stdin(statement.start)
+        elif role is Role.BEGIN:
             self._begun, self._in_transaction = (self._open.source, statement.start), True
         elif role in (Role.COMMIT, Role.COMMIT_AND_CHAIN) and self._in_transaction:
             self._cut(statement.start)
@@ -219,9 +230,12 @@ class _Cutter:
         if self._restricted and command.does is not Does.UNRESTRICT:
             raise Unsafe(f"\\{command.name} is forbidden by the \\restrict before it", at)
         if command.name.lower() == "copy":
-            if command.does is Does.COPY_FROM_STDIN and source.name == "stdin":
-                raise Unsafe("write stdin for pstdin, since the script itself is on stdin", at)
-            self._statement(Statement(Role.WORK, at, command.end))
+            if command.does is Does.COPY_FROM_STDIN:
+                self._take_stdin(at)
+            elif command.does is Does.COPY_FROM_FILE:
+                self.data.append(_as_path(command.argument))
+            role = Role.COPY_IN if command.does is Does.COPY_IN else Role.WORK
+            self._statement(Statement(role, at, command.end))
         elif command.does in (Does.RESTRICT, Does.UNRESTRICT):
             # These two are left out, since they would forbid our own commands between the pieces.
             self._restricted = command.does is Does.RESTRICT
@@ -232,10 +246,19 @@ class _Cutter:
             self._include(at, command, depth)
             self._resume(source, command.end)
 
+    def _take_stdin(self, at: int) -> None:
+        if self._is_on_stdin:
+            raise Unsafe("this reads data from psql's own stdin (pstdin), which holds the SQL", at)
+        self.data.append("-")
+
+    def writes(self, path: str) -> bool:
+        written = (*self._outputs, *map(_as_path, self.scanner.session.written))
+        return path != "-" and os.path.realpath(path) in map(os.path.realpath, written)
+
     def _include(self, at: int, command: Command, depth: int) -> None:
         if depth >= _DEEPEST or len(self._sources) >= _MOST_SOURCES:
             raise Unsafe(f"includes go over {_DEEPEST} levels or {_MOST_SOURCES} files", at)
-        path = os.fsdecode(command.argument.encode("latin-1"))
+        path = _as_path(command.argument)
         if command.does is Does.INCLUDE_RELATIVE:
             path = os.path.normpath(os.path.join(os.path.dirname(self._open.source.name), path))
         try:
@@ -246,6 +269,11 @@ class _Cutter:
 
     def finish(self) -> tuple[Piece | Step, ...]:
         self._refuse_other_readings()
+        for name in {source.name for source in self._sources} - {"stdin", "-c"}:
+            if self.writes(name):  # what we have read is left over from an earlier run
+                raise _Located(
+                    f"it writes {name} and runs it, so its SQL cannot be read beforehand"
+                )
         if self._begun and not self._is_one_transaction:
             source, at = self._begun
             why = "this transaction has no COMMIT, so plain psql would discard its work"

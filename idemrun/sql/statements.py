@@ -91,17 +91,19 @@ def _role(words: list[str], at: int) -> Role:
             return Role.LEADING
         case ["set", *rest] if not any("role" in w or "authorization" in w for w in rest[:3]):
             return Role.SETTING
-        case ["copy", *_] if reads_from(words) in ("stdin", "stdout"):  # the server takes either
-            return Role.COPY_IN
+        case ["copy", *_] if direction := direction_at(words):
+            if words[direction] == "from" and words[direction + 1] in ("stdin", "stdout"):
+                return Role.COPY_IN  # the server takes either word
     return Role.WORK
 
 
-def reads_from(words: list[str]) -> str | None:
-    """The word after the FROM of a COPY, or None if it copies to somewhere."""
-    outside = list(_outside_brackets(words))
-    for before, word, after in zip(outside, outside[1:], outside[2:], strict=False):
-        if word in ("from", "to") and before != ".":
-            return after if word == "from" else None
+def direction_at(words: list[str]) -> int | None:
+    """The position of the FROM or TO that comes before the file of a COPY."""
+    depth = 0
+    for at, word in enumerate(words[:-1]):
+        depth += (word == "(") - (word == ")")
+        if depth <= 0 and word in ("from", "to") and words[at - 1 : at] != ["."]:
+            return at
     return None
 
 

@@ -181,3 +181,10 @@ def test_an_empty_pipe_is_refused_and_an_empty_file_is_not(tmp_path):
         read("", "-f", f"/dev/fd/{reading}")
     (tmp_path / "a.sql").touch()
     assert read("", "-f", str(tmp_path / "a.sql")).unsafe is None
+
+
+@pytest.mark.parametrize("how", ["\\o {}", "\\copy (select 1) to '{}'", "copy t to '{}';"])
+def test_a_script_may_not_run_a_file_that_it_writes(tmp_path, how):
+    (path := tmp_path / "made.sql").write_text("select 'left by an earlier run';")
+    assert read(f"\\i {path}").unsafe is None
+    assert "and runs it" in read(f"{how.format(path)}\n\\i {path}").unsafe

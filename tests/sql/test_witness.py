@@ -423,3 +423,20 @@ def test_a_cut_off_plain_psql_gets_a_warning_before_absent_is_believed(db):
 def test_a_backslash_copy_on_the_command_line_reads_the_real_stdin(db, command):
     assert db.run(psql=("-c", command), input="a\nb\n").expect(0).stdout == "COPY 2\n"
     assert db.effects() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "sql", ["COPY effects FROM STDIN", r"\copy effects from stdin", r"\copy effects from a-1.csv"]
+)
+def test_under_a_task_other_rows_are_another_action(db, box, sql):
+    for rows in ("a\n", "b\n", "a\n"):
+        db.write(rows, "a-1.csv")
+        box.run("--auto", "--task", "t", "--", "psql", db.url, "-c", sql, input=rows).expect(0)
+    assert db.effects() == ["a", "b"]
+
+
+def test_under_a_task_a_file_that_the_script_writes_is_not_in_the_key(db, box):
+    db.write("\\copy (select random()) to 'r.csv'\n\\copy effects from ./r.csv\n")
+    for _ in range(2):
+        box.run("--auto", "--task", "t", "--", "psql", db.url, "-f", "a.sql").expect(0)
+    assert len(db.effects()) == 1

@@ -38,7 +38,8 @@ def calls(caught: Caught) -> list[RuledCall]:
     run = _Run(caught, given, read, database, fingerprint)
     line = caught.line.without(table.MARK_APPLIED)
     if not caught.line_names_key:
-        line = line.having(table.INPUT, tuple(inputs))
+        # Or a second load in the same task, with other rows, would be skipped.
+        line = line.having(table.INPUT, tuple(dict.fromkeys([*inputs, *_data(read)])))
     call = caught._replace(line=line).call(content, ask=run.ask)
     plain, is_check = call.job.action, caught.uses_own_check
     action = plain._replace(
@@ -65,6 +66,16 @@ def _stdin(caught: Caught) -> bytes:
     if not caught.inputs.has_stdin or os.isatty(0):
         raise Refused("it names no SQL; give it -f FILE or -c SQL")
     return files.read_bytes(caught.inputs.stdin_path(), "the SQL on", script.LARGEST_MIB)
+
+
+def _data(read: script.Script) -> tuple[str, ...]:
+    for path in read.data:
+        if path != "-" and not os.path.isfile(path):
+            raise Refused(
+                f"\\copy reads {path}, which is missing or is not a regular file",
+                "With --task, the key is made from the data too. Give that file, or a --key.",
+            )
+    return read.data
 
 
 def _text_digest(caught: Caught, path: str) -> str:
