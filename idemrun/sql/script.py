@@ -6,7 +6,7 @@ it. It is sealed just before the last COMMIT. Whatever lies between runs as it w
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -57,6 +57,7 @@ class Step(Enum):
     BEGIN = auto()
     CLAIM = auto()  # write the witness, as incomplete
     CONFIRM = auto()  # make sure that it is still there, before the script's first own COMMIT
+    RESTORE = auto()  # write it again, if the script has committed its removal
     SEAL = auto()  # mark it as complete
     COMMIT = auto()
 
@@ -83,6 +84,7 @@ def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
     except _Located as error:
         unsafe = str(error)
     everything = [*sources, *cutter.included]
+    written = cutter.written_among(cutter.data)
     values = sorted(
         f"-v {name}={value}"
         for name, value in arguments.variables.items()
@@ -95,7 +97,7 @@ def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
         unsafe,
         cutter.scanner.has_string_with_two_readings,
         all(source.text.isascii() for source in everything),
-        tuple(path for path in cutter.data if not cutter.writes(path)),
+        tuple(path for path in cutter.data if path not in written),
     )
 
 
@@ -155,6 +157,7 @@ class _Cutter:
         self._in_transaction = True
         self._commits: list[int] = []  # the position among the parts of each own COMMIT
         self._ends_with_commit = False
+        self._last_begin: int | None = None  # the position of the last BEGIN that follows a COMMIT
 
     def set_variables(self, given: dict[str, str | None]) -> None:
         variables = self.scanner.session.variables
@@ -211,6 +214,9 @@ class _Cutter:
         if role is Role.COPY_IN and self._open.source.is_command:
             self._take_stdin(statement.start)
         elif role is Role.BEGIN:
+            if not self._in_transaction:
+                self._cut(statement.start)
+                self._last_begin = len(self._parts)
             self._begun, self._in_transaction = (self._open.source, statement.start), True
         elif role in (Role.COMMIT, Role.COMMIT_AND_CHAIN) and self._in_transaction:
             self._cut(statement.start)
@@ -251,9 +257,11 @@ class _Cutter:
             raise Unsafe("this reads data from psql's own stdin (pstdin), which holds the SQL", at)
         self.data.append("-")
 
-    def writes(self, path: str) -> bool:
-        written = (*self._outputs, *map(_as_path, self.scanner.session.written))
-        return path != "-" and os.path.realpath(path) in map(os.path.realpath, written)
+    def written_among(self, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that the script writes itself."""
+        names = (*self._outputs, *map(_as_path, self.scanner.session.written))
+        written = set(map(os.path.realpath, names))
+        return {path for path in paths if written and os.path.realpath(path) in written}
 
     def _include(self, at: int, command: Command, depth: int) -> None:
         if depth >= _DEEPEST or len(self._sources) >= _MOST_SOURCES:
@@ -269,11 +277,9 @@ class _Cutter:
 
     def finish(self) -> tuple[Piece | Step, ...]:
         self._refuse_other_readings()
-        for name in {source.name for source in self._sources} - {"stdin", "-c"}:
-            if self.writes(name):  # what we have read is left over from an earlier run
-                raise _Located(
-                    f"it writes {name} and runs it, so its SQL cannot be read beforehand"
-                )
+        # What we have read of such a file is left over from an earlier run.
+        if made := self.written_among(source.name for source in self._sources):
+            raise _Located(f"it writes {min(made)} and runs it, so that SQL cannot be read first")
         if self._begun and not self._is_one_transaction:
             source, at = self._begun
             why = "this transaction has no COMMIT, so plain psql would discard its work"
@@ -281,11 +287,17 @@ class _Cutter:
         if self._opening is not None:
             self._claim()
         parts, commits = self._parts, self._commits
+        restore_at = self._last_begin
         if self._ends_with_commit:
             parts.insert(commits.pop(), Step.SEAL)
             parts += [Step.COMMIT] * self._in_transaction
+        elif self._in_transaction:
+            parts += [Step.SEAL, Step.COMMIT]
         else:
-            parts += [*[Step.BEGIN] * (not self._in_transaction), Step.SEAL, Step.COMMIT]
+            restore_at = len(parts)
+            parts += [Step.BEGIN, Step.SEAL, Step.COMMIT]
+        if restore_at is not None:
+            parts.insert(restore_at, Step.RESTORE)
         if commits:
             parts.insert(commits[0], Step.CONFIRM)
         return tuple(parts)

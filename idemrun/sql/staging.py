@@ -31,6 +31,7 @@ def staged(
         Step.BEGIN: "BEGIN READ WRITE;\n",
         Step.CLAIM: witness.claim(key, fingerprint, run),
         Step.CONFIRM: witness.seal(key, run, is_complete=False),
+        Step.RESTORE: witness.restore(key, fingerprint, run),
         Step.SEAL: witness.seal(key, run, is_complete=True),
         Step.COMMIT: "COMMIT;\n",
     }

@@ -27,8 +27,7 @@ def _lock(name: str) -> int:
 
 
 # CREATE ... IF NOT EXISTS fails when two sessions race, so they take turns.
-MAKE_TABLE = f"""{_BEGIN};
-DO $$ BEGIN
+_MAKE_TABLE = f"""DO $$ BEGIN
   IF {_EXISTS} THEN RETURN; END IF;
   PERFORM pg_advisory_xact_lock({_lock("")});
   IF {_EXISTS} THEN RETURN; END IF;
@@ -45,8 +44,15 @@ DO $$ BEGIN
     backend integer
   );
 END $$;
-COMMIT;
 """
+MAKE_TABLE = f"{_BEGIN};\n{_MAKE_TABLE}COMMIT;\n"
+_AS_CONNECTED = "SET LOCAL SESSION AUTHORIZATION DEFAULT;\nSET LOCAL role TO DEFAULT;"
+
+
+def _insert(key: str, fingerprint: str, run: str) -> str:
+    return f"""INSERT INTO {TABLE} (key, fingerprint, complete, run, backend)
+    VALUES ({_text(key)}, {_text(fingerprint)}, false, {_text(run)}, pg_backend_pid())
+    ON CONFLICT DO NOTHING;"""
 
 
 def claim(key: str, fingerprint: str, run: str) -> str:
@@ -56,9 +62,7 @@ def claim(key: str, fingerprint: str, run: str) -> str:
     RAISE NOTICE 'idemrun: waiting for another session that is running this key';
     PERFORM pg_advisory_xact_lock({_lock(key)});
   END IF;
-  INSERT INTO {TABLE} (key, fingerprint, complete, run, backend)
-    VALUES ({_text(key)}, {_text(fingerprint)}, false, {_text(run)}, pg_backend_pid())
-    ON CONFLICT DO NOTHING;
+  {_insert(key, fingerprint, run)}
   IF NOT FOUND THEN
     RAISE 'idemrun: another session has run this key meanwhile, so this one runs no SQL';
   END IF;
@@ -66,11 +70,29 @@ END $$;
 """
 
 
+def restore(key: str, fingerprint: str, run: str) -> str:
+    """Before the last transaction of a script that has committed already.
+
+    A loop over all tables may have emptied or dropped ours since, and that cannot be undone now.
+    With no row, the next run would repeat what was committed.
+    """
+    return f"""{_BEGIN} READ WRITE;
+{_AS_CONNECTED}
+{_MAKE_TABLE}DO $$ BEGIN
+  {_insert(key, fingerprint, run)}
+  IF FOUND THEN
+    RAISE WARNING 'idemrun: the script removed its own witness, and perhaps those of other keys';
+    {_SYNCHRONOUS}
+  END IF;
+END $$;
+COMMIT;
+"""
+
+
 def seal(key: str, run: str, is_complete: bool) -> str:
     """Just before a COMMIT. Deferred triggers fire first, while the script's role is in force."""
     return f"""SET CONSTRAINTS ALL IMMEDIATE;
-SET LOCAL SESSION AUTHORIZATION DEFAULT;
-SET LOCAL role TO DEFAULT;
+{_AS_CONNECTED}
 DO $$ BEGIN
   UPDATE {TABLE} SET complete = {is_complete} WHERE key = {_text(key)} AND run = {_text(run)};
   IF NOT FOUND THEN

@@ -58,9 +58,10 @@ def _contradicted(outcome: Outcome, action: Action, ledger: Ledger, terms: Terms
             "To publish these bytes, give them a new version. To accept what is published:",
             paste.accept_published(store, action.key, outcome.verdict.remote_id),
         ]
+    advice = "Make sure that this is the right target. If it is, this lets the command run again:"
     return [
         *lines,
-        "Make sure that this is the right target. If it is, this lets the command run again:",
+        *(witness_lines.IF_MISSING if action.reads_witness else [advice]),
         paste.resolve_not_done(store, action.key, force=True),
     ]
 

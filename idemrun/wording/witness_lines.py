@@ -6,6 +6,12 @@ from idemrun.core.record import WITNESS, Record
 from idemrun.wording import headlines, recovery
 from idemrun.wording.headlines import Terms
 
+IF_MISSING = (
+    "Make sure that this is the right database, and look at it: a copy can have the work and lack",
+    "the witness. If it has the work, run this line once with --mark-applied.",
+    "If it does not, this lets the command run again:",
+)
+
 
 def at_work(action: Action, terms: Terms) -> list[str]:
     can_wait = not (action.wait or recovery.is_guarded())

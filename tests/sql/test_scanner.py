@@ -121,8 +121,8 @@ def test_the_command_line_can_be_unsafe_too(options):
         ("set x = 1; begin; a; commit; -- end", "set x = 1; begin;|CLAIM|a;|SEAL|commit; -- end"),
         ("set transaction deferrable; a", "BEGIN|set transaction deferrable;|CLAIM|a|SEAL|COMMIT"),
         ("set role r; begin; a; end", "BEGIN|CLAIM|set role r; begin; a;|SEAL|end"),
-        ("a; commit; b;", "BEGIN|CLAIM|a;|CONFIRM|commit; b;|BEGIN|SEAL|COMMIT"),
-        ("a; commit; begin; b; end;", "BEGIN|CLAIM|a;|CONFIRM|commit; begin; b;|SEAL|end;"),
+        ("a; commit; b;", "BEGIN|CLAIM|a;|CONFIRM|commit; b;|RESTORE|BEGIN|SEAL|COMMIT"),
+        ("a; commit; begin; b; end;", "BEGIN|CLAIM|a;|CONFIRM|commit;|RESTORE|begin; b;|SEAL|end;"),
     ],
 )
 def test_the_witness_shares_the_scripts_own_transaction(text, parts):

@@ -440,3 +440,23 @@ def test_under_a_task_a_file_that_the_script_writes_is_not_in_the_key(db, box):
     for _ in range(2):
         box.run("--auto", "--task", "t", "--", "psql", db.url, "-f", "a.sql").expect(0)
     assert len(db.effects()) == 1
+
+
+@pytest.mark.parametrize(
+    ("verb", "ending"), [("TRUNCATE", ""), ("DROP TABLE", "BEGIN; SELECT; COMMIT;")]
+)
+def test_a_script_that_commits_and_then_removes_its_witness_runs_once(db, verb, ending):
+    db.write(f"{EFFECT}COMMIT; DO $$ BEGIN EXECUTE '{verb} idemrun.witness'; END $$; {ending}")
+    assert "removed its own witness" in db.run().expect(0).stderr
+    db.run().expect(0)
+    assert (db.effects(), db.witnesses()) == (["a"], {"k": True})
+
+
+def test_a_copy_without_its_witnesses_is_told_of_mark_applied(db):
+    db.write(EFFECT)
+    db.run().expect(0)
+    db.sql("DROP SCHEMA idemrun CASCADE")
+    assert "--mark-applied" in db.run().expect(122).stderr
+    db.run("--mark-applied").expect(0)
+    db.run().expect(0)
+    assert db.effects() == ["a"]
