@@ -61,7 +61,7 @@ def test_the_hard_error_in_full(box, disk):
         "idemrun: k: THE COMMAND SUCCEEDED (remote id 4e81aa3c) BUT THE LEDGER WRITE FAILED\n"
         f"  cause:  {disk.refusal}\n"
         f"  record: {box.path('k')}\n"
-        "Do not run the command again. Fix the cause, then paste:\n\n"
+        "Do not run the command again.\nFix the cause, then paste:\n\n"
         f"  idemrun resolve --ledger {box.ledger} --key k --done --force --id 4e81aa3c\n\n"
         "or, without idemrun:\n\n"
         f"""  (umask 077; printf '%s\\n' 'remoteId: "4e81aa3c"' > {box.path("k")})\n"""

@@ -36,7 +36,9 @@ def done(key="k", remote_id="1", previous=None):
 
 
 def plain(record):
-    return record._replace(nonce=None, lease=None)
+    """Without what a shared store adds in order to tell whether the attempt is alive."""
+    details = {name: text for name, text in record.details.items() if name != "liveFile"}
+    return record._replace(nonce=None, lease=None, details=details)
 
 
 def write(store, record, force=False):
