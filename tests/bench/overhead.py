@@ -322,7 +322,7 @@ def large_ledger(bench, count=100_000):
     # No program is named `pay`, so a row that was not skipped would fail the batch.
     resume = ours("batch", *batch_of(sound, "--report", f"{bench.fresh()}.csv"))
     contenders = {"validating": ours("batch", *batch_of(refused)), "resuming with --report": resume}
-    bench.race(f"{count:,} rows, all done", 3, contenders, {"validating": 125})
+    bench.race(f"{count:,} rows, all done", 1, contenders, {"validating": 125})
     for number in range(10):
         bench.seconds([bench.idemrun, "--ledger", ledger, "-k", f"d{number}", "--", "false"], 1)
     contenders = {
