@@ -199,3 +199,29 @@ def test_racing_pushes_make_one_branch(box, guard):
     racers = [guard.start(f"git push origin HEAD:try-{number}") for number in range(4)]
     assert sorted(racer.finish().status for racer in racers) == [0, 125, 125, 125]
     assert len(branches(box)) == 1
+
+
+@thorough
+@pytest.mark.parametrize("name", ["origin.git", "a=b.git"])
+def test_the_check_asks_where_the_push_went_and_not_a_mirror_that_lags(box, guard, name):
+    gate = box.gate()
+    origin, mirror = box.root / name, box.root / "mirror.git"
+    git(box, "clone", "-q", "--bare", box.root / "origin.git", mirror)
+    hook(box, "post-receive", f'[ -z "$PAUSE" ] || {gate.shell}')
+    if not origin.exists():
+        origin.symlink_to("origin.git")
+    git(box, "remote", "set-url", "origin", origin)
+    git(box, "config", f"url.{mirror}.insteadOf", origin)
+    git(box, "config", f"url.{origin}.pushInsteadOf", origin)
+    process = guard.start("git push origin one", env={"PAUSE": 1})
+    gate.wait()
+    process.crash()
+    guard.run("git push origin HEAD:two").expect(125)
+    assert branches(box) == ["one"]
+
+
+@thorough
+def test_a_password_that_git_prints_is_not_recorded(box, guard):
+    guard.run(f"git push -u file://me:hunter2@{box.root}/origin.git one").expect(0)
+    assert branches(box) == ["one"]
+    assert not [path for path in box.ledger.glob("*.yaml") if "hunter2" in path.read_text()]

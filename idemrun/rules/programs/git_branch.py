@@ -17,11 +17,12 @@ from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
 from idemrun.rules.caught import Caught
 from idemrun.rules.programs import git_push
-from idemrun.rules.programs.git_push import HEADS, Git, Push, Update
+from idemrun.rules.programs.git_push import HEADS, Git, Push, Said, Update
 from idemrun.rules.rechecking import CodedCheck
 from idemrun.rules.ruled_call import Allowance, RuledCall
 
 _BRANCH, _REMOTE = "branch", "remote"  # details of an attempt
+_MADE_UP = "idemrun-push-url:"
 
 
 def calls(caught: Caught) -> list[RuledCall]:
@@ -47,9 +48,9 @@ def _call(caught: Caught, push: Push, urls: list[str], branch: str) -> RuledCall
     remote = git_push.as_git_shows(urls[0])
     call = caught.call(keys.content([remote, branch]), ask=_check(push.git, urls, branch))
     action = call.job.action._replace(details={_BRANCH: branch, _REMOTE: remote})
-    job = call.job._replace(
-        action=action, output=call.job.output._replace(find_id=lambda _: branch)
-    )
+    # A push is never replayed, and `push -u URL` prints the URL with its password.
+    output = call.job.output._replace(find_id=lambda _: branch, keep_output=0)
+    job = call.job._replace(action=action, output=output)
     data = {"urls": list(map(_without_password, urls)), _BRANCH: branch}
     return call._replace(job=job, coded_check=CodedCheck(data, ask_from))
 
@@ -79,7 +80,7 @@ def _check(git: Git, urls: list[str], branch: str) -> Ask:
     def ask(_environment: dict[str, str], _earlier: Record | None) -> Verdict:
         for url in urls:
             try:
-                said = git.run("ls-remote", "--", url, HEADS + branch)
+                said = _list_remote(git, url, HEADS + branch)
             except Refused as error:
                 return Verdict(Answer.UNKNOWN, (str(error),))
             if said.status:
@@ -90,6 +91,16 @@ def _check(git: Git, urls: list[str], branch: str) -> Ask:
         return Verdict(Answer.ABSENT)
 
     return ask
+
+
+def _list_remote(git: Git, url: str, ref: str) -> Said:
+    """Ask this very URL, although `url.*.insteadOf` may send reads to a mirror that lags.
+
+    git rewrites a URL only once, so it is given a made-up name that rewrites to the URL.
+    """
+    start, equals, rest = url.partition("=")  # the name of a setting ends at the first "="
+    setting = f"url.{start}.insteadOf={_MADE_UP}"
+    return git.run("-c", setting, "ls-remote", "--", _MADE_UP + equals + rest, ref)
 
 
 def _refusal(push: Push, new: list[Update], first: Record | None) -> Refused:
