@@ -49,9 +49,10 @@ class ToolAction(NamedTuple):
         secret = self.schema.secret_names(arguments)
         secrets = {name: arguments[name] for name in secret or ()}
         plain = {name: value for name, value in arguments.items() if name not in secrets}
+        is_inside = secret is None or _shows_any(self.data.variables.get("identity", ""), secrets)
         return rechecking.recheck(
             self.values,
-            None if secret is None else _with_arguments(self.data, plain),
+            None if is_inside else _with_arguments(self.data, plain),
             ledger,
             lambda earlier: _with_arguments(earlier, secrets | _arguments(earlier)),
         )
@@ -128,6 +129,13 @@ class GuardedTools(NamedTuple):
             data,
             schema,
         )
+
+
+def _shows_any(text: str, secrets: Json) -> bool:
+    """Whether the text holds one of these values, as it is or as JSON spells it."""
+    given = [value for value in secrets.values() if value]
+    as_json = (os.fsdecode(wire.encode(value, canonical=True)).strip('"') for value in given)
+    return any(spelling in text for spelling in (*map(str, given), *as_json))
 
 
 def _arguments(data: rechecking.CallData) -> Json:

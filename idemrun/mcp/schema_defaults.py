@@ -1,12 +1,12 @@
 """A call's arguments, with and without the defaults and secrets that its schema declares."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from idemrun.mcp import wire
 from idemrun.mcp.wire import Json
 
 _MOST_HOPS = 20  # references may go round in a circle
-_OTHER_FIELDS = "additionalProperties"
 
 
 class Schema:
@@ -26,16 +26,33 @@ class Schema:
         fields = self._fields(self._root)
         names = [name for name in arguments if _is_secret(fields.get(name, {}))]
         rest = {name: value for name, value in arguments.items() if name not in names}
-        return None if self._holds_secret(rest, self._root) else names
+        return None if self._holds_secret(rest, [self._root]) else names
 
-    def _holds_secret(self, value: Any, schema: Json) -> bool:
-        if _is_secret(self._resolved(schema)):
+    def _holds_secret(self, value: Any, schemas: Iterable[object]) -> bool:
+        """Where the schemas allow several types, it is enough that one calls a part secret."""
+        types = self._all_types(schemas)
+        if any(map(_is_secret, types)):
             return True
-        if isinstance(value, list):
-            return any(self._holds_secret(item, self._item(schema)) for item in value)
-        fields, others = self._fields(schema), wire.part(self._resolved(schema), _OTHER_FIELDS)
-        inside = wire.part(value).items()
-        return any(self._holds_secret(each, fields.get(name, others)) for name, each in inside)
+        is_list = isinstance(value, list)
+        parts = ((None, item) for item in value) if is_list else wire.part(value).items()
+        return any(
+            self._holds_secret(part, [found for each in types for found in _of_part(each, name)])
+            for name, part in parts
+        )
+
+    def _all_types(self, schemas: Iterable[object]) -> list[Json]:
+        """These schemas, and every schema that they refer to or offer as a choice."""
+        found: dict[int, Json] = {}
+        waiting = list(schemas)
+        while waiting:
+            if (schema := wire.part(waiting.pop())) and id(schema) not in found:
+                found[id(schema)] = schema
+                waiting += [self._referred(schema), *_choices(schema)]
+        return list(found.values())
+
+    def _referred(self, schema: Json) -> Json | None:
+        reference = str(schema.get("$ref"))
+        return wire.part(self._root, *reference.split("/")[1:]) if reference[:1] == "#" else None
 
     def _stripped(self, value: Any, schema: Json) -> Any:
         if isinstance(value, list):
@@ -73,20 +90,28 @@ class Schema:
         """Follow `$ref` and "this type or null". Stop where there are several real choices."""
         merged = schema
         for _ in range(_MOST_HOPS):
-            choices = [
-                wire.part(choice)
-                for word in ("allOf", "anyOf", "oneOf")
-                for choice in wire.items(schema.get(word))
-                if wire.part(choice).get("type") != "null"
-            ]
-            if str(reference := schema.get("$ref")).startswith("#"):
-                schema = wire.part(self._root, *str(reference).split("/")[1:])
+            choices = [choice for choice in _choices(schema) if choice.get("type") != "null"]
+            if (referred := self._referred(schema)) is not None:
+                schema = referred
             elif len(choices) == 1:
                 schema = choices[0]
             else:
                 break
             merged = schema | merged
         return merged
+
+
+def _choices(schema: Json) -> list[Json]:
+    lists = (wire.items(schema.get(word)) for word in ("allOf", "anyOf", "oneOf"))
+    return [wire.part(choice) for choices in lists for choice in choices]
+
+
+def _of_part(schema: Json, name: str | None) -> list[object]:
+    """The schemas that may describe the field of this name, or with None, an item of a list."""
+    if name is None:
+        return [schema.get("items"), *wire.items(schema.get("prefixItems"))]
+    declared = wire.part(schema, "properties").get(name, schema.get("additionalProperties"))
+    return [declared, *wire.part(schema, "patternProperties").values()]
 
 
 def _is_secret(schema: Json) -> bool:

@@ -129,3 +129,26 @@ def test_a_url_in_place_of_the_server_gets_the_line_to_use(box):
     (line,) = refused.expect(125).pastes
     box.sh(line).expect(0)
     assert box.lines() == ["-y mcp-remote http://127.0.0.1:9/mcp?a&b"]
+
+
+SECRET = {"type": "string", "writeOnly": True}
+LOGINS = [{"$ref": "#/$defs/token"}, {"$ref": "#/properties/login"}, {"type": "integer"}]
+
+
+@pytest.mark.parametrize(
+    ("schema", "login"),
+    [
+        (SECRET, 'hunter"1'),  # which the identity prints
+        ({"anyOf": [{"oneOf": LOGINS}, {"type": "null"}]}, {"token": "hunter1"}),
+        ({"prefixItems": [{}, SECRET]}, ["me", "hunter1"]),
+    ],
+)
+def test_a_secret_is_not_kept_by_way_of_an_identity_or_a_choice_of_types(box, schema, login):
+    defined = {"token": {"properties": {"token": SECRET}}}
+    tool = {"name": "post", "inputSchema": {"$defs": defined, "properties": {"login": schema}}}
+    identity, check = 'printf %s "$IDEMRUN_ARGUMENTS"', 'grep -F "$identity" "$TARGET"'
+    options = rules(box, tool="post", recheck=True, identity=identity, check=check)
+    proxy = Proxy(box, *options, tools=[tool])
+    proxy.call({"login": login})
+    proxy.arrival()
+    assert not [path for path in box.root.rglob("evidence/*") if b"hunter" in path.read_bytes()]
