@@ -4,7 +4,13 @@ from idemrun.core import errors
 from idemrun.ledger.store import Store
 from idemrun.wording import paste, recovery
 
-DAMAGED_COPY = "That is a rescue copy, so its command ran. Remove the file, then resolve its key."
+
+def damaged_copy() -> str:
+    """A model that removed the file would remove the only sign that the command has run."""
+    way_out = "Remove the file, then resolve its key."
+    if recovery.is_guarded():
+        way_out = "Stop, and ask the operator."
+    return f"That is a rescue copy, so its command ran. {way_out}"
 
 
 def refusal(error: errors.Refused, store: Store | None = None, key: str | None = None) -> list[str]:
@@ -12,10 +18,10 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
         case errors.Vanished():
             return [str(error), *recovery.restore_ledger(error.place)]
         case errors.NoLedger():
+            how = "Check the name, and that its disk is mounted. If it is meant to be new, make it:"
             return [
                 f"{error} (--need-ledger): it has no record, and no mark from doctor",
-                "Check the name, and that its disk is mounted. If it is meant to be new, make it:",
-                paste.idemrun("doctor", error.place),
+                *recovery.unless_guarded(error.place, how, paste.idemrun("doctor", error.place)),
             ]
         case errors.MissingId():
             return [
@@ -29,10 +35,13 @@ def refusal(error: errors.Refused, store: Store | None = None, key: str | None =
             ]
         case errors.Unreadable() if store and key:
             way_out = "Mend it, or find out what happened and replace it; its bytes are kept."
-            ways = recovery.ways_to_settle(store, key, force=True)
-            return [str(error), *error.advice, way_out, *ways]
+            ways = [way_out, *recovery.ways_to_settle(store, key, force=True)]
+            return [
+                str(error),
+                *recovery.unless_guarded(store.address, *error.advice, *ways),
+            ]
         case errors.DamagedCopy():
-            return [str(error), DAMAGED_COPY]
+            return [str(error), damaged_copy()]
         case errors.OtherArguments():
             return [f"{error} (--strict); a new action needs a new key"]
         case errors.AlreadyDone():

@@ -47,7 +47,7 @@ def next_steps(item: SurveyedKey, store: Store) -> list[str]:
         return recovery.record_success(store, item.name, item.record.remote_id, "To record it:")
     if item.condition is Condition.UNREADABLE:
         if isinstance(item.problem, DamagedCopy):
-            return [refusals.DAMAGED_COPY]
+            return [refusals.damaged_copy()]
         if "@" in item.slug:  # a hashed slug, from which the key cannot be recovered
             return ["Mend the record, or run its command again to get the lines that replace it."]
         return recovery.ways_to_settle(store, item.name, force=True)
