@@ -109,8 +109,12 @@ def _begin_now(
         if isinstance(begun, Outcome) and begun.status is Status.ALREADY_EXISTED and gate.recheck:
             # The effect that was found may be an earlier call's, whose doubt would otherwise stay.
             with suppress(Refused):
-                if obstacle := gate.obstacle_in_sight():
-                    _ask_about(obstacle, action, ledger, caller, gate)
+                obstacle = gate.obstacle_in_sight()
+                other = obstacle and _ask_about(obstacle, action, ledger, caller, gate)
+                # If that is another effect, the caller must hear of it, or may reword that call.
+                is_news = other and other.remote_id != begun.remote_id
+                if other and is_news and other.status is Status.OTHER_SUCCEEDED:
+                    return other
         if not isinstance(begun, Obstacle):
             return begun
         asked = _ask_about(begun, action, ledger, caller, gate)

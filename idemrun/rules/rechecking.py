@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Ask, Question
+from idemrun.core import keys
 from idemrun.core.decision import Check
 from idemrun.engine.output import OutputRules
 from idemrun.engine.recheck import Recheck
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import build, table
-from idemrun.options.rule_table import RECHECK
+from idemrun.options.rule_table import IDENTITY, RECHECK, REMEMBER
 from idemrun.options.values import Values
 from idemrun.rules import scripts
 
@@ -26,6 +27,7 @@ class CallData(NamedTuple):
     words: Sequence[str] | None = ()  # "$@". None: they were not kept
     environment: Mapping[str, str] = {}
     period: str | None = None
+    sources: Mapping[str, str] = {}  # for a variable that a rule's shell made, that shell's digest
 
     def bound(self, question: Question) -> Question:
         text, arguments = scripts.bound(question.shell, self.variables, self.words or ())
@@ -75,15 +77,27 @@ def recheck(
     if not values.get(RECHECK) or (question := build.question(values)) is None:
         return None
 
+    sources = _sources(values, question.shell)
+
     def check_from(key: str, kept: Any) -> Check | None:
         try:
             data = with_secrets(CallData(**kept))
         except TypeError:  # a later release wrote it
             return None
-        if not data.is_enough_for(question.shell):
+        # An `identity` that has been rewritten may print another form than the one that was kept.
+        if not (data.is_enough_for(question.shell) and sources.items() <= data.sources.items()):
             return None
         subject = Subject(key, data.environment, data.period)
         return as_check(data.bound(question), subject, ledger, build.output_rules(values))
 
-    kept = own.read_by(question.shell)._asdict() if own and _keeps_data(values) else None
-    return Recheck(kept, check_from)
+    if own is None or not _keeps_data(values):
+        return Recheck(None, check_from)
+    return Recheck(own.read_by(question.shell)._replace(sources=sources)._asdict(), check_from)
+
+
+def _sources(values: Values, check: str) -> dict[str, str]:
+    return {
+        name: keys.digest(keys.content([values.get(field, "")]))
+        for name, field in (("identity", IDENTITY), (scripts.REMEMBERED, REMEMBER))
+        if name in scripts.variables_in(check)
+    }

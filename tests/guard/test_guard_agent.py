@@ -3,6 +3,7 @@
 import pytest
 
 from support import released
+from support.ambush import crash_at
 from support.github import make_clone
 from support.guarded import Guard, key, tickets
 from support.pages import examples
@@ -145,3 +146,52 @@ def test_an_agent_cannot_clear_its_own_doubt(box):
     inner.run(f"{resolve} --not-done").expect(0)
     guard.run("tickets create").expect(3)
     assert box.effects() == 2
+
+
+def test_an_agent_is_not_told_to_replace_a_record_or_to_start_a_ledger(box):
+    tickets(box)
+    guard = Guard(box, "rules: [{name: open, match: tickets, need-ledger: true}]")
+    said = [guard.run("tickets first").expect(125).stderr]
+    box.run("doctor").expect(0)
+    guard.run("tickets first").expect(0)
+    (done,) = guard.recorded()
+    box.path(done).write_text("{")
+    said.append(guard.run("tickets first").expect(125).stderr)
+    for each in said:
+        assert "ask the operator" in each
+        assert "idemrun doctor" not in each and "replace it" not in each
+
+
+def test_an_old_identity_is_not_given_to_a_check_that_reads_another_form(box):
+    def guard(identity, title):
+        rule = f"""
+            rules:
+              - name: open
+                match: tickets create
+                identity: echo "{identity}"
+                check: grep -qxF "call create {title}" "$TARGET"
+                recheck: true
+                settle: 0s
+        """
+        return Guard(box, rule, options="--once open")
+
+    gate = box.gate()
+    tickets(box, then=f'[ "$2" != fix-login ] || {gate.shell}')
+    process = guard("$arg1", "$identity").start("tickets create fix-login")
+    gate.wait()
+    process.crash()
+    guard("acme-$arg1", "${identity#*-}").run("tickets create mend-login").expect(122)
+    guard("$arg1", "${identity}").run("tickets create mend-login").expect(0)
+    assert box.lines() == ["call create fix-login"]
+
+
+@pytest.mark.thorough
+def test_a_call_that_existed_already_does_not_hide_another_calls_success(box, github):
+    make_clone(box)
+    github.add("Old", body="b")
+    guard = Guard(box, options="--serial")
+    crash_at(github, "after", "issue", lambda: guard.start("gh issue create -t New -b b"))
+    old, new = github.threads
+    assert new.url in guard.run("gh issue create -t Old -b b").expect(121).stderr
+    assert guard.run("gh issue create -t Old -b b").expect(0).stdout == f"{old.url}\n"
+    assert len(github.threads) == 2
