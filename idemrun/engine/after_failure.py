@@ -32,7 +32,8 @@ def ask_check(
     except Refused as error:
         return failed.warning(f"the check could not be asked: {error}")
     if found.done:
-        return failed._replace(status=Status.ALREADY_EXISTED, record=found.record)
+        status = Status.ALREADY_EXISTED
+        return failed._replace(status=status, record=found.record, differs=found.differs)
     if found.is_contradicted:
         return found._replace(ending=failed.ending)
     if found.status is Status.WOULD_RUN:

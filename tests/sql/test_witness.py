@@ -203,6 +203,18 @@ def test_eight_racers_with_a_ledger_each(db, box, opening):
     assert db.effects() == ["a"]
 
 
+def test_a_racer_with_other_sql_is_warned_that_its_own_did_not_run(db, box):
+    db.write(EFFECT + GATE)
+    with db.closed_gate():
+        winner = box.start(*db.line())
+        db.await_waiting()
+        loser = box.start(*db.line("--ledger", box.root / "other", psql=("-c", SECOND)))
+        db.await_waiting(2)
+    winner.finish().expect(0)
+    assert "k: warning" in loser.finish().expect(0).stderr
+    assert db.effects() == ["a"]
+
+
 def test_racers_make_the_table_once(db, box):
     with db.closed_gate() as holder:
         holder.execute("BEGIN; LOCK pg_namespace IN SHARE MODE")  # nobody can make a schema yet
