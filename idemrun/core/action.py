@@ -57,3 +57,5 @@ class Action(NamedTuple):
     resumes: str | None = None  # it takes up the attempt that was paused in this state
     # Given the fingerprint and details of a `done` record: whether the check must confirm it.
     distrusts: Callable[[str | None, Mapping[str, str]], bool] | None = None
+    # Its fingerprint is of bytes that the target takes only once, but its check sees only a name.
+    check_ignores_bytes: bool = False

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from idemrun.core import keys
 from idemrun.core.action import Action, Input
 from idemrun.core.decision import Answer, Verdict
-from idemrun.core.record import CLEARED, WITNESS, Record
+from idemrun.core.record import CLEARED, DONE, WITNESS, Record
 from idemrun.engine import same_text
 
 # Details of an attempt.
@@ -52,7 +52,14 @@ def with_present_details(record: Record, action: Action) -> Record:
 
 
 def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdict:
-    """Turn "absent" into "can't tell" if the check may not be about the `earlier` attempt."""
+    """Turn "absent" into "can't tell" if the check may not be about the `earlier` attempt.
+
+    Likewise, a check that sees only a name cannot make other bytes pass for those that were done.
+    """
+    if action.check_ignores_bytes and verdict.answer is Answer.THERE and earlier:
+        is_other = earlier.state == DONE and earlier.fingerprint not in (None, action.fingerprint)
+        why = "the key was done with other bytes, and the check does not compare them"
+        return Verdict(Answer.OTHER, (why,), earlier.remote_id) if is_other else verdict
     if earlier is None or earlier.state == CLEARED or verdict.answer is not Answer.ABSENT:
         return verdict
     if action.reads_witness:

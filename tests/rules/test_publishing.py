@@ -215,6 +215,63 @@ def test_npm_scripts_that_build_the_package_are_not_other_bytes(box, npm):
     assert publish(npm, "--json").expect(0).json["status"] == "already_existed"
 
 
+def test_npm_a_script_that_builds_or_sets_the_version_does_not_hide_new_work(box, npm):
+    for version, status in (("1.0.0", 0), ("1.1.0", 122)):
+        npm.build(version="0.0.0", scripts={"prepublishOnly": "npm pkg set version=$NEW"})
+        publish(npm, env={"NEW": version}).expect(status)
+    for source, status in (("one", 0), ("one", 0), ("two", 122)):
+        npm.build(version="2.0.0", scripts={"prepack": "cp source index.js"})
+        (box.work / "source").write_text(source)
+        publish(npm).expect(status)
+    assert npm.accepted == 2
+
+
+def test_npm_a_private_workspace_is_not_recorded_as_published(box, npm):
+    npm.build(name="root", workspaces=["a"])
+    npm.build(directory="a", private=True)
+    assert "private" in publish(npm, command=(*npm.command, "-w", "a")).expect(125).stderr
+
+
+def test_npm_a_skip_says_that_it_moves_no_tag(npm):
+    publish(npm, command=(*npm.command, "--tag=beta")).expect(0)
+    skip = publish(npm, command=(*npm.command, "--tag=stable")).expect(0)
+    assert f"npm dist-tag add {npm.id} stable" in skip.stderr
+
+
+def test_doubt_under_a_named_key_is_not_cleared_by_asking_about_another_version(box, npm):
+    named = ("--auto", "--key", "k")
+    crash_at(npm, "after", "upload", lambda: box.start(*line(npm, *named)))
+    npm.build(version="1.0.1")
+    assert "has changed since that attempt" in publish(npm, *named).expect(122).stderr
+    npm.build()
+    publish(npm, *named).expect(0)
+    assert npm.accepted == 1
+
+
+def test_twine_a_query_is_kept_secret_but_may_name_another_repository(box, twine):
+    box.env["TWINE_REPOSITORY_URL"] = f"{twine.url}?t=hush"
+    twine.upload_rule = lambda *_: proxy.Reply(400)
+    publish(twine).expect(1)
+    assert "hush" not in everything_written(box)
+    twine.upload_rule = proxy.passing
+    publish(twine).expect(0)
+    twine.log_in("wrong")
+    box.env["TWINE_REPOSITORY_URL"] = f"{twine.url}?t=other"
+    publish(twine).expect(121)
+
+
+def test_twine_other_bytes_stop_also_with_a_check_of_the_users_own(box, twine):
+    own = ("--check", "test -e there")
+    publish(twine, *own).expect(0)
+    (box.work / "there").touch()
+    publish(twine, *own).expect(0)
+    twine.build("two")
+    (accept,) = publish(twine, *own).expect(122).pastes
+    box.sh(accept).expect(0)
+    publish(twine, *own).expect(0)
+    assert twine.accepted == 1
+
+
 def test_twine_uploads_each_file_as_an_action(box, twine):
     publish(twine).expect(0)
     assert (

@@ -20,6 +20,7 @@ from idemrun.wording import paste, recovery
 
 _WORKSPACE_OPTIONS = ("--workspace", "--workspaces", "--include-workspace-root")
 _PACK_SCRIPTS = ("prepack", "prepare")
+_SCRIPTS_BEFORE_UPLOAD = {"prepublishOnly", *_PACK_SCRIPTS, "postpack"}
 
 
 def calls(caught: Caught) -> list[RuledCall]:
@@ -37,19 +38,23 @@ def calls(caught: Caught) -> list[RuledCall]:
     except OSError as error:
         raise Refused(f"cannot pack the package: {reason(error)}") from None
     (package,) = packages
+    if package.manifest.get("private"):  # in a workspace, npm would skip it and exit 0
+        raise Refused(f"{package.name} is marked as private, so npm would not publish it")
     may_build = table.DRY_RUN not in caught.line and table.RECONCILE not in caught.line
-    look_up = partial(_look_up, npm, package, caught.option("--tag"), may_build)
+    tag = caught.option("--tag")
+    look_up = partial(_look_up, npm, package, tag, may_build)
 
     def look_up_for(name: str, integrity: str) -> LookUp | None:
         """For another version of this package. Its files are gone, so it is not packed again."""
         other, _, version = name.rpartition("@")
         manifest = package.manifest | {"version": version, "scripts": {}}
         earlier = Package(manifest, integrity, "unknown")
-        tag = caught.option("--tag")
         return partial(_look_up, npm, earlier, tag, False) if other == package.name else None
 
     name = f"{package.name}@{package.version}"
     upload = Upload(registry, name, package.integrity, look_up, look_up_for)
+    may_change = bool(package.scripts & _SCRIPTS_BEFORE_UPLOAD)
+    upload = upload._replace(options=(f"--tag={tag}",) if tag else (), may_change=may_change)
     return [call_for(upload, caught, caught.command, secrets)]
 
 
@@ -131,15 +136,21 @@ def _look_up(
 ) -> Published | None:
     npm = npm._replace(environment=environment)
     try:
-        if (dist := _dist(npm.publishing(package.manifest), package, tag)) is None:
+        if (version := _version(npm.publishing(package.manifest), package, tag)) is None:
             return None
-        return _compared(dist, npm, package, may_build)
+        found = _compared(version["dist"], npm, package, may_build)
     except OSError as error:
         raise CannotAsk(f"cannot ask npm: {reason(error)}") from None
+    tags = version.get("dist-tags")
+    if not (tag and isinstance(tags, dict)) or tags.get(tag) == package.version:
+        return found
+    move = shell_line(["npm", "dist-tag", "add", f"{package.name}@{package.version}", tag])
+    warning = f"this version is published, but does not have the tag {tag}; `{move}` moves the tag"
+    return found._replace(warnings=(warning,))
 
 
-def _dist(npm: Npm, package: Package, tag: str | None) -> dict[str, Any] | None:
-    """What the registry says of this version's tarball, or None if it has no such version.
+def _version(npm: Npm, package: Package, tag: str | None) -> dict[str, Any] | None:
+    """What the registry says of this version, or None if it has no such version.
 
     Asked for one version, npm reports a 404 for any JSON that lacks it, be it a login page. So
     "absent" needs a true 404 for the package, or a list of its versions.
@@ -156,9 +167,9 @@ def _dist(npm: Npm, package: Package, tag: str | None) -> dict[str, Any] | None:
     if listing.get("name") == name and package.version not in _as_list(versions):
         return None
     with suppress(NotFound):
-        dist = npm.view(f"{name}@{package.version}", "name", "dist").get("dist")
-        if isinstance(dist, dict):
-            return dist
+        version = npm.view(f"{name}@{package.version}", "name", "dist", "dist-tags")
+        if isinstance(version.get("dist"), dict):
+            return version
     raise CannotAsk(f"the registry's answer has no versions of {name}; is it a login page?")
 
 
@@ -170,8 +181,7 @@ def _compared(dist: dict[str, Any], npm: Npm, package: Package, may_build: bool)
     """The package's scripts may build files that go into the tarball, so it may be packed again."""
     if (found := _digests(dist, package)).theirs == found.ours:
         return found
-    scripts = package.manifest.get("scripts")
-    names = set(scripts) if isinstance(scripts, dict) else set()
+    names = package.scripts
     if not names & {*_PACK_SCRIPTS, "prepublishOnly"}:
         return found
     for with_scripts in (False, True) if may_build and names & set(_PACK_SCRIPTS) else (False,):

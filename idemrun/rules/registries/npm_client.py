@@ -39,6 +39,11 @@ class Package(NamedTuple):
         """As it is published: npm makes 1.0.0 of v1.0.0+b7."""
         return str(self.manifest.get("version")).strip().lstrip("=v").partition("+")[0]
 
+    @property
+    def scripts(self) -> set[str]:
+        scripts = self.manifest.get("scripts")
+        return set(scripts) if isinstance(scripts, dict) else set()
+
 
 class NotFound(CannotAsk):
     """npm has reported a 404."""

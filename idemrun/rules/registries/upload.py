@@ -1,7 +1,8 @@
 """One upload to a registry that takes each name only once, as an action.
 
 The action's fingerprint covers the bytes to upload. While a `done` record has that fingerprint, a
-skip asks nobody. With any other, the registry says which bytes it has.
+skip asks nobody, unless the fingerprint may leave something out. Otherwise the registry says which
+bytes it has.
 """
 
 import os
@@ -19,7 +20,7 @@ from idemrun.rules.registries.line_secrets import HIDDEN, Secrets
 from idemrun.rules.ruled_call import RuledCall
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_DONE_WITH_OTHER_BYTES = "this key is recorded as done, but not with these bytes"
+_DONE_WITH_OTHER_BYTES = "this key is recorded as done, but not with these bytes or options"
 
 
 class CannotAsk(Exception):
@@ -32,6 +33,7 @@ class Published(NamedTuple):
     theirs: str
     ours: str
     remarks: tuple[str, ...] = ()  # why the two might differ
+    warnings: tuple[str, ...] = ()  # what a skip would leave undone, though the two are the same
 
 
 LookUp = Callable[[dict[str, str]], Published | None]
@@ -45,10 +47,12 @@ class Upload(NamedTuple):
     look_up: LookUp
     # Makes that for another name and digest in the same registry, or gives None if it cannot.
     look_up_for: Callable[[str, str], LookUp | None]
+    options: tuple[str, ...] = ()  # those that `look_up` may warn about
+    may_change: bool = False  # the command runs scripts, which may change its name or its bytes
 
     @property
     def fingerprint(self) -> str:
-        return keys.fingerprint([self.place, self.name], [self.digest])
+        return keys.fingerprint([self.place, self.name, *self.options], [self.digest])
 
     @property
     def place(self) -> str:
@@ -69,7 +73,9 @@ def call_for(
 ) -> RuledCall:
     """`is_part`: it is one of the command's uploads. `replays`: its stdout is worth keeping."""
     content = keys.content([upload.place, upload.name])
+    upload = upload if caught.uses_own_check else upload._replace(options=())
     fingerprint = upload.fingerprint
+    has_query = bool(urlsplit(upload.registry).query)
 
     def ask_from(data: Any) -> Ask | None:
         """An earlier upload of this name is left to the present check, for the present bytes."""
@@ -101,12 +107,20 @@ def call_for(
     action = job.action._replace(fingerprint=fingerprint)
     if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
         action = action._replace(note=action.note or f"{upload.name} on {upload.place}")
+    if caught.line_names_key:  # an attempt in doubt may have been about another version or registry
+        texts = {**action.watched.texts, "identity": keys.digest(content)}
+        action = action._replace(watched=action.watched._replace(texts=texts))
     if caught.uses_own_check:
-        # If the client has hidden a part of its URL, two registries may share this key.
-        is_vague = HIDDEN in upload.place
+        # If a part of the URL is hidden or left out, two registries may share this key.
+        is_vague = HIDDEN in upload.place or has_query or upload.may_change
         action = action._replace(distrusts=lambda recorded, _: is_vague or recorded != fingerprint)
-    # Evidence is the client's output as it came, in which it may repeat a secret of its line.
-    evidence = job.evidence and not secrets.values
+    elif not caught.line_names_key:
+        action = action._replace(
+            distrusts=lambda recorded, _: recorded not in (None, fingerprint),
+            check_ignores_bytes=True,
+        )
+    # Evidence is the client's output as it came, in which it may repeat a secret.
+    evidence = job.evidence and not (secrets.values or has_query)
     job = job._replace(action=action, rejudge=rejudge, evidence=evidence)
     coded_check = CodedCheck([upload.place, upload.name, upload.digest], ask_from)
     return call._replace(job=job, variables={"identity": upload.name}, coded_check=coded_check)
@@ -133,7 +147,8 @@ def _verdict(
     if found is None:
         return Verdict(Answer.ABSENT, (f"{upload.place} has no {upload.name}", *why_asked))
     if found.theirs == found.ours:
-        return Verdict(Answer.THERE, remote_id=upload.name, fingerprint=fingerprint)
+        there = Verdict(Answer.THERE, remote_id=upload.name, fingerprint=fingerprint)
+        return there._replace(warnings=found.warnings)
     evidence = (
         f"{upload.place} has {upload.name}",
         f"published: {found.theirs}",
