@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from idemrun.http.judge import Judgement
     from idemrun.http.one_request import CurlRequest
     from idemrun.http.watch import CurlWatch
+else:  # a NamedTuple would start Python's compiler for a type in quotes, which slows every run
+    Judgement = object
 
 # A command that prints and exits within this time is recorded before anything is passed on.
 _PUMP_DELAY = 0.01
@@ -63,7 +65,7 @@ class FinishedTry(NamedTuple):
     ending: Ending
     stdout: Output  # it grows if `Child.collect_late_output` finds more
     timed_out: bool = False
-    http_reply: "Judgement | None" = None  # under --http, if curl exited by itself
+    http_reply: Judgement | None = None  # under --http, if curl exited by itself
     # Gives all that came back so far, stderr included. None unless the command ended by itself.
     reply: Callable[[], Reply] | None = None
 
@@ -189,7 +191,7 @@ class Child:
         self._stderr_pipe.collect(deadline)
         self._stdout.collect_late(deadline)
 
-    def _reply(self, judgement: "Judgement | None") -> Reply:
+    def _reply(self, judgement: Judgement | None) -> Reply:
         stdout, exchange = self._stdout.captured(), self._job.exchange
         if self._curl and judgement:
             reply = self._curl.reply(judgement, stdout)

@@ -16,6 +16,8 @@ from idemrun.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
     from idemrun.command.stdout_buffer import StdoutBuffer
+else:  # a NamedTuple would start Python's compiler for a type in quotes, which slows every run
+    StdoutBuffer = object
 
 KILL_AFTER = 10.0
 
@@ -42,7 +44,7 @@ class Job(NamedTuple):
     tty: bool = False
     period: str | None = None
     control: str | None = None  # unless `period` is the current one, a period far in the future
-    stdout_buffer: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
+    stdout_buffer: StdoutBuffer | None = None  # where stdout waits, unless the command succeeds
     # Set if a rule made the job.
     rule: str | None = None
     is_keyed_by_rule: bool = False  # so the rule has said that calls with this key are the same

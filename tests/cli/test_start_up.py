@@ -46,6 +46,22 @@ def test_a_run_and_a_skip_import_nothing_slow(box):
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--json", "--", "true")
 
 
+def test_a_run_compiles_no_type_in_quotes(box):
+    """The first call of `compile` builds every class of `ast`, which takes a twentieth of a run."""
+    script = """
+import builtins, os
+real = builtins.compile
+def noted(source, file, mode, *rest, **options):
+    if mode == "eval":
+        os.write(1, source.encode())
+    return real(source, file, mode, *rest, **options)
+builtins.compile = noted
+from idemrun.__main__ import main
+main()
+"""
+    assert box.call(sys.executable, "-c", script, "--key", "k", "--", "true").expect(0).stdout == ""
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [("status --all", set()), ("show k", set()), ("status --help", {"typer"})],
