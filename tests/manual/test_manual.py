@@ -126,6 +126,13 @@ def test_every_field_and_state_of_a_record_is_described():
     assert {name for name in (*codec._FIELDS, *STATES) if f"`{name}`" not in terms} == set()
 
 
+def test_every_test_that_the_guarantees_name_exists():
+    table = (MAN / "idemrun-guarantees.7.md").read_text().partition("| In tests/ |")[2]
+    named = re.findall(r"`(.+?)`", " ".join(re.findall(r"(?m)^\| (.*?) \|", table)))
+    assert named
+    assert [name for name in named if not (ROOT / "tests" / name).exists()] == []
+
+
 def test_a_stale_block_is_refreshed(box):
     build(box, "<!-- generated: decisions -->\nout of date\n<!-- end -->").expect(0)
     shown = formatted(box, box.work / "trial.7")
