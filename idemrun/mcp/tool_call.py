@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from idemrun.core.errors import Refused, reason
 from idemrun.core.notices import Notice
-from idemrun.core.outcome import Outcome
+from idemrun.core.outcome import Ending, Outcome
 from idemrun.core.record import DECLINED, PAUSED
 from idemrun.engine import after_failure, gateway
 from idemrun.engine.attempt import NOT_STARTED, Attempt
@@ -123,5 +123,7 @@ class ToolCall(Caller):
             if found.record and outcome.record and not found.done:  # say how the call ended
                 told = found.record._replace(ending=outcome.record.ending, details=details)
                 found = found._replace(record=told)
+            elif outcome.record and found.done:
+                found = found._replace(ending=Ending(0, outcome.record.ending or "failed"))
             return found
         return outcome

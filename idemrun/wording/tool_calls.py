@@ -66,6 +66,8 @@ def skip_notice(key: str, outcome: Outcome) -> str:
         return done_lines.skip_notice(outcome)
     if outcome.status is Status.ALREADY_EXISTED:
         with_id = done_lines.id_suffix(outcome.remote_id)
+        if outcome.ending:
+            return f"the call {outcome.ending.how}, but the check found its effect{with_id}"
         return f"the check found this call's effect{with_id}, so {TOOL_CALL.not_tried}"
     time_and_id = done_lines.time_and_id_suffix(outcome)
     if outcome.key != key:

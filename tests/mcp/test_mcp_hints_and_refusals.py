@@ -59,6 +59,16 @@ def test_a_declined_call_is_in_doubt_until_its_check_clears_it(box, action):
     assert Proxy(box, *rules(box, tool="post", check="false", settle=0)).made() == text("posted-1")
 
 
+def test_a_declined_call_that_acted_is_not_said_to_be_unmade(box):
+    proxy = Proxy(box, *rules(box, tool="post", once=True, check='test -s "$TARGET"'))
+    proxy.call(**answering("decline"))
+    call = proxy.arrival()
+    box.target.write_text("posted\n")
+    proxy.reply(call, text("not sent"))
+    (said,) = texts(proxy.client.read()["result"])
+    assert "was declined by the user, but the check found its effect" in said
+
+
 def test_a_reply_that_says_so_clears_a_declined_call(box):
     proxy = Proxy(box, *rules(box, tool="post", **{"no-effect-if": "^not sent"}))
     proxy.made(result=ASKING, _meta=MODERN)
