@@ -1,6 +1,6 @@
 """Make any shell command, or Python function, safe to run twice. See idemrun-python(7)."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Busy",
     "CannotTell",
