@@ -18,7 +18,9 @@ EXIT_STATUSES = {
     ),
     NOT_NOW: (
         "Not now: the key is busy, or the check can't tell and nothing is in doubt",
-        "try later",
+        "try later. Under --serial, 121 can also mean `other_succeeded`: the check has just found "
+        "the effect of an earlier call, which this one may be a rewording of. Making the call "
+        "again then runs it, so do that only if it is new work",
     ),
     IN_DOUBT: (
         "An earlier attempt is in doubt, or the target holds something else; nothing was run",

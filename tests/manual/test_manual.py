@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -81,16 +82,34 @@ def test_man_shows_every_word_within_80_columns(box, source):
     assert set(re.findall(r"\w+", " ".join(texts))) <= set(re.findall(r"\w+", shown))
 
 
-@every_page
+def anchors(page):
+    """As GitHub makes them from the headings. A comment in an example is no heading."""
+    blocks = MarkdownIt().parse(page.read_text())
+    titles = [text.content for start, text in pairwise(blocks) if start.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def broken_links(source):
+    def leads_somewhere(link):
+        name, _, anchor = link.partition("#")
+        target = source.parent / name if name else source
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = [t.attrs["href"] for t in tokens(source.read_text()) if t.type == "link_open"]
+    return [link for link in links if "://" not in link and not leads_somewhere(link)]
+
+
+@pytest.mark.parametrize("source", [ROOT / "README.md", *SOURCES], ids=lambda source: source.stem)
 def test_links_lead_somewhere(source):
-    for token in tokens(source.read_text()):
-        if token.type == "link_open" and "://" not in token.attrs["href"]:
-            name, _, anchor = token.attrs["href"].partition("#")
-            target = MAN / name if name else source
-            assert target.exists()
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+    assert broken_links(source) == []
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    (tmp_path / "other.md").write_text("## A `B`, C\n\n```sh\n# comment\n```\n")
+    broken = ["gone.md", "#a-b-c", "other.md#comment"]
+    page = tmp_path / "page.md"
+    page.write_text(" ".join(f"[text]({link})" for link in ["other.md#a-b-c", *broken]))
+    assert broken_links(page) == broken
 
 
 @pytest.mark.parametrize("source", WITH_EXAMPLES, ids=lambda source: source.stem)
