@@ -47,7 +47,7 @@ def twice(guard, text, shell="sh"):
 def test_a_script_killed_at_each_point(box, github, smtp, kind, moment):
     need("mail")
     origin = make_clone(box)
-    (line,) = PAGE["DESCRIPTION"]
+    (line,) = PAGE["RESTART AN AGENT SAFELY"]
     (box.work / "agent").write_text(SCRIPT)
     (box.work / "agent").chmod(0o755)
     if kind == "push":

@@ -40,7 +40,7 @@ def test_one_branch_and_one_pull_request(box, github, kind, moment):
     origin = make_clone(box)
     git(box, "config", "user.name", "test")
     git(box, "config", "user.email", "test@example.invalid")
-    (line,) = examples("idemrun-guard.7")["DESCRIPTION"]
+    (line,) = examples("idemrun-guard.7")["RESTART AN AGENT SAFELY"]
     (box.work / "agent").write_text(f"#!/bin/sh -e{AGENT}")
     (box.work / "agent").chmod(0o755)
     if kind == "pull" and moment != "recorded":
