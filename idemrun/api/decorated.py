@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from idemrun.api import annotations, earlier_arguments, function_call, wording
-from idemrun.api.function_call import FunctionCall, Plan
+from idemrun.api.function_call import CallPlan, FunctionCall
 from idemrun.api.keywords import Settings
 from idemrun.api.naming import Naming
 from idemrun.api.parameters import Arguments, Parameters
-from idemrun.api.tool_call import OnStop, ToolCall, refused
+from idemrun.api.tool_function import OnStop, ToolFunctionCall, refused
 from idemrun.core.decision import Check
 from idemrun.core.errors import Refused
 from idemrun.engine.gate import Gate
@@ -73,7 +73,7 @@ class Decorated:
         name = self._naming.name(arguments, self._settings.model.strict)
         action = self._settings.action(name, program(self._function), time.time())
         check = self._ask if self._settings.check else None
-        plan = Plan(action, self._settings, arguments, self._returns, check, name.lenient)
+        plan = CallPlan(action, self._settings, arguments, self._returns, check, name.lenient)
         if self._order is not Order.FREE:
             series = Series(name.task, self._naming.step, self._order)
             plan = plan._replace(
@@ -81,7 +81,7 @@ class Decorated:
                 snapshot=functools.partial(earlier_arguments.kept, self._parameters, arguments),
             )
         if self._on_stop:
-            return ToolCall(self._ledger, plan, self._on_stop)
+            return ToolFunctionCall(self._ledger, plan, self._on_stop)
         return FunctionCall(self._ledger, plan)
 
     def _ask(self, arguments: Arguments) -> object:

@@ -34,7 +34,7 @@ class CallCancelled(BaseException):
     """The asyncio task that was waiting for this call has been cancelled."""
 
 
-class Plan(NamedTuple):
+class CallPlan(NamedTuple):
     """All that is known of a call before it begins."""
 
     action: Action
@@ -54,7 +54,7 @@ class FunctionCall(Caller):
     `value` gives what the user gets. Every step but `value` may block.
     """
 
-    def __init__(self, ledger: Ledger, plan: Plan) -> None:
+    def __init__(self, ledger: Ledger, plan: CallPlan) -> None:
         super().__init__(self._note)
         self._ledger, self._plan, self.arguments = ledger, plan, plan.arguments
         self._outer, self._pid = _INSIDE.get(), os.getpid()

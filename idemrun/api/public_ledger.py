@@ -9,11 +9,11 @@ from typing import Any, Protocol, Self, TypeVar, Unpack
 
 from idemrun.api import annotations, function_call, naming, wording
 from idemrun.api.decorated import Decorated, program
-from idemrun.api.function_call import FunctionCall, Plan
+from idemrun.api.function_call import CallPlan, FunctionCall
 from idemrun.api.keywords import Keywords, Settings, policy
 from idemrun.api.naming import Name, Naming, Task
 from idemrun.api.parameters import Parameters
-from idemrun.api.tool_call import OnStop
+from idemrun.api.tool_function import OnStop
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome
 from idemrun.engine.rulings import Ruling, declare
@@ -190,7 +190,7 @@ class Ledger:
         action = rules.action(name, program(function), time.time())
         returns = annotations.of_result(None if rules.keep else function)
         check = rules.check
-        plan = Plan(action, rules, ((), {}), returns, (lambda _: check()) if check else None)
+        plan = CallPlan(action, rules, ((), {}), returns, (lambda _: check()) if check else None)
         return FunctionCall(self._ledger, plan)
 
 

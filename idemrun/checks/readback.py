@@ -16,14 +16,14 @@ _ENCODED_BODY = re.compile(rb"-(?:[Tt]ransfer-[Ee]ncoding|TRANSFER-ENCODING):")
 _TRY_EXACT = "if that is something else, add --exact"
 
 
-class Reading(NamedTuple):
+class SearchResult(NamedTuple):
     verdict: Verdict
     copies: int = 0
     counts: tuple[int, ...] = ()
     """With "absent", how often the text's words occur."""
 
 
-def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> Reading:
+def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> SearchResult:
     """Reads `chunks` to the end."""
     held = bytearray()
     for chunk in chunks:
@@ -44,7 +44,7 @@ def search(text: str, chunks: Iterator[bytes], *, exact: bool = False) -> Readin
         return _seen(text, found)
     if "\ufffd" in views[0] and not text.isascii():
         return _unknown("the text was not found, but what was read back is not all UTF-8")
-    return Reading(Verdict(Answer.ABSENT), counts=found.counts)
+    return SearchResult(Verdict(Answer.ABSENT), counts=found.counts)
 
 
 def _views(text: str, held: bytearray) -> list[str]:
@@ -64,7 +64,7 @@ def _views(text: str, held: bytearray) -> list[str]:
     return [view.decode(errors="replace") for view in views]
 
 
-def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
+def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> SearchResult:
     import webencodings
 
     decoded = webencodings.iter_decode(chunks, "utf-8", "replace")[0]
@@ -74,19 +74,19 @@ def _search_long(text: str, chunks: Iterator[bytes], exact: bool) -> Reading:
     return _unknown("more than 16 MiB was read back, with no literal copy of the text; read less")
 
 
-def _seen(text: str, found: comparison.Comparison) -> Reading:
+def _seen(text: str, found: comparison.Comparison) -> SearchResult:
     if found.near is not None:
         evidence = (
             "the text is nearly there, but not quite",
             f"wanted: {excerpt(text)}",
             f"found:  {excerpt(found.near)}",
         )
-        return Reading(Verdict(Answer.UNKNOWN, evidence, advice=found.inside and _TRY_EXACT))
+        return SearchResult(Verdict(Answer.UNKNOWN, evidence, advice=found.inside and _TRY_EXACT))
     if found.inside is None:
-        return Reading(Verdict(Answer.THERE), found.count)
+        return SearchResult(Verdict(Answer.THERE), found.count)
     warning = f"the text was found only inside {excerpt(found.inside)}; {_TRY_EXACT}"
-    return Reading(Verdict(Answer.THERE, warnings=(warning,)), found.count)
+    return SearchResult(Verdict(Answer.THERE, warnings=(warning,)), found.count)
 
 
-def _unknown(evidence: str) -> Reading:
-    return Reading(Verdict(Answer.UNKNOWN, (evidence,)))
+def _unknown(evidence: str) -> SearchResult:
+    return SearchResult(Verdict(Answer.UNKNOWN, (evidence,)))

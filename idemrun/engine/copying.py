@@ -22,7 +22,7 @@ class Fate(StrEnum):
     FAILED = "not copied"
 
 
-class Obstacle(Enum):
+class WhyNotCopied(Enum):
     STRAY = auto()  # no key has a record of that name, so another store may not take it
     BLOCKED = auto()  # in the target, its key is busy or its record cannot be read
     CUT_SHORT = auto()
@@ -31,7 +31,7 @@ class Obstacle(Enum):
 class CopiedKey(NamedTuple):
     name: str
     fate: Fate
-    why: Obstacle | Refused | tuple[Record, Record] | None = None  # the last: two that differ
+    why: WhyNotCopied | Refused | tuple[Record, Record] | None = None  # the last: two that differ
 
 
 class LedgerCopy:
@@ -64,7 +64,7 @@ class LedgerCopy:
             if known is None or known.record is None:
                 self.items[slug] = CopiedKey(slug, Fate.FAILED, problem)
             elif not _SLUG.fullmatch(slug):
-                self.items[slug] = CopiedKey(slug, Fate.FAILED, Obstacle.STRAY)
+                self.items[slug] = CopiedKey(slug, Fate.FAILED, WhyNotCopied.STRAY)
             elif not known.record.is_roster:  # the target makes its own
                 yield known.record
 
@@ -74,12 +74,12 @@ class LedgerCopy:
                 self._had_output.add(record.slug)
             record = _without_output(record)
         # Stands unless the target lets us see what it has.
-        self.items[record.slug] = CopiedKey(record.name, Fate.FAILED, Obstacle.BLOCKED)
+        self.items[record.slug] = CopiedKey(record.name, Fate.FAILED, WhyNotCopied.BLOCKED)
         return Change(record.slug, record, partial(self._is_new, record))
 
     def _is_new(self, record: Record, there: Record | None) -> bool:
         if there is None:
-            self.items[record.slug] = CopiedKey(record.name, Fate.FAILED, Obstacle.CUT_SHORT)
+            self.items[record.slug] = CopiedKey(record.name, Fate.FAILED, WhyNotCopied.CUT_SHORT)
         elif _same(record, there):
             self.items[record.slug] = CopiedKey(record.name, Fate.SAME)
         else:

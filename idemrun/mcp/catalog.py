@@ -6,7 +6,7 @@ import time
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.mcp import wire
-from idemrun.mcp.server import Reply, Server
+from idemrun.mcp.server import Response, Server
 from idemrun.mcp.wire import Json
 
 PATIENCE = 60.0
@@ -16,7 +16,7 @@ _HANDSHAKE, _STATELESS = "2025-11-25", "2026-07-28"  # the protocol's versions
 class Unlisted(Refused):
     """The server did not describe the tool, and a call's key cannot be made without that."""
 
-    def __init__(self, why: str, reply: Reply | None = None) -> None:
+    def __init__(self, why: str, reply: Response | None = None) -> None:
         super().__init__(f"the server {why}")
         self.reply = reply
 
@@ -81,7 +81,7 @@ def introduce(server: Server, version: str) -> Json:
     return {"_meta": {wire.RESERVED + name: value for name, value in said.items()}}
 
 
-def _ask(server: Server, method: str, params: Json, patience: float) -> Reply:
+def _ask(server: Server, method: str, params: Json, patience: float) -> Response:
     try:
         return server.ask(method, params, patience)
     except TimeoutError:

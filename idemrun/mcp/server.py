@@ -27,7 +27,7 @@ class Gone(Exception):
     """The server takes no more requests. Nothing was sent."""
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     line: bytes
     message: Json
     late: bool  # it came after we hung up, so an error may only say that its work was cut short
@@ -47,7 +47,7 @@ class Server:
 
     def __init__(self, command: Sequence[str], heard: Callable[[bytes], None]) -> None:
         self._mark, self._numbers, self._heard = host.token(), itertools.count(1), heard
-        self._awaited: dict[str, Future[Reply | None]] = {}
+        self._awaited: dict[str, Future[Response | None]] = {}
         self._listening, self._awaiting = True, threading.Lock()
         self.lock_passing, self.ended = LockPassing(), threading.Event()
         self.declines = Declines()
@@ -71,7 +71,7 @@ class Server:
         self.send = self._outbox.put
         pipes.in_thread(lambda: self._listen(reader), "read from the server")
 
-    def request(self, message: Json) -> Future[Reply | None]:
+    def request(self, message: Json) -> Future[Response | None]:
         """Send a request under an id of our own. The future gives None if the server ends first."""
         own = f"idemrun-{self._mark}-{next(self._numbers)}"
         line = wire.encode({"jsonrpc": "2.0", **message, "id": own})
@@ -82,7 +82,7 @@ class Server:
         self.send(line + b"\n")
         return reply
 
-    def ask(self, method: str, params: Json, patience: float | None = None) -> Reply:
+    def ask(self, method: str, params: Json, patience: float | None = None) -> Response:
         """Send a request that has no effect, and await the reply. Raises Gone or TimeoutError."""
         if (reply := self.request({"method": method, "params": params}).result(patience)) is None:
             raise Gone
@@ -141,5 +141,5 @@ class Server:
         with self._awaiting:
             reply = self._awaited.pop(own := str(message.get("id")), None)
         if reply:
-            reply.set_result(Reply(line, message, not self._listening))
+            reply.set_result(Response(line, message, not self._listening))
         return self._mark in own

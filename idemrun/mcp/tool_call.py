@@ -14,7 +14,7 @@ from idemrun.engine.series import Order, Series, SeriesGate
 from idemrun.ledger.ledger import Ledger
 from idemrun.mcp import declines, results, tasks
 from idemrun.mcp.guarded_tools import ToolAction
-from idemrun.mcp.server import Gone, Reply, Server
+from idemrun.mcp.server import Gone, Response, Server
 from idemrun.mcp.wire import Json
 from idemrun.system.caller import Caller
 
@@ -43,7 +43,7 @@ class ToolCall(Caller):
         self._action = planned.action._replace(
             details={SERVER: str(server.process.pid)}, resumes=results.pause(request["params"])
         )
-        self.reply: Reply | None = None
+        self.reply: Response | None = None
 
     def sleep(self, seconds: float) -> None:
         if self._abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):
@@ -55,7 +55,7 @@ class ToolCall(Caller):
         yield
 
     def make(
-        self, calls: Series, turn: threading.Lock, hand_over: Callable[[Reply], None]
+        self, calls: Series, turn: threading.Lock, hand_over: Callable[[Response], None]
     ) -> Outcome:
         """A reply that only names a task is handed over at once. Raises Refused and Gone."""
         action = self._action
@@ -74,7 +74,7 @@ class ToolCall(Caller):
         finally:
             turn.release()
 
-    def _attempt(self, attempt: Attempt, hand_over: Callable[[Reply], None]) -> Outcome:
+    def _attempt(self, attempt: Attempt, hand_over: Callable[[Response], None]) -> Outcome:
         lock_passing, lock = self._server.lock_passing, attempt.descriptor
         try:
             if lock is not None:
@@ -99,7 +99,7 @@ class ToolCall(Caller):
         was_declined = declined.is_set() or declined_before or declines.is_in(self._request)
         return attempt.finish(results.judged(message, self._tool, self._output, keep, was_declined))
 
-    def _exchange(self, hand_over: Callable[[Reply], None]) -> Json | None:
+    def _exchange(self, hand_over: Callable[[Response], None]) -> Json | None:
         """The server's last word on the call."""
         reply = self.reply = self._server.request(self._request).result()
         if reply is None or (reply.late and results.is_error(reply.message)):

@@ -12,8 +12,8 @@ from idemrun.options import batch_table, operator_table, rule_table, table
 from idemrun.options.values import BadOption, Option, Values
 
 
-class Conflict:
-    """Values for which `is_broken` is true. `sentence` says why, and starts with `option`.
+class Relation:
+    """Values break it if `is_broken` says so. `sentence` says why, and starts with `option`.
 
     Values in which `option` is not given never break it.
     """
@@ -27,7 +27,7 @@ class Conflict:
         self.is_broken, self.option, self.sentence = is_broken, option, sentence
 
 
-class Excludes(Conflict):
+class Excludes(Relation):
     """Two options that cannot be given together."""
 
     def __init__(self, option: Option[object], other: Option[object]) -> None:
@@ -36,7 +36,7 @@ class Excludes(Conflict):
         self.other = other
 
 
-class Needs(Conflict):
+class Needs(Relation):
     """An option that is of use only together with at least one of `needed`."""
 
     def __init__(self, option: Option[object], *needed: Option[object]) -> None:
@@ -55,16 +55,16 @@ def _inputs(values: Values) -> tuple[str, ...]:
     return values.get(table.INPUT, ())
 
 
-def _cannot_tell_periods_apart(option: Option[object]) -> Conflict:
-    return Conflict(
+def _cannot_tell_periods_apart(option: Option[object]) -> Relation:
+    return Relation(
         lambda values: option in values,
         *(option, " cannot tell the periods of ", table.CATCH_UP, " apart; give a "),
         *(table.CHECK, ' that reads "$IDEMRUN_PERIOD"'),
     )
 
 
-def _needs_stdin_as_input(option: Option[object]) -> Conflict:
-    return Conflict(
+def _needs_stdin_as_input(option: Option[object]) -> Relation:
+    return Relation(
         lambda values: option in values and "-" not in _inputs(values), option, ' needs input: "-"'
     )
 
@@ -80,7 +80,7 @@ KEY = (
 # These hold for every action, whether a command line, a step of a plan or a rule describes it.
 # Put a `Needs` row below the rows of the options that it needs: `drop_unfit_defaults` reads the
 # rows once, and dropping one option can leave another without a use.
-ACTION: tuple[Conflict, ...] = (
+ACTION: tuple[Relation, ...] = (
     *KEY,
     Excludes(table.CONTAINS, table.CONTAINS_FILE),
     Excludes(table.CONTAINS, table.ANY_OUTPUT),
@@ -101,12 +101,12 @@ ACTION: tuple[Conflict, ...] = (
     Needs(table.VERIFY, table.CHECK, table.CREATES),
     Needs(table.NEED_ID, table.ID_JSON, table.ID_REGEX),
     Needs(table.KILL_AFTER, table.TIMEOUT),
-    Conflict(
+    Relation(
         lambda values: table.HTTP in values and 22 in values.get(table.NO_EFFECT_ON, ()),
         *(table.NO_EFFECT_ON, " 22 cannot go with ", table.HTTP),
         ": curl also exits 22 for a 500, which may have had its effect",
     ),
-    Conflict(
+    Relation(
         lambda values: [*_inputs(values), values.get(table.CONTAINS_FILE)].count("-") > 1,
         *(table.INPUT, ": stdin can be read only once, but - is given twice"),
     ),
@@ -127,18 +127,18 @@ CATCH_UP = (
     _cannot_tell_periods_apart(table.CREATES),
     Excludes(table.CATCH_UP, table.SKIP_EXIT),
     Excludes(table.CATCH_UP, table.GITHUB),
-    Conflict(
+    Relation(
         lambda values: table.RECONCILE in values,
         *(table.RECONCILE, " cannot go with ", table.CATCH_UP, "; name each period with "),
         table.AT,
     ),
-    Conflict(
+    Relation(
         lambda values: table.STEP in values and table.CONTENT not in values,
         *(table.CATCH_UP, " needs ", table.KEY, " or ", table.CONTENT),
         ": a key made of the command or its files changes with them, and periods that were "
         "done under another would run again",
     ),
-    Conflict(
+    Relation(
         lambda values: "-" in _inputs(values),
         *(table.CATCH_UP, " cannot give stdin to several runs; name a file"),
     ),
@@ -181,7 +181,7 @@ RULE = (
     *ACTION,
     _needs_stdin_as_input(rule_table.FILTER),
     _needs_stdin_as_input(rule_table.MIME),
-    Conflict(
+    Relation(
         lambda values: values.get(table.CONTAINS_FILE) == "-",
         *(table.CONTAINS_FILE, " cannot be stdin in a rule"),
     ),
@@ -192,7 +192,7 @@ RULE = (
 _NOT_INHERITED = Excludes(table.KEY, table.INPUT)
 
 
-def enforce(values: Values, rows: tuple[Conflict, ...]) -> None:
+def enforce(values: Values, rows: tuple[Relation, ...]) -> None:
     """Raise BadOption for the first of `rows` that `values` break."""
     given = set(values.names())
     for row in rows:

@@ -38,7 +38,7 @@ class Does(Enum):
     UNRESTRICT = auto()
 
 
-class Command(NamedTuple):
+class BackslashCommand(NamedTuple):
     name: str
     does: Does
     end: int
@@ -53,7 +53,7 @@ class Session:
         self.timing = False
         self.written: set[str] = set()  # the files that it writes, as the script spells them
 
-    def read(self, text: str, at: int) -> Command:
+    def read(self, text: str, at: int) -> BackslashCommand:
         """Read the command at `at`, which must have the rest of its line to itself."""
         found = _COMMAND.match(text, at)
         assert found
@@ -63,12 +63,12 @@ class Session:
                 raise Unsafe(f"\\{name} {why}")
         if name.lower() == "copy":
             does, path = self._copy(rest)
-            return Command(name, does, found.end(), path)
+            return BackslashCommand(name, does, found.end(), path)
         if _ARGUMENT.sub("", rest).strip(" \t\r\f\v"):
             raise Unsafe(f"\\{name} is followed by a backquote, an open quote or another command")
         arguments = [self._evaluated(each) for each in _ARGUMENT.findall(rest)]
         first = arguments[0] if arguments else None
-        return Command(name, self._apply(name, arguments), found.end(), first or "")
+        return BackslashCommand(name, self._apply(name, arguments), found.end(), first or "")
 
     def _apply(self, name: str, arguments: list[str | None]) -> Does:
         match name, arguments:

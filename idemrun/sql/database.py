@@ -32,15 +32,15 @@ class Facts(NamedTuple):
         return may_run and self.has_standard_strings and self.encoding not in TRICKY_ENCODINGS
 
 
-class Row(NamedTuple):
+class WitnessRow(NamedTuple):
     fingerprint: str
     is_complete: bool
     has_session: bool  # it is incomplete, and the session that wrote it is still there
 
 
-class Sight(NamedTuple):
+class Snapshot(NamedTuple):
     facts: Facts
-    rows: Mapping[str, Row]
+    rows: Mapping[str, WitnessRow]
     is_locked: bool  # a transaction is at work on the key that was asked about
 
 
@@ -51,13 +51,13 @@ class Database(NamedTuple):
 
     def look(
         self, environment: Mapping[str, str], key: str | None, patience: float | None = None
-    ) -> Sight:
+    ) -> Snapshot:
         """See `witness.look`. This writes nothing."""
         printed = self.run(environment, witness.look(key, patience))
         try:
             facts, is_free, found = json.loads(printed.rstrip().rpartition(b"\n")[2])
-            rows = {bytes.fromhex(name).decode(): Row(*rest) for name, *rest in found}
-            return Sight(Facts(**facts), rows, not is_free)
+            rows = {bytes.fromhex(name).decode(): WitnessRow(*rest) for name, *rest in found}
+            return Snapshot(Facts(**facts), rows, not is_free)
         except (ValueError, TypeError):
             said = excerpt(printed.decode(errors="replace"))
             raise NoAnswer(f"psql printed something other than the witnesses: {said}") from None

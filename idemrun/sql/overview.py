@@ -3,26 +3,26 @@
 from collections.abc import Mapping
 from functools import cache
 
-from idemrun.sql.database import Database, NoAnswer, Sight
+from idemrun.sql.database import Database, NoAnswer, Snapshot
 
 
 class Overview:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.latest: Sight | None = None
+        self.latest: Snapshot | None = None
         self._era = 0
         self._unlisted: str | None = None  # the start of the keys that could not be listed
 
-    def current(self, environment: Mapping[str, str], era: int) -> Sight:
+    def current(self, environment: Mapping[str, str], era: int) -> Snapshot:
         """Ask again only if `era` is not the one in which it was last asked."""
         if self.latest is None or era != self._era:
-            sight = self._database.look(environment, None)
-            if (start := self._unlisted) is not None and _starting(sight, start):
+            snapshot = self._database.look(environment, None)
+            if (start := self._unlisted) is not None and _starting(snapshot, start):
                 raise NoAnswer(
                     "the database gave no answer when the batch began, so its keys were not "
                     "compared with the witnesses; run the batch again"
                 )
-            self.latest, self._era, self._unlisted = sight, era, None
+            self.latest, self._era, self._unlisted = snapshot, era, None
         return self.latest
 
     def keys(self, environment: Mapping[str, str], era: int, start: str) -> list[str]:
@@ -34,8 +34,8 @@ class Overview:
             return []
 
 
-def _starting(sight: Sight, start: str) -> list[str]:
-    return [key for key in sight.rows if key.startswith(start)]
+def _starting(snapshot: Snapshot, start: str) -> list[str]:
+    return [key for key in snapshot.rows if key.startswith(start)]
 
 
 @cache

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from idemrun.sql import statements
-from idemrun.sql.backslash import Command, Does, Session
+from idemrun.sql.backslash import BackslashCommand, Does, Session
 from idemrun.sql.statements import Role, Statement
 from idemrun.sql.tokens import Kind, Token, Unsafe, all_tokens, has_two_readings, next_token
 
@@ -34,7 +34,7 @@ class Scanner:
             raise Unsafe("one -c cannot hold both SQL and a backslash command", stray.start)
         return self._statements(tokens)
 
-    def file(self, text: str) -> Iterator[Statement | tuple[int, Command]]:
+    def file(self, text: str) -> Iterator[Statement | tuple[int, BackslashCommand]]:
         """Each query as one statement, and each backslash command with the offset of its start."""
         query, at = _Query(), 0
         while token := next_token(text, at, by_psql=True):
@@ -59,7 +59,7 @@ class Scanner:
         if statement := self._sent(text, query.tokens):
             yield statement
 
-    def _backslash(self, text: str, token: Token, is_in_query: bool) -> Command:
+    def _backslash(self, text: str, token: Token, is_in_query: bool) -> BackslashCommand:
         try:
             command = self.session.read(text, token.start)
         except Unsafe as unsafe:

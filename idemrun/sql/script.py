@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from idemrun.core.errors import Refused
 from idemrun.sql.arguments import Arguments
-from idemrun.sql.backslash import Command, Does
+from idemrun.sql.backslash import BackslashCommand, Does
 from idemrun.sql.scanner import Scanner
 from idemrun.sql.statements import Role, Statement
 from idemrun.sql.tokens import Unsafe
@@ -51,7 +51,7 @@ class Piece(NamedTuple):
     timing: bool  # whether \timing is on then
 
 
-class Step(Enum):
+class WitnessStep(Enum):
     """What idemrun does between two pieces."""
 
     BEGIN = auto()
@@ -65,7 +65,7 @@ class Step(Enum):
 class Script(NamedTuple):
     content: tuple[str, ...]  # what identifies the action: the SQL, and the -v values
     paths: tuple[str, ...]  # of the files that were read
-    parts: tuple[Piece | Step, ...] = ()
+    parts: tuple[Piece | WitnessStep, ...] = ()
     unsafe: str | None = None  # where and why it cannot have a witness; it has no parts then
     needs_standard_strings: bool = False
     is_ascii: bool = True
@@ -75,7 +75,7 @@ class Script(NamedTuple):
 def read(arguments: Arguments, read_stdin: Callable[[], bytes]) -> Script:
     """Read every file now, so that what runs is what was looked at."""
     sources = [_given(option, value, read_stdin) for option, value in arguments.scripts]
-    cutter, unsafe, parts = _Cutter(arguments), None, tuple[Piece | Step, ...]()
+    cutter, unsafe, parts = _Cutter(arguments), None, tuple[Piece | WitnessStep, ...]()
     try:
         cutter.set_variables(arguments.variables)
         for source in sources:
@@ -147,7 +147,7 @@ class _Cutter:
         self._outputs = [value for name, value in arguments.options if name == "-o"]
         self._is_on_stdin = any(o == "-f" and name in files.STDIN for o, name in arguments.scripts)
         self._sources: list[Source] = []
-        self._parts: list[Piece | Step] = []
+        self._parts: list[Piece | WitnessStep] = []
         self._is_one_transaction = arguments.has("-1")  # so psql commits at the end
         self._open = Piece(Source("", ""), 0, 0, "none", False)  # what is not cut off yet
         self._restricted = False
@@ -183,7 +183,7 @@ class _Cutter:
             raise _Located(f"{source.where(unsafe.at)}: {unsafe}") from None
         self._cut(len(source.text))
 
-    def _scan(self, source: Source) -> Iterator[Statement | tuple[int, Command]]:
+    def _scan(self, source: Source) -> Iterator[Statement | tuple[int, BackslashCommand]]:
         if source.text.startswith(("\xff\xfe", "\xfe\xff")) or "\0" in source.text:
             why = "this is not plain SQL text; save it as UTF-8, or use pg_restore for an archive"
             raise Unsafe(why, max(source.text.find("\0"), 0))
@@ -226,12 +226,12 @@ class _Cutter:
 
     def _claim(self) -> None:
         assert self._opening is not None
-        self._parts.insert(self._opening, Step.CLAIM)
+        self._parts.insert(self._opening, WitnessStep.CLAIM)
         if not self._has_own_begin:
-            self._parts.insert(0, Step.BEGIN)
+            self._parts.insert(0, WitnessStep.BEGIN)
         self._opening = None
 
-    def _backslash(self, at: int, command: Command, depth: int) -> None:
+    def _backslash(self, at: int, command: BackslashCommand, depth: int) -> None:
         source = self._open.source
         if self._restricted and command.does is not Does.UNRESTRICT:
             raise Unsafe(f"\\{command.name} is forbidden by the \\restrict before it", at)
@@ -263,7 +263,7 @@ class _Cutter:
         written = set(map(os.path.realpath, names))
         return {path for path in paths if written and os.path.realpath(path) in written}
 
-    def _include(self, at: int, command: Command, depth: int) -> None:
+    def _include(self, at: int, command: BackslashCommand, depth: int) -> None:
         if depth >= _DEEPEST or len(self._sources) >= _MOST_SOURCES:
             raise Unsafe(f"includes go over {_DEEPEST} levels or {_MOST_SOURCES} files", at)
         path = _as_path(command.argument)
@@ -275,7 +275,7 @@ class _Cutter:
             raise Unsafe(str(error), at) from None
         self.add(self.included[-1], depth + 1)
 
-    def finish(self) -> tuple[Piece | Step, ...]:
+    def finish(self) -> tuple[Piece | WitnessStep, ...]:
         self._refuse_other_readings()
         # What we have read of such a file is left over from an earlier run.
         if made := self.written_among(source.name for source in self._sources):
@@ -289,17 +289,17 @@ class _Cutter:
         parts, commits = self._parts, self._commits
         restore_at = self._last_begin
         if self._ends_with_commit:
-            parts.insert(commits.pop(), Step.SEAL)
-            parts += [Step.COMMIT] * self._in_transaction
+            parts.insert(commits.pop(), WitnessStep.SEAL)
+            parts += [WitnessStep.COMMIT] * self._in_transaction
         elif self._in_transaction:
-            parts += [Step.SEAL, Step.COMMIT]
+            parts += [WitnessStep.SEAL, WitnessStep.COMMIT]
         else:
             restore_at = len(parts)
-            parts += [Step.BEGIN, Step.SEAL, Step.COMMIT]
+            parts += [WitnessStep.BEGIN, WitnessStep.SEAL, WitnessStep.COMMIT]
         if restore_at is not None:
-            parts.insert(restore_at, Step.RESTORE)
+            parts.insert(restore_at, WitnessStep.RESTORE)
         if commits:
-            parts.insert(commits[0], Step.CONFIRM)
+            parts.insert(commits[0], WitnessStep.CONFIRM)
         return tuple(parts)
 
     def _refuse_other_readings(self) -> None:

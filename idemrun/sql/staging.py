@@ -15,7 +15,7 @@ from pathlib import Path
 from idemrun.core.errors import Refused, reason
 from idemrun.sql import witness
 from idemrun.sql.arguments import Arguments
-from idemrun.sql.script import Piece, Script, Step
+from idemrun.sql.script import Piece, Script, WitnessStep
 from idemrun.system import host
 
 _HUSH = r"\set idemrun_quiet :QUIET \set QUIET on \set ECHO none \timing off"
@@ -28,12 +28,12 @@ def staged(
     """psql's arguments. The files that they name are deleted when the block ends."""
     run = host.token()
     sql = {
-        Step.BEGIN: "BEGIN READ WRITE;\n",
-        Step.CLAIM: witness.claim(key, fingerprint, run),
-        Step.CONFIRM: witness.seal(key, run, is_complete=False),
-        Step.RESTORE: witness.restore(key, fingerprint, run),
-        Step.SEAL: witness.seal(key, run, is_complete=True),
-        Step.COMMIT: "COMMIT;\n",
+        WitnessStep.BEGIN: "BEGIN READ WRITE;\n",
+        WitnessStep.CLAIM: witness.claim(key, fingerprint, run),
+        WitnessStep.CONFIRM: witness.seal(key, run, is_complete=False),
+        WitnessStep.RESTORE: witness.restore(key, fingerprint, run),
+        WitnessStep.SEAL: witness.seal(key, run, is_complete=True),
+        WitnessStep.COMMIT: "COMMIT;\n",
     }
     with ExitStack() as cleanup:
         try:
@@ -44,7 +44,7 @@ def staged(
         yield arguments.with_scripts(("-X", "-v", "ON_ERROR_STOP=1", "-v", "ECHO=none", *scripts))
 
 
-def _write(directory: Path, script: Script, sql: dict[Step, str]) -> list[str]:
+def _write(directory: Path, script: Script, sql: dict[WitnessStep, str]) -> list[str]:
     words, ours = list[str](), f"{_HUSH}\n{witness.MAKE_TABLE}"
 
     def saved(number: int, name: str, text: str) -> str:
@@ -53,7 +53,7 @@ def _write(directory: Path, script: Script, sql: dict[Step, str]) -> list[str]:
         return str(path)
 
     for number, part in enumerate(script.parts):
-        if isinstance(part, Step):
+        if isinstance(part, WitnessStep):
             ours += sql[part]
             continue
         source = part.source

@@ -6,7 +6,7 @@ import pytest
 
 from idemrun.core.errors import Refused
 from idemrun.sql import arguments, script
-from idemrun.sql.script import Step
+from idemrun.sql.script import WitnessStep
 
 
 def read(text, *options):
@@ -16,7 +16,9 @@ def read(text, *options):
 
 def outline(found):
     return [
-        part.name if isinstance(part, Step) else part.source.text[part.start : part.end].strip()
+        part.name
+        if isinstance(part, WitnessStep)
+        else part.source.text[part.start : part.end].strip()
         for part in found.parts
     ]
 

@@ -7,16 +7,16 @@ from idemrun.cli.parse.parser import Request
 from idemrun.cli.render import streams, tables
 from idemrun.core.errors import IN_DOUBT, Refused
 from idemrun.core.record import Record
-from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, Obstacle
+from idemrun.engine.copying import CopiedKey, Fate, LedgerCopy, WhyNotCopied
 from idemrun.ledger.places import open_ledger
 from idemrun.ledger.store import Store
 from idemrun.options.operator_table import FROM, TO
 from idemrun.wording import done_lines, paste, refusals
 
-_OBSTACLES = {
-    Obstacle.STRAY: "no key has a record of that name",
-    Obstacle.BLOCKED: "its key is busy there, or its record there cannot be read",
-    Obstacle.CUT_SHORT: "the copy was cut short",
+_WHY_NOT_COPIED = {
+    WhyNotCopied.STRAY: "no key has a record of that name",
+    WhyNotCopied.BLOCKED: "its key is busy there, or its record there cannot be read",
+    WhyNotCopied.CUT_SHORT: "the copy was cut short",
 }
 
 
@@ -51,7 +51,7 @@ def _summary(record: Record) -> str:
 def _why(item: CopiedKey) -> str:
     if isinstance(item.why, tuple):
         return "{} in --from, {} in --to".format(*map(_summary, item.why))
-    return _OBSTACLES[item.why] if isinstance(item.why, Obstacle) else str(item.why)
+    return _WHY_NOT_COPIED[item.why] if isinstance(item.why, WhyNotCopied) else str(item.why)
 
 
 def _report(copy: LedgerCopy, source: Store, target: Store) -> int:

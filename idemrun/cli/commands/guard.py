@@ -56,7 +56,7 @@ def main(request: Request) -> int:
         "urls": values.get(URL, ()),
         "url_options": url_fields.as_words(entries[-1].fields) if URL in values else (),
     }
-    plan = contents.Plan(
+    plan = contents.ShimPlan(
         task,
         [entry.rule.name for entry in entries],
         [entry for entry in entries if entry.rule is not rulebook.URL],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from idemrun.cli.commands import guard
 from idemrun.cli.render import streams
-from idemrun.cli.render.guarded_calls import report_call
+from idemrun.cli.render.guard_outcomes import report_call
 from idemrun.command import recorder
 from idemrun.command.run_job import open_ledger, run_job
 from idemrun.command.signals import Interruptible, inbox

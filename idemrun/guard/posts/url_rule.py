@@ -22,7 +22,7 @@ from idemrun.rules.ruled_call import RuledCall
 from idemrun.system.rereading import RereadableInputs
 
 
-class Caught(NamedTuple):
+class CaughtRequest(NamedTuple):
     command: Sequence[str]  # to go on with, now that its streams have been read
     call: RuledCall | None = None
     shape: Shape = Shape()
@@ -34,7 +34,7 @@ def catch(
     options: Sequence[tuple[str, str]],
     command: Sequence[str],
     real: str,
-) -> Caught:
+) -> CaughtRequest:
     """`options` are those that a rules file gives the rule, from `url_fields.as_words`."""
     inputs, found, api = RereadableInputs(), None, None
     if command[0] == "curl":
@@ -46,7 +46,7 @@ def catch(
     identity = posts.identity(found, values.get(url_fields.IGNORE_HEADERS, ())) if found else None
     inputs.rewind()
     if not found or identity is None:
-        return Caught(command)
+        return CaughtRequest(command)
     if table.NEED_ID in values and found.shape.to == os.devnull and not found.shape.write_out:
         raise Refused(
             "this request must show its id, and curl is told to throw the reply away",
@@ -65,7 +65,7 @@ def catch(
         values=values,
         task=task,
     )
-    return Caught(command, call, found.shape)
+    return CaughtRequest(command, call, found.shape)
 
 
 def _judged_as_request(job: Job, given: Mapping[str, str], real: str) -> Job:

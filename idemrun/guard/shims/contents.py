@@ -29,7 +29,7 @@ class File(NamedTuple):
     mode: int
 
 
-class Plan(NamedTuple):
+class ShimPlan(NamedTuple):
     """What the shims do: they call `main` in `module` with the rules' path and `settings`."""
 
     task: str
@@ -45,7 +45,7 @@ def locate(program: str) -> str | None:
     return found and os.path.abspath(found)
 
 
-def files(plan: Plan, root: str) -> dict[str, File]:
+def files(plan: ShimPlan, root: str) -> dict[str, File]:
     """Every file of the directory `root`, by its path within that directory."""
     marker = json.dumps({"task": plan.task, "rules": list(plan.names)})
     found = {
@@ -72,7 +72,7 @@ def environment(root: str) -> dict[str, str]:
     }
 
 
-def _entry(plan: Plan, rules: str) -> str:
+def _entry(plan: ShimPlan, rules: str) -> str:
     """The source of entry.py, which imports this same idemrun whatever PYTHONPATH says later."""
     path = [os.path.abspath(name) for name in sys.path[0 if sys.flags.safe_path else 1 :]]
     path.append(str(_HERE.parents[2]))

@@ -18,7 +18,7 @@ from pathlib import Path
 from idemrun.core import keys
 from idemrun.core.errors import Refused, reason
 from idemrun.guard.shims import contents
-from idemrun.guard.shims.contents import File, Plan
+from idemrun.guard.shims.contents import File, ShimPlan
 from idemrun.system import host, locks
 from idemrun.system.home import Home
 
@@ -41,7 +41,7 @@ def _is_ours(place: Path) -> bool:
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid()
 
 
-def make(plan: Plan, home: Home) -> str:
+def make(plan: ShimPlan, home: Home) -> str:
     """Write the shims and return their directory, which is locked while a descendant has it."""
     name = keys.digest(repr(contents.files(plan, "")).encode())[:24]
     problems = []

@@ -17,7 +17,7 @@ from idemrun.core.quoting import Paste, excerpt, shell_line
 from idemrun.core.record import Record
 from idemrun.rules.caught import Caught
 from idemrun.rules.programs import git_push
-from idemrun.rules.programs.git_push import HEADS, Git, Push, Said, Update
+from idemrun.rules.programs.git_push import HEADS, Git, GitResult, Push, Update
 from idemrun.rules.rechecking import CodedCheck
 from idemrun.rules.ruled_call import Allowance, RuledCall
 
@@ -93,7 +93,7 @@ def _check(git: Git, urls: list[str], branch: str) -> Ask:
     return ask
 
 
-def _list_remote(git: Git, url: str, ref: str) -> Said:
+def _list_remote(git: Git, url: str, ref: str) -> GitResult:
     """Ask this very URL, although `url.*.insteadOf` may send reads to a mirror that lags.
 
     git rewrites a URL only once, so it is given a made-up name that rewrites to the URL.

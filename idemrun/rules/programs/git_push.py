@@ -26,7 +26,7 @@ _REHEARSAL = ("--dry-run", "--porcelain", "--no-quiet", "--no-verify")
 _USAGE = 129  # git's exit status for a bad option, and for -h
 
 
-class Said(NamedTuple):
+class GitResult(NamedTuple):
     status: int
     stdout: str
     stderr: str
@@ -38,13 +38,13 @@ class Git(NamedTuple):
     words: tuple[str, ...]
     timeout: float
 
-    def run(self, *arguments: str) -> Said:
+    def run(self, *arguments: str) -> GitResult:
         words = (*self.words, *arguments)
         run = ShellRun('exec "$@"', words, {**host.environment(), "LC_ALL": "C"}, self.timeout)
         stdout = os.fsdecode(b"".join(run.output()))
         if run.status is None:
             raise Refused(f"git did not answer within {span(self.timeout)} (check-timeout)")
-        return Said(run.status, stdout, run.stderr.decode(errors="replace"))
+        return GitResult(run.status, stdout, run.stderr.decode(errors="replace"))
 
 
 class Update(NamedTuple):

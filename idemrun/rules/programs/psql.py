@@ -16,7 +16,7 @@ from idemrun.options.values import Values
 from idemrun.rules.caught import Caught
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.sql import arguments, obstacles, overview, script, witness
-from idemrun.sql.database import Database, NoAnswer, Sight
+from idemrun.sql.database import Database, NoAnswer, Snapshot
 from idemrun.system import files, host, text_forms
 
 _PATIENCE = 2.0  # for a server that is just finishing, or rolling back, a cut-off attempt
@@ -112,7 +112,7 @@ class _Run:
         except NoAnswer as error:
             return Verdict(Answer.UNKNOWN, (str(error),))
 
-    def _look(self, environment: dict[str, str], earlier: Record | None) -> Sight:
+    def _look(self, environment: dict[str, str], earlier: Record | None) -> Snapshot:
         """Only a key in doubt needs to know whether a transaction is at work on it.
 
         Any other run would wait for that transaction when it came to claim the key.
@@ -127,17 +127,17 @@ class _Run:
         is_new = earlier is None or earlier.state == CLEARED
         if is_new and (old := known.latest) and key not in old.rows and old.facts.are_usual:
             return old
-        sight = known.current(environment, freshness.era())
-        row = sight.rows.get(key)
+        snapshot = known.current(environment, freshness.era())
+        row = snapshot.rows.get(key)
         # Anything else would stop the batch, and another runner may have changed it meanwhile.
         if row.is_complete if row else is_new:
-            return sight
+            return snapshot
         return self._database.look(environment, key)
 
-    def _verdict(self, environment: dict[str, str], sight: Sight) -> Verdict:
+    def _verdict(self, environment: dict[str, str], snapshot: Snapshot) -> Verdict:
         key = environment["IDEMRUN_KEY"]
-        obstacles.refuse_to_read(sight.facts)
-        row = sight.rows.get(key)
+        obstacles.refuse_to_read(snapshot.facts)
+        row = snapshot.rows.get(key)
         if row and row.is_complete:
             return Verdict(
                 Answer.THERE,
@@ -145,13 +145,15 @@ class _Run:
                 fingerprint=row.fingerprint,
                 accept=partial(self._accept, environment),
             )
-        if sight.is_locked or (row and row.has_session):
+        if snapshot.is_locked or (row and row.has_session):
             return Verdict(Answer.AT_WORK, ("a session of the server is running this key's SQL",))
         if row:
             return Verdict(Answer.PARTLY, (f"its row in {witness.TABLE} is not complete",))
-        lacks = "row for this key in" if sight.facts.has_table else "table"
+        lacks = "row for this key in" if snapshot.facts.has_table else "table"
         said = f"this database has no {lacks} {witness.TABLE}"
-        return Verdict(Answer.ABSENT, (said,), refusal=obstacles.to_run(self._script, sight.facts))
+        return Verdict(
+            Answer.ABSENT, (said,), refusal=obstacles.to_run(self._script, snapshot.facts)
+        )
 
     def _accept(self, environment: dict[str, str]) -> None:
         self._write(environment, witness.accept(environment["IDEMRUN_KEY"], self._fingerprint))
@@ -160,10 +162,10 @@ class _Run:
         """Write the witness and no more. The verdict is what the database says afterwards."""
         key = environment["IDEMRUN_KEY"]
         try:
-            sight = self._database.look(environment, key, _PATIENCE)
-            if sight.is_locked:
-                return self._verdict(environment, sight)
-            if refusal := obstacles.to_write(sight.facts):
+            snapshot = self._database.look(environment, key, _PATIENCE)
+            if snapshot.is_locked:
+                return self._verdict(environment, snapshot)
+            if refusal := obstacles.to_write(snapshot.facts):
                 raise refusal
             self._write(environment, witness.mark(key, self._fingerprint))
             return self._verdict(environment, self._database.look(environment, key, _PATIENCE))

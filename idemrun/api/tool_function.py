@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from idemrun.api import results_as_json
-from idemrun.api.function_call import FunctionCall, Plan
+from idemrun.api.function_call import CallPlan, FunctionCall
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome
 from idemrun.ledger.ledger import Ledger
@@ -30,8 +30,8 @@ class OnStop(NamedTuple):
         return answer
 
 
-class ToolCall(FunctionCall):
-    def __init__(self, ledger: Ledger, plan: Plan, on_stop: OnStop) -> None:
+class ToolFunctionCall(FunctionCall):
+    def __init__(self, ledger: Ledger, plan: CallPlan, on_stop: OnStop) -> None:
         super().__init__(ledger, plan)
         self._on_stop = on_stop
 
