@@ -1,11 +1,13 @@
 """The examples of idemrun-python(7), and what it says about types."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.frameworks import ROOT, frameworks_python
+from support.pages import examples
 from support.stores import make_ledger, postgres  # noqa: F401
 from support.transcript import replay
 
@@ -14,6 +16,37 @@ PAGE = (Path(__file__).parents[2] / "man/idemrun-python.7.md").read_text()
 
 def test_the_examples(box):
     assert replay(box, PAGE) == 4
+
+
+BILLING_THAT_LOSES_A_REPLY = """
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+@dataclass
+class Invoice:
+    number: int
+
+def send(number):
+    with open(os.environ["TARGET"], "a") as file:
+        print(number, file=file)
+    raise TimeoutError
+
+def invoices():
+    target = Path(os.environ["TARGET"])
+    numbers = target.read_text().split() if target.exists() else []
+    return [Invoice(int(number)) for number in numbers]
+"""
+
+
+def test_the_first_example_with_its_check(box):
+    blocks = examples("idemrun-python.7")
+    (function,), (check,) = blocks["CALL A FUNCTION ONCE"], blocks["CHECKS"]
+    (box.work / "billing.py").write_text(BILLING_THAT_LOSES_A_REPLY)
+    program = f"import billing\n{check}\n{function}\nprint(send_invoice(12).number)"
+    assert box.call(sys.executable, "-c", program).stderr.endswith("TimeoutError\n")
+    assert box.call(sys.executable, "-c", program).expect(0).stdout == "12\n"
+    assert box.lines() == ["12"]
 
 
 TYPED = """
