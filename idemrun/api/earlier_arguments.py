@@ -94,4 +94,4 @@ def _digest(value: object) -> str:
     """It covers the types and defaults too, which a check can see and a spelling does not show."""
     kinds = sorted({type(part).__qualname__ for part in typed_values.parts(value)})
     text = spelling.spelled(value, hide_secrets=True, show_defaults=True)
-    return keys.digest(keys.content([text, *kinds]))
+    return keys.digest_of_texts([text, *kinds])

@@ -7,7 +7,7 @@ version that it publishes.
 from collections.abc import Mapping
 
 from idemrun.batch.placeholders import PLACEHOLDER, has_placeholder
-from idemrun.batch.steps import Step
+from idemrun.batch.steps import Step, refuse_stdin
 from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.action import Action
@@ -24,8 +24,7 @@ def validated(step: Step, now: float) -> tuple[Step, Job | None]:
     If its options give a check, it comes with a job that holds only that check.
     """
     values, command = step.filled()
-    if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
-        raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
+    refuse_stdin(values)
     words = one_command.words_as_written(command[2]) if step.executable else command
     if words is None:
         script = "a rule is for one command, but this `run` is a script"
@@ -33,8 +32,7 @@ def validated(step: Step, now: float) -> tuple[Step, Job | None]:
             raise Refused(script, "Give that command a step of its own, or set `auto: false`.")
         raise Refused(f"no key, and {script}", "Give this step a `key`, or a `task` and a `step`.")
     auto.rule_for(values, words)
-    is_named = table.KEY in values or table.STEP in values
-    if not is_named and step.item is not None and not has_placeholder(step.command):
+    if not build.names_key(values) and step.item is not None and not has_placeholder(step.command):
         raise Refused(f"the command must hold {PLACEHOLDER}, or all items would share one key")
     key = build.key(values, (), (), now) if table.KEY in values else ""
     question = build.question(values)

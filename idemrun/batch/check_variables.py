@@ -20,6 +20,6 @@ def refuse_unset_variables(steps: Iterable[Step]) -> None:
             try:
                 refuse_unset(line, inherited | step.environment())
             except Refused as error:
-                raise Refused(f"{step.where}: {error}", *error.advice) from None
+                raise error.at(step.where) from None
         if step.name:
             inherited[id_variable(step.name)] = ""

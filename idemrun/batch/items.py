@@ -44,7 +44,7 @@ def steps(values: Values, words: Sequence[str], command: tuple[str, ...]) -> Ite
 
 def _refuse_bad_options(values: Values, command: tuple[str, ...]) -> None:
     relations.enforce(values, relations.KEY if build.is_auto(values) else relations.ACTION)
-    if table.KEY not in values and table.STEP not in values:
+    if not build.names_key(values):
         from idemrun.rules import auto
 
         if not auto.knows(values, command[0]):

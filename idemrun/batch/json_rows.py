@@ -44,7 +44,7 @@ def rows(text: str, file: str, template: Template, is_array: bool) -> Iterator[t
                 if error := template.missing(columns.at, headings):
                     raise error
         except Refused as error:
-            raise Refused(f"{file}:{line}: {error}", *error.advice) from None
+            raise error.at(f"{file}:{line}") from None
         except RecursionError:
             raise Refused(f"{file}:{line}: {_TOO_DEEP}") from None
         yield line, columns.row(cells)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from idemrun.batch.placeholders import ITEM, NAMING, Field, encoded
 from idemrun.batch.steps import Step
-from idemrun.options import table
+from idemrun.options import build, table
 
 
 class KeyForm(NamedTuple):
@@ -25,7 +25,7 @@ class KeyForm(NamedTuple):
 
 def form_of(step: Step) -> KeyForm | None:
     """The form of the key of an item or a row. None if a rule makes the key."""
-    if table.KEY not in step.values and table.STEP not in step.values:
+    if not build.names_key(step.values):
         return None
     if step.template:
         return KeyForm(*step.template.naming())

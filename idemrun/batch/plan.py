@@ -78,7 +78,7 @@ def steps(path: str, given: Values, warn: Callable[[str], None]) -> Iterator[Ste
                 if declared is not None:
                     step = _with_variables(step, template, declared, variables_by_id, warn)
             except Refused as error:
-                raise Refused(f"{step.where}: {error}", *error.advice) from None
+                raise error.at(step.where) from None
             if step.name:
                 ids.add(id_variable(step.name))
             yield step

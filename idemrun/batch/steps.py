@@ -112,8 +112,7 @@ class Step(NamedTuple):
         if self.call:
             return self.call.job
         values, command, identity = self._identified()
-        if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
-            raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")
+        refuse_stdin(values)
         if self.always:
             values = values.having(table.KEY, self.name or printable(self.where[-200:]))
         return build.job(values, command, self.now, identity, self._without_ids())
@@ -131,10 +130,16 @@ class Step(NamedTuple):
         job = self.outline()
         # A rule's key, or a fingerprint that the target confirms, says all that the step means.
         if (meaning := self.meaning()) and not (job.is_keyed_by_rule or job.action.distrusts):
-            digest = keys.digest(keys.content(meaning))[:32]
+            digest = keys.digest_of_texts(meaning)[:32]
             fingerprint = f"{job.action.fingerprint}{keys.JOINT}{digest}"
             job = job._replace(action=job.action._replace(fingerprint=fingerprint))
         return job._replace(
             executable=job.executable if self.call else self.executable,
             environment={**job.environment, **self.environment()},
         )
+
+
+def refuse_stdin(values: Values) -> None:
+    """Refuse a step whose filled options name stdin as a file."""
+    if "-" in (*values.get(table.INPUT, ()), values.get(table.CONTAINS_FILE)):
+        raise Refused("a batch cannot read - (stdin) for one of its steps; name a file")

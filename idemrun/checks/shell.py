@@ -29,6 +29,13 @@ class ShellRun:
         self.failed: list[list[int]] = []  # the same for failed ones, also in subshells
         self._unread = b""
 
+    @classmethod
+    def of_program(
+        cls, command: Sequence[str], environment: dict[str, str], timeout: float
+    ) -> "ShellRun":
+        """A program with its arguments, none of which the shell expands."""
+        return cls('exec "$@"', command, environment, timeout)
+
     def _start(self, report: int) -> subprocess.Popen[bytes]:
         shell = [host.shell(), "-c", self._line]
         if shell[0].endswith("bash"):

@@ -19,7 +19,7 @@ from idemrun.system import host
 if TYPE_CHECKING:
     from idemrun.http.one_request import CurlRequest
 
-_cautioned: set[str] = set()  # the programs that have been warned of
+_warned_of: set[str] = set()  # the programs that have been warned of
 
 
 def open_ledger(given: str | None, source: str = "--ledger") -> Ledger:
@@ -82,7 +82,7 @@ def ask_after_failure(
 def was_stopped(outcome: Outcome) -> bool:
     """Whether the command died of a signal by which someone asks for all of the work to stop."""
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-    return outcome.ending is not None and outcome.ending.signal in stopping
+    return outcome.signal in stopping
 
 
 def dry_run_job(job: Job, ledger: Ledger) -> tuple[Outcome, str | None]:
@@ -121,7 +121,7 @@ def _request(job: Job) -> "CurlRequest | None":
 def _warn_of_hidden_errors(outcome: Outcome, job: Job) -> Outcome:
     """Warn once per process, so that a batch does not repeat the warning."""
     program = job.command[0].rpartition("/")[2]
-    if program in _cautioned:
+    if program in _warned_of:
         return outcome
     if job.trusts_curl:
         from idemrun.http import one_request
@@ -140,5 +140,5 @@ def _warn_of_hidden_errors(outcome: Outcome, job: Job) -> Outcome:
         return outcome
     if not hides_errors(job.command, {**host.environment(), **job.environment}):
         return outcome
-    _cautioned.add(program)
+    _warned_of.add(program)
     return outcome.warning(f"this {program} exits 0 {warning}")

@@ -43,6 +43,10 @@ class Refused(Exception):
         super().__init__(cause)
         self.advice = advice
 
+    def at(self, where: str) -> "Refused":
+        """A plain refusal with the same advice, led by a place such as FILE:LINE."""
+        return Refused(f"{where}: {self}", *self.advice)
+
 
 class Unreadable(Refused):
     """A record exists but cannot be understood, which is never the same as no record."""

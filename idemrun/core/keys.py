@@ -80,8 +80,18 @@ def content(arguments: Iterable[str], input_digests: Iterable[str] = ()) -> byte
     return b"".join(parts + [b"i%b," % digest.encode() for digest in input_digests])
 
 
+def digest_of_texts(texts: Iterable[str]) -> str:
+    return digest(content(texts))
+
+
 def fingerprint(arguments: Iterable[str], input_digests: Iterable[str] = ()) -> str:
     return "sha256:" + digest(content(arguments, input_digests))
+
+
+def split_fingerprint(whole: str | None) -> tuple[str, str]:
+    """Its part about the command and inputs, and its part about a row or variables, if any."""
+    of_command, _, of_values = (whole or "").partition(JOINT)
+    return of_command, of_values
 
 
 def derived(task: str, step: str, identity: bytes) -> str:

@@ -69,6 +69,11 @@ class Outcome(NamedTuple):
         return _EXIT.get(self.status, 0)
 
     @property
+    def signal(self) -> int:
+        """The signal that ended the command or kept it from starting, or 0."""
+        return self.ending.signal if self.ending else 0
+
+    @property
     def skipped(self) -> bool:
         return self.status in (Status.SKIPPED, Status.ALREADY_EXISTED)
 

@@ -96,7 +96,7 @@ def _fingerprint(done: Record, action: Action) -> str | None:
     if not (action.plain_fingerprint and done.fingerprint):
         return done.fingerprint
     plain = action._replace(fingerprint=action.plain_fingerprint)
-    then = done._replace(fingerprint=done.fingerprint.partition(keys.JOINT)[0])
+    then = done._replace(fingerprint=keys.split_fingerprint(done.fingerprint)[0])
     return action.fingerprint if same_text.is_unchanged(plain, then) else done.fingerprint
 
 

@@ -20,7 +20,7 @@ Fact = tuple[str, str]
 
 
 def details(facts: Iterable[Fact]) -> dict[str, str]:
-    words = {"=".join(keys.digest(keys.content([text]))[:8] for text in fact) for fact in facts}
+    words = {"=".join(keys.digest_of_texts([text])[:8] for text in fact) for fact in facts}
     return {_DETAIL: " ".join(sorted(words))} if words else {}
 
 

@@ -29,11 +29,12 @@ def is_unchanged(action: Action, record: Record) -> bool:
     """Whether the record has the action's fingerprint, or has none to compare."""
     if record.fingerprint in (None, action.fingerprint):
         return True
-    ours, theirs = ((each.fingerprint or "").partition(keys.JOINT) for each in (action, record))
-    if ours[2] != theirs[2]:
+    _, our_values = keys.split_fingerprint(action.fingerprint)
+    theirs, their_values = keys.split_fingerprint(record.fingerprint)
+    if our_values != their_values:
         return False
     end, _, plain = record.details.get(DETAIL, "").partition(" ")
-    return (plain if end and theirs[0].endswith(end) else theirs[0]) in _forms(action)
+    return (plain if end and theirs.endswith(end) else theirs) in _forms(action)
 
 
 def _forms(action: Action) -> tuple[str, ...]:
@@ -45,4 +46,4 @@ def _forms(action: Action) -> tuple[str, ...]:
 
 
 def _without_values(fingerprint: str | None) -> str:
-    return (fingerprint or "").partition(keys.JOINT)[0]
+    return keys.split_fingerprint(fingerprint)[0]

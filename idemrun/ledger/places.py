@@ -64,7 +64,7 @@ def _store(place: str, source: str, home: Home) -> Store:
             try:
                 backend = import_module(f"idemrun.ledger.{module}").backend(place)
             except Refused as error:
-                raise Refused(f"{source}: {error}", *error.advice) from None
+                raise error.at(source) from None
             return SharedStore(backend, home)
     # A URL that was mistyped may hold a password, so no more of it is repeated than its scheme.
     if not place.startswith("/") and re.search(r":/|:.*@|password\s*=", place):

@@ -29,9 +29,23 @@ class InputDigests(NamedTuple):
     stdin: int | None  # if hashing used up stdin, a descriptor that holds a copy of it
 
 
+def names_key(values: Values) -> bool:
+    """Whether these options name the action, by --key or by --step."""
+    return table.KEY in values or table.STEP in values
+
+
+def gives_check(values: Values) -> bool:
+    """Whether these options give a check, by --check or by --creates."""
+    return table.CHECK in values or table.CREATES in values
+
+
+def check_timeout(values: Values) -> float:
+    return values.get(table.CHECK_TIMEOUT, TIMEOUT)
+
+
 def is_auto(values: Values) -> bool:
     """Whether a rule is to complete these options: --auto says so, or they name no action."""
-    return table.AUTO in values or not (table.KEY in values or table.STEP in values)
+    return table.AUTO in values or not names_key(values)
 
 
 def inputs(values: Values) -> InputDigests:
@@ -147,7 +161,7 @@ def question(values: Values) -> Question | None:
         exact=table.EXACT in values,
         any_output=table.ANY_OUTPUT in values,
         absent_on=values.get(table.ABSENT_ON, frozenset[int]()),
-        timeout=values.get(table.CHECK_TIMEOUT, TIMEOUT),
+        timeout=check_timeout(values),
     )
 
 

@@ -4,14 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 
 from idemrun.core import keys
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
 from idemrun.options import build, relations, table
 from idemrun.options.values import BadOption, Values
-from idemrun.rules import matching, rulebook
+from idemrun.rules import matching, programs, rulebook
 from idemrun.rules.definition import Rule
 from idemrun.rules.ruled_call import RuledCall
 
@@ -52,7 +51,7 @@ def known(values: Values) -> str:
 
 def rule_for(values: Values, command: Sequence[str]) -> Rule:
     """The rule that --auto uses. This refuses all that can be refused without running anything."""
-    names_key = table.KEY in values or table.STEP in values
+    names_key = build.names_key(values)
     relations.enforce(values, (*relations.KEY, *relations.MARKING))
     if not command[0]:
         raise Refused("the command's name is empty (an unset variable?)")
@@ -98,7 +97,7 @@ def calls(
 def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
     """The keys that begin with `start` and that the command's target itself knows to be done."""
     rule = matching_rule(values, command)
-    module = import_module(f"idemrun.rules.programs.{rule.code}") if rule and rule.code else None
+    module = programs.load(rule.code) if rule and rule.code else None
     ask = getattr(module, "known_keys", None)
     return list(ask(values, command, start)) if ask else []
 

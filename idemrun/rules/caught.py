@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from idemrun.checks.question import TIMEOUT, Ask, Question
+from idemrun.checks.question import Ask, Question
 from idemrun.core import keys
 from idemrun.options import build, relations, table
 from idemrun.options.rule_table import PROMPTS, RECHECK
@@ -38,7 +38,7 @@ class Caught(NamedTuple):
 
     @property
     def line_names_key(self) -> bool:
-        return table.KEY in self.line or table.STEP in self.line
+        return build.names_key(self.line)
 
     @property
     def values(self) -> Values:
@@ -46,7 +46,7 @@ class Caught(NamedTuple):
         ruled, line = self.rule.values.without(table.INPUT), self.line
         if self.rule.given(self.parsed) & self.rule.no_check_with:
             ruled = ruled.without(*_CHECK_OPTIONS)
-        if table.CHECK in line or table.CREATES in line:
+        if build.gives_check(line):
             ruled = ruled.without(*_CHECK_OPTIONS, RECHECK)
         if table.ID_REGEX in line or table.ID_JSON in line:
             ruled = ruled.without(*_ID_OPTIONS)
@@ -56,12 +56,17 @@ class Caught(NamedTuple):
 
     @property
     def check_timeout(self) -> float:
-        return self.values.get(table.CHECK_TIMEOUT, TIMEOUT)
+        return build.check_timeout(self.values)
 
     @property
     def uses_own_check(self) -> bool:
         """Whether a check that the rule's code supplies is used: no option replaces it."""
-        return table.CHECK not in self.values and table.CREATES not in self.values
+        return not build.gives_check(self.values)
+
+    @property
+    def real_program(self) -> str:
+        """What to start in order to ask the program something: never a shim of `guard`."""
+        return self.executable or self.command[0]
 
     def option(self, name: str) -> str | None:
         """The last value of a declared option, by its longest spelling."""

@@ -74,7 +74,7 @@ class Rule(NamedTuple):
 
     @property
     def has_check(self) -> bool:
-        return bool(self.code) or table.CHECK in self.values or table.CREATES in self.values
+        return bool(self.code) or build.gives_check(self.values)
 
     def catch(self, program: str, arguments: Sequence[str]) -> ParsedCall | None:
         """The parsed command line if this rule guards it, or else None."""

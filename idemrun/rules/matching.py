@@ -6,14 +6,13 @@ The way in which a call is encoded must never change, or finished actions would 
 import os
 import time
 from collections.abc import Sequence
-from importlib import import_module
 
 from idemrun.core import keys
 from idemrun.core.action import Input
 from idemrun.options import table
 from idemrun.options.rule_table import FILTER, IDENTITY, MIME, REMEMBER
 from idemrun.options.values import Values
-from idemrun.rules import call_inputs, rule_keys, scripts
+from idemrun.rules import call_inputs, programs, rule_keys, scripts
 from idemrun.rules.call_inputs import CallInputs
 from idemrun.rules.caught import Caught
 from idemrun.rules.command_line import Given, ParsedCall
@@ -44,7 +43,7 @@ def catch(
         rule, tuple(command), parsed, inputs, task, line or Values(), now, executable, launcher
     )
     if rule.code:
-        found: list[RuledCall] = import_module(f"idemrun.rules.programs.{rule.code}").calls(caught)
+        found: list[RuledCall] = programs.load(rule.code).calls(caught)
         return found
     return [_described_call(caught)]
 

@@ -97,7 +97,7 @@ def recheck(
 
 def _sources(values: Values, check: str) -> dict[str, str]:
     return {
-        name: keys.digest(keys.content([values.get(field, "")]))
+        name: keys.digest_of_texts([values.get(field, "")])
         for name, field in (("identity", IDENTITY), (scripts.REMEMBERED, REMEMBER))
         if name in scripts.variables_in(check)
     }

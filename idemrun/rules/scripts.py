@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from idemrun.checks.question import TIMEOUT
 from idemrun.checks.shell import SIGPIPE, ShellRun, syntax_error
 from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt, nearest
 from idemrun.core.units import span
-from idemrun.options import table
+from idemrun.options import build, table
 from idemrun.options.rule_table import FILTER, IDENTITY, REMEMBER
 from idemrun.rules.definition import Rule
 from idemrun.system import host
@@ -67,7 +66,7 @@ def bound(
 
 def output(rule: Rule, field: str, text: str, arguments: Sequence[str]) -> Iterator[bytes]:
     """The stdout of `text`. Part of an answer would make a wrong key, so any failure is refused."""
-    timeout = rule.values.get(table.CHECK_TIMEOUT, TIMEOUT)
+    timeout = build.check_timeout(rule.values)
     run = ShellRun(text, arguments, host.environment(), timeout)
     try:
         yield from run.output()

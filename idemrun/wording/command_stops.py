@@ -43,8 +43,7 @@ def explain(
 
 def _contradicted(outcome: Outcome, action: Action, ledger: Ledger, terms: Terms) -> list[str]:
     """The target holds something else under the action's name, or lacks what the ledger has."""
-    if outcome.ending:
-        terms = terms._replace(not_tried=f"the command {outcome.ending.how}")
+    terms = terms.after(outcome.ending)
     is_other, store = outcome.verdict.answer is Answer.OTHER, ledger.store
     lines = [
         headlines.other_bytes(terms) if is_other else headlines.done_but_absent(terms),
@@ -116,9 +115,7 @@ def _busy(outcome: Outcome, action: Action, ledger: Ledger, terms: Terms) -> lis
         if terms is headlines.RESOLVE:
             # No line is offered: by the time it was pasted, it could undo this attempt's success.
             return [*lines, "Wait for it, or end it. If it is known to be over, add --force."]
-        if action.wait or recovery.is_guarded():
-            return [*lines, "Try again later."]
-        return [*lines, "Try again later, or wait for it with --wait."]
+        return [*lines, recovery.try_again_later(has_waited=bool(action.wait))]
     lines.append("Wait for it to end. If what is left does no more work, say what happened.")
     return [*lines, *recovery.ways_to_settle(ledger.store, action.key, force=True)]
 

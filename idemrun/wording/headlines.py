@@ -5,6 +5,8 @@ Every front end uses these sentences. `Terms` holds the few words in which front
 
 from typing import NamedTuple
 
+from idemrun.core.outcome import Ending
+
 
 class Terms(NamedTuple):
     """The words that one front end uses for its kind of effect."""
@@ -12,6 +14,10 @@ class Terms(NamedTuple):
     not_tried: str  # says that the effect was not tried this time
     joint: str = "; "  # stands between the reason for a stop and `not_tried`
     names_the_stop: bool = True  # False where the class of an exception does that
+
+    def after(self, ending: Ending | None) -> "Terms":
+        """For a stop that may come after the command was tried, which it must then not deny."""
+        return self._replace(not_tried=f"the command {ending.how}") if ending else self
 
 
 COMMAND = Terms("the command was not run")

@@ -23,6 +23,13 @@ def unless_guarded(place: str, *advice: str) -> list[str]:
     return [paste.ask_the_operator(place)] if is_guarded() else list(advice)
 
 
+def try_again_later(has_waited: bool) -> str:
+    """For a busy key. --wait is offered only to a caller that could add it, and has not."""
+    if has_waited or is_guarded():
+        return "Try again later."
+    return "Try again later, or wait for it with --wait."
+
+
 def ways_to_settle(store: Store, key: str, force: bool = False) -> list[str]:
     """How to say that an attempt happened, and how to say that it did not."""
     return ways_for_operator(store, key, "the command run again", force)

@@ -14,16 +14,14 @@ IF_MISSING = (
 
 
 def at_work(action: Action, terms: Terms) -> list[str]:
-    can_wait = not (action.wait or recovery.is_guarded())
     return [
         headlines.busy(terms, "the database server is still at work on an earlier attempt"),
-        "Try again later, or wait for it with --wait." if can_wait else "Try again later.",
+        recovery.try_again_later(has_waited=bool(action.wait)),
     ]
 
 
 def partly_committed(outcome: Outcome, terms: Terms) -> list[str]:
-    if outcome.ending:
-        terms = terms._replace(not_tried=f"the command {outcome.ending.how}")
+    terms = terms.after(outcome.ending)
     headline = headlines.partly_committed(terms)
     if recovery.is_guarded():
         return [headline, "Stop and ask the operator."]

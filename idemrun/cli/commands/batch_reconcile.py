@@ -10,7 +10,7 @@ from idemrun.cli.render.findings import Findings, exit_status
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
 from idemrun.engine import reconciling
-from idemrun.options import table
+from idemrun.options import build, table
 from idemrun.options.values import Values
 from idemrun.wording import reconciled
 
@@ -24,7 +24,7 @@ def refuse_without_check(steps: list[Step]) -> None:
 
 
 def _has_check(step: Step) -> bool:
-    if table.CHECK in step.values or table.CREATES in step.values:
+    if build.gives_check(step.values):
         return True
     if not step.awaits_rule:
         return False

@@ -135,13 +135,12 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
         if passed := may_pass(step, outcome):
             tally.count(outcome, time.monotonic() - started, tried.ran)
         _print_step(step, tried, job, serial, tally)
-        signal = outcome.ending.signal if outcome.ending else 0
         if not passed:
-            tally.signal = signal or inbox.asked_to_stop()
+            tally.signal = outcome.signal or inbox.asked_to_stop()
             named = job.key if job.key == step.where else f"{job.key} ({step.where})"
             return tally.stop(named, outcome.exit, outcome)
-        if signal:
-            raise Interrupted(signal)
+        if outcome.signal:
+            raise Interrupted(outcome.signal)
     return None
 
 

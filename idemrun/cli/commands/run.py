@@ -101,7 +101,7 @@ def _run_and_report(job: Job, ledger: Ledger, values: Values) -> tuple[Outcome, 
         outcome = run_job(job, ledger, tell)
     outcome = outcomes.with_id_to_print(outcome, job, values)
     lines = outcomes.report(outcome, job, ledger, values)
-    return outcome, lines, signal or (outcome.ending.signal if outcome.ending else 0)
+    return outcome, lines, signal or outcome.signal
 
 
 def _warn_of_future(values: Values) -> None:

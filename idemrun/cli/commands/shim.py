@@ -112,8 +112,8 @@ def _keep_to_allowance(calls: list[RuledCall], open_it: Callable[[], Ledger]) ->
         if outcome.skipped and outcome.ending is None:
             return
         status = report_call(outcome, job, call, None, ledger)
-    if outcome.ending and outcome.ending.signal:
-        recorder.die_of(outcome.ending.signal)
+    if outcome.signal:
+        recorder.die_of(outcome.signal)
     # The effect may be there although the rest of the command has failed.
     os._exit(outcome.ending.exit if outcome.ending and outcome.skipped else status)
 
@@ -140,7 +140,7 @@ def _run_each(calls: list[RuledCall], shape: "Shape | None", order: Order, ledge
 
                 replay.keep(ledger, outcome.record, shape)
             status = report_call(outcome, job, call, shape, ledger)
-            if signal := (outcome.ending.signal if outcome.ending else 0):
+            if signal := outcome.signal:
                 break
             if status:
                 return status

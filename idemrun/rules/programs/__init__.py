@@ -11,3 +11,11 @@ safe. It may change anything in a call's job but the key.
 
 If the target keeps keys itself, the module also has `known_keys`. See `auto.known_keys`.
 """
+
+from importlib import import_module
+from types import ModuleType
+
+
+def load(code: str) -> ModuleType:
+    """The module that a rule's `code` field names."""
+    return import_module(f"{__name__}.{code}")

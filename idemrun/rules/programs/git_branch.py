@@ -27,8 +27,7 @@ _MADE_UP = "idemrun-push-url:"
 
 def calls(caught: Caught) -> list[RuledCall]:
     """One call if the push would make a branch. Otherwise one for each branch that it updates."""
-    real = caught.executable or caught.command[0]
-    push = git_push.rehearse(real, caught.command[1:], caught.check_timeout)
+    push = git_push.rehearse(caught.real_program, caught.command[1:], caught.check_timeout)
     if push is None or not push.updates:
         return []
     new = list({each.branch: each for each in push.updates if each.is_new}.values())

@@ -40,7 +40,7 @@ class Git(NamedTuple):
 
     def run(self, *arguments: str) -> GitResult:
         words = (*self.words, *arguments)
-        run = ShellRun('exec "$@"', words, {**host.environment(), "LC_ALL": "C"}, self.timeout)
+        run = ShellRun.of_program(words, {**host.environment(), "LC_ALL": "C"}, self.timeout)
         stdout = os.fsdecode(b"".join(run.output()))
         if run.status is None:
             raise Refused(f"git did not answer within {span(self.timeout)} (check-timeout)")

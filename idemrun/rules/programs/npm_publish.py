@@ -63,8 +63,7 @@ def _client(caught: Caught) -> Npm:
     for path in paths:
         others.remove(path)
     options = [*_declared(caught), *others]
-    program = caught.executable or caught.command[0]
-    return Npm(program, options, paths, host.environment(), caught.check_timeout)
+    return Npm(caught.real_program, options, paths, host.environment(), caught.check_timeout)
 
 
 def _is_package(word: str) -> bool:

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 
 from idemrun.checks import freshness
-from idemrun.checks.question import TIMEOUT
 from idemrun.core import keys
 from idemrun.core.decision import Answer, Verdict
 from idemrun.core.errors import Refused
 from idemrun.core.record import CLEARED, WITNESS, Record
-from idemrun.options import relations, table
+from idemrun.options import build, relations, table
 from idemrun.options.values import Values
 from idemrun.rules.caught import Caught
 from idemrun.rules.ruled_call import RuledCall
@@ -28,9 +27,7 @@ def calls(caught: Caught) -> list[RuledCall]:
         return []
     relations.enforce(caught.values, relations.MARKING)  # a rules file may have added a check
     read = script.read(given, partial(_stdin, caught))
-    database = Database(
-        caught.executable or caught.command[0], given.connection, caught.check_timeout
-    )
+    database = Database(caught.real_program, given.connection, caught.check_timeout)
     content = keys.content(read.content)
     # The SQL is in the content already, in a form that no change of line ends alters.
     inputs = [path for path in caught.line.get(table.INPUT, ()) if not _is_among(path, read.paths)]
@@ -57,7 +54,7 @@ def calls(caught: Caught) -> list[RuledCall]:
 
 def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
     """The keys that begin with `start` and have a witness, whatever the ledger knows."""
-    timeout = values.get(table.CHECK_TIMEOUT, TIMEOUT)
+    timeout = build.check_timeout(values)
     database = Database(command[0], arguments.parse(command[1:]).connection, timeout)
     return overview.of(database).keys(host.environment(), freshness.era(), start)
 

@@ -112,7 +112,7 @@ def _look_up(
     except NeedsLogin:
         if repository.password is not None:
             raise
-        twine = caught.executable or caught.command[0]
+        twine = caught.real_program
         if not (
             password := twine_settings.keyring_password(repository, twine, environment, timeout)
         ):

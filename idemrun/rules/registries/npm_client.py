@@ -113,7 +113,7 @@ class Npm(NamedTuple):
             raise CannotAsk(f"npm {words[0]} failed with status {status}", *said)
 
     def _start(self, words: Sequence[str]) -> ShellRun:
-        return ShellRun('exec "$@"', [self.program, *words], self.environment, self.timeout)
+        return ShellRun.of_program([self.program, *words], self.environment, self.timeout)
 
     def _run(self, words: Sequence[str], operands: Sequence[str]) -> tuple[int, Any, list[str]]:
         """npm's exit status, the JSON that it printed, and the first lines of its stderr."""

@@ -80,8 +80,8 @@ def keyring_password(
     program = shutil.which("keyring", path=beside) or shutil.which("keyring")
     if not (program and found.username):
         return None
-    run = ShellRun(
-        'exec "$@"', [program, "get", "--", found.url, found.username], environment, timeout
+    run = ShellRun.of_program(
+        [program, "get", "--", found.url, found.username], environment, timeout
     )
     printed = os.fsdecode(b"".join(run.output()))
     return printed.removesuffix("\n") if run.status == 0 else None
