@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from idemrun.batch.steps import Step
-from idemrun.checks.unset_variables import needed_by
+from idemrun.checks.unset_variables import named_in, needed_by
 from idemrun.command.job import Job
 from idemrun.core import keys
 from idemrun.core.action import Input, Watched
@@ -32,13 +32,19 @@ def watched(step: Step, job: Job) -> Job:
     return job._replace(action=job.action._replace(watched=Watched(inputs, values, own.texts)))
 
 
-def id_needed_by_check(step: Step, job: Job, unknown: Collection[str]) -> str | None:
-    """The first of the `unknown` id variables without which the step's check cannot be asked."""
+def id_needed_by_check(
+    step: Step, job: Job, unknown: Collection[str], to_come: Collection[str]
+) -> str | None:
+    """The first of the `unknown` id variables without which the step's check cannot be asked.
+
+    A default does not stand in for an id that is `to_come`, since a run would have that id.
+    """
     if job.question is None:
         return None
     # A rule's check reads the command.
     needed = step.needs if step.call else {*needed_by(job.question.shell), *step.check_needs}
-    return next((name for name in unknown if name in needed), None)
+    defaulted = {name for name in named_in(job.question.shell) if name in to_come}
+    return next((name for name in unknown if name in needed or name in defaulted), None)
 
 
 def _with_ids(step: Step, job: Job) -> Job:

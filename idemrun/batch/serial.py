@@ -44,6 +44,7 @@ class Serial:
         self._ledgers: dict[str | None, Ledger] = {}
         self._ids: dict[str, str] = {}
         self._origins: dict[str, Step] = {}  # of each id
+        self._ids_to_come: set[str] = set()  # those of steps that are not done
         self._pause_until = 0.0
         self._nothing = os.open(os.devnull, os.O_RDONLY)
         keyed = [step for step in steps if not step.always]
@@ -102,6 +103,8 @@ class Serial:
             is_on_record = outcome.done or outcome.is_recorded_done
             self._ids[variable] = (is_on_record and ids.usable(outcome.remote_id)) or ""
             self._origins[variable] = step._replace(key=outcome.key)
+            if not is_on_record:
+                self._ids_to_come.add(variable)
 
     def _is_done(self, step: Step, job: Job) -> bool:
         return not step.always and self.ledger(step).read(job.key).done
@@ -195,7 +198,7 @@ class Serial:
         from idemrun.command.reconcile_job import reconcile_job
 
         unknown = [name for name, remote_id in self._ids.items() if not remote_id]
-        if lacking := changes.id_needed_by_check(step, job, unknown):
+        if lacking := changes.id_needed_by_check(step, job, unknown, self._ids_to_come):
             outcome = reconcile_job(job._replace(question=None), self.ledger(step), tell)
             why = f"it needs ${lacking}, and that step's id is not on record"
             outcome = outcome._replace(verdict=Verdict(Answer.UNKNOWN, (why,)))

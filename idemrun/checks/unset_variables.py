@@ -21,6 +21,11 @@ _WITH_DEFAULT = (
 )
 
 
+def named_in(line: str) -> tuple[str, ...]:
+    """The variables of a batch that a shell line names outside its comments."""
+    return tuple(dict.fromkeys(_NAME.findall(_COMMENT.sub("", line))))
+
+
 @lru_cache(maxsize=256)
 def needed_by(line: str) -> tuple[str, ...]:
     """The variables that a shell line reads with no default, also inside a program that it runs."""
@@ -29,7 +34,7 @@ def needed_by(line: str) -> tuple[str, ...]:
     line = _COMMENT.sub("", line)
     return tuple(
         name
-        for name in dict.fromkeys(_NAME.findall(line))
+        for name in named_in(line)
         if not any(re.search(form.replace("NAME", name), line) for form in _WITH_DEFAULT)
     )
 

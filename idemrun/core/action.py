@@ -22,6 +22,7 @@ class Watched(NamedTuple):
     inputs: tuple[Input, ...] = ()
     values: str | None = None  # what messages call the row or variables in the fingerprint
     texts: Mapping[str, str] = {}  # by name, what the check is given that no fingerprint covers
+    unknown: tuple[str, ...] = ()  # the names of more such texts, whose values nobody knows now
 
 
 class Resaved(NamedTuple):

@@ -38,7 +38,8 @@ def given_details(action: Action) -> dict[str, str]:
 def without_texts(action: Action, unknown: Collection[str]) -> Action:
     """The action, so that texts which are `unknown` are neither compared nor recorded as blank."""
     texts = {name: text for name, text in action.watched.texts.items() if name not in unknown}
-    action = action._replace(watched=action.watched._replace(texts=texts))
+    left_out = tuple(name for name in action.watched.texts if name in unknown)
+    action = action._replace(watched=action.watched._replace(texts=texts, unknown=left_out))
     if _GIVEN not in action.details:
         return action
     others = {name: text for name, text in action.details.items() if name != _GIVEN}
@@ -70,6 +71,10 @@ def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdic
         return Verdict(Answer.UNKNOWN, (why,), advice=advice)
     if earlier.settled:
         return verdict
+    if unknown := action.watched.unknown:
+        why = f'it says "absent", but ${unknown[0]} is not known, and that attempt was given it'
+        advice = "give the same line without --reconcile, which asks the check with that id"
+        return Verdict(Answer.UNKNOWN, (why,), advice=advice)
     changed = _changed_inputs(action, earlier)
     decisive = (each.name for each in changed if each.is_checked or action.strict)
     if what := _changed_values(action, earlier) or next(decisive, None):

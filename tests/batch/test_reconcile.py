@@ -196,3 +196,32 @@ def test_a_check_that_names_no_period_cannot_call_a_past_day_missing(box):
     for check, status in (("exit 1", "cannot_tell"), ("false $IDEMRUN_PERIOD", "missing")):
         found = box.run(*line, "--reconcile", "--check", check, *box.effect()).expect(122)
         assert found.json["status"] == status
+
+
+def test_a_doubt_is_not_cleared_while_an_id_that_its_attempt_used_is_unknown(box):
+    box.script("look", 'grep -qx "said $IDEMRUN_ID_COMMIT" "$TARGET"')
+    say = 'echo "said $IDEMRUN_ID_COMMIT" >> "$TARGET"; kill -9 $PPID'
+    steps = [
+        {"name": "commit", "always": True, "run": "cat head"},
+        {"key": "say", "run": say, "check": "look", "settle": "0"},
+    ]
+    save(box, "plan.yaml", json.dumps({"steps": steps}))
+    save(box, "head", "c1")
+    box.run("batch", "--plan", "plan.yaml")
+    save(box, "head", "c2")
+    assert "not known" in box.run("batch", "--plan", "plan.yaml", "--reconcile").expect(122).stderr
+    box.run("batch", "--plan", "plan.yaml").expect(122)
+    assert box.lines() == ["said c1"]
+
+
+def test_a_default_stands_in_only_for_an_id_that_a_run_would_lack_too(box):
+    box.target.write_text("an old tag\n")
+    steps = [
+        {"name": "commit", "always": True, "run": "echo c1"},
+        {"name": "silent", "key": "silent", "run": ":", "check": "true"},
+        {"key": "tag", "run": ":", "check": 'grep -q "^${IDEMRUN_ID_COMMIT:-}" "$TARGET"'},
+        {"key": "note", "run": ":", "check": 'test -z "${IDEMRUN_ID_SILENT:-}"'},
+    ]
+    save(box, "plan.yaml", json.dumps({"steps": steps}))
+    box.run("batch", "--plan", "plan.yaml", "--reconcile", *OUT).expect(122)
+    assert statuses(box)[2:] == ["cannot_tell", "already_existed"]
