@@ -15,8 +15,10 @@ _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 # How a check allows for a missing variable, which stands for NAME here.
 _WITH_DEFAULT = (
     r"\$\{NAME:?[-=+?]",  # ${NAME:-other} and the shell's other forms
-    r"(?<![$\w{])NAME=",  # the check sets it itself
-    r"""(?<![$\w{])NAME["'\])]*\s*(?://|\|\||\?\?|or\b)""",  # as in jq's env.NAME // "other"
+    r"""(?<![$\w{.])NAME=(?!=|\\?["']?\$\{?NAME\b)""",  # the check sets it, and not to itself
+    r"""(?<![$\w{])NAME["'\])]*\s*(?://|\?\?)""",  # as in jq's env.NAME // "other"
+    # As in process.env.NAME || "other". Before anything but a value, this joins two conditions.
+    r"""(?<![$\w{])NAME["'\])]*\s*(?:\|\||or\b)\s*(?:\\?["'`]|[0-9]|null\b|None\b)""",
     r"""\(["']NAME["']\s*,""",  # as in Python's os.getenv("NAME", "other")
 )
 

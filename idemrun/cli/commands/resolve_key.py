@@ -42,7 +42,9 @@ def settle(
     With a `question`, the check decides, and `output` says how to find an id in what it prints.
     Without one, the ruling is recorded.
     """
-    check = as_check(question, Subject(action.key), ledger, output or OutputRules())
+    _, period = periods.at_end_of(action.key) or (None, None)  # the job's own check may read it
+    subject = Subject(action.key, period=period)
+    check = as_check(question, subject, ledger, output or OutputRules())
     try:
         refuse_unset_variables(question)
         result = _resolve(action, ledger, ruling, check)
