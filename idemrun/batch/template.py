@@ -97,6 +97,10 @@ class Template:
         telling = (table.CONTAINS, table.CONTAINS_FILE, table.CREATES)
         self.in_check = {*_written(self._options[o] for o in telling if o in values)}
         self.in_check.update(self._mentioned(check))
+        # Whether the check's line picks out a row by columns, and leaves out some of the key's.
+        self.check_may_confuse_rows = any(self._mentioned(check)) and not (
+            "IDEMRUN_KEY" in check or self.in_key.keys() <= self.in_check
+        )
         self.in_command = {*_written(self._words), *self._mentioned("\n".join(command))}
         made = [self._options[table.CREATES]] if table.CREATES in values else []
         self.in_effect = {*self.in_command, *self.in_key, *_written((*self._inputs, *made))}

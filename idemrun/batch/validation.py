@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from idemrun.batch.steps import Step
+from idemrun.checks.unset_variables import needed_by
 from idemrun.command.job import Job
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import excerpt
@@ -18,6 +19,7 @@ def validated(steps: Iterable[Step]) -> list[Step]:
     # The first step with each key, by ledger and key.
     seen: dict[str | None, dict[str, Step]] = defaultdict(dict)
     check_targets: dict[str, str] = {}  # the key for which each file or text would show the effect
+    checked_cells: dict[tuple[str, ...], Step] = {}  # the first row whose check is given them
     found: list[Step] = []
     now, is_utf8 = time.time(), sys.getfilesystemencoding() == "utf-8"
     for step in steps:
@@ -29,6 +31,7 @@ def validated(steps: Iterable[Step]) -> list[Step]:
                 first = seen[step.values.get(table.LEDGER)].setdefault(step.key, step)
                 step = _marked_if_repeat(step, first)
                 _refuse_changed_report_key(step)
+                _refuse_check_that_confuses_rows(step, checked_cells)
             if job and job.question:
                 _refuse_shared_check_target(step, job, check_targets)
         except Refused as error:
@@ -81,8 +84,12 @@ def _marked_if_repeat(step: Step, first: Step) -> Step:
         return step if step.name else step._replace(repeats=first.where)
     same = f"the key {step.key!r} is also that of {first.where}"
     if step.is_row:
-        advice = "If they are one action, remove one. If not, add a column to the key."
-        raise Refused(f"{same}, which is a different row", advice)
+        raise Refused(
+            f"{same}, which is a different row",
+            "If they are one action, remove one. If they are two and no row has run yet, add a",
+            "column to the key. Later that would run every row again, so run the second row",
+            "from a file of its own, with another key and a check that tells the two apart.",
+        )
     raise Refused(f"{same}, which has a different command")
 
 
@@ -116,4 +123,24 @@ def _refuse_shared_check_target(step: Step, job: Job, check_targets: dict[str, s
             f"the check would look for {excerpt(text, 60)!r}, "
             f"as for the key {check_targets[text]!r}, so this row would be taken for done",
             "Look for the columns of the key, or have the check read $IDEMRUN_KEY.",
+        )
+
+
+def _refuse_check_that_confuses_rows(step: Step, seen: dict[tuple[str, ...], Step]) -> None:
+    """Refuse a row for which the check's line reads only blanks, or the cells of another row."""
+    template = step.template
+    if not (template and step.row and step.is_row and template.check_may_confuse_rows):
+        return
+    named = step.row.named()
+    cells = {name: named[name] for name in sorted(template.in_check) if name in named}
+    if not cells:  # it reads the row of an outer batch
+        return
+    first = seen.setdefault((*cells, *cells.values()), step)
+    is_blank = not any(cells.values()) and needed_by(step.values[table.CHECK])
+    if is_blank or first.key != step.key:
+        how = "blank here" if is_blank else f"the same as in {first.where}"
+        raise Refused(
+            f"what the check reads of this row ({', '.join(cells)}) is {how}, so it could take "
+            "another row's effect for this one's",
+            "Have the check's line read the columns of the key, or $IDEMRUN_KEY.",
         )

@@ -347,3 +347,20 @@ def test_a_cell_that_the_locale_cannot_spell_is_refused_first(box):
     refused = box.run("batch", "--rows", "r.csv", "-k", "{id}", *PAY, env=strict).expect(125)
     assert "r.csv:3: no command can be given" in refused.stderr
     assert box.effects() == 0
+
+
+@pytest.mark.parametrize(("ref", "cause"), [("", "blank here"), ("R1", "the same as in pay.csv:2")])
+def test_a_check_that_would_take_one_row_for_another_is_refused(box, ref, cause):
+    def run(second, reads):
+        check = ("--check", f'grep -qF "{reads}" "$TARGET"')
+        return pay(box, f"email,amount\na@x,R1\nb@x,{second}\n", *check)
+
+    assert cause in run(ref, "$IDEMRUN_ROW_AMOUNT").expect(125).stderr
+    assert box.effects() == 0
+    run(ref, "$IDEMRUN_ROW_EMAIL $IDEMRUN_ROW_AMOUNT").expect(0)
+    assert box.effects() == 2
+    run("R2", "$IDEMRUN_ROW_AMOUNT").expect(0)
+
+
+def test_two_rows_with_one_key_are_not_told_to_change_keys_that_have_run(box):
+    assert "no row has run yet" in pay(box, "email,amount\na,1\na,2\n").expect(125).stderr
