@@ -146,11 +146,12 @@ def _body(
     top = next(islice(_lines(text), layout.above, None), "")
     is_spaced = f"{separator} " in top
     records = _records(text, file, layout.above, separator)
+    width = len(layout.columns.headings)
     for line, last_line, cells in islice(records, layout.header_line is not None, None):
-        if last_line > line and _has_swallowed_rows(cells, separator, key, is_spaced):
+        if last_line > line and _has_swallowed_rows(cells, width, separator, key, is_spaced):
             raise Refused(
-                f"{file}:{line}: a quoted cell runs on to line {last_line}, and each of its lines "
-                "looks like a row",
+                f"{file}:{line}: a quoted cell runs on to line {last_line}, over lines that look "
+                "like rows",
                 'Write a stray quote as "" inside quotes. If it is one cell, save the file with '
                 "another separator, or as JSON.",
             )
@@ -210,22 +211,24 @@ def _records(
 
 
 def _has_swallowed_rows(
-    cells: list[str], separator: str, key: Sequence[int], is_spaced: bool
+    cells: list[str], width: int, separator: str, key: Sequence[int], is_spaced: bool
 ) -> bool:
     """Whether two stray quotes, as for inches or ditto, have made one cell of several rows.
 
     Prose such as `Thanks, Bob` may have as many commas as a row. But it has a space after each,
     which the file's own have only if it `is_spaced`, or it lacks the address or number of a key.
+    The rows may be ragged, and the two quotes may stand in different columns of the `width`.
     """
     lines = [line.split(separator) for line in separator.join(cells).split("\n") if line]
-    if len(cells) < 2 or any(len(line) != len(cells) for line in lines):
-        return False
+    is_even = all(len(line) == len(cells) for line in lines)
     kinds = {at: kind for at in key if at < len(cells) and (kind := kind_of(cells[at].strip()))}
 
     def looks_like_row(line: list[str]) -> bool:
-        if kinds:
-            return all(kind_of(line[at].strip()) == kind for at, kind in kinds.items())
-        return is_spaced or not all(part.startswith(" ") for part in line[1:])
+        if len(line) < 2 or len(line) not in (len(cells), width):
+            return False
+        has_key = all(kind_of(line[at].strip()) == kind for at, kind in kinds.items())
+        is_prose = not is_spaced and all(part.startswith(" ") for part in line[1:])
+        return has_key and (not is_prose or (is_even and bool(kinds)))
 
     return sum(map(looks_like_row, lines)) > 1
 

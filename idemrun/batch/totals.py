@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from idemrun.batch.cell_kinds import hundredths, kind_of
 from idemrun.core.errors import Refused
 
-_FOOTER = 3  # how many of the last rows are tested for being a total
+_FOOTER = 3  # how many of the last rows are tested for being a total, and how many of the first
 _WORD = (
     r"(?:grand |sub-?|sous-|eind|del|zwischen|end|gesamt|teil)?"
     r"(?:totaa?l(?:[est]|summa)?|sum|summ[ae]|gesamt(?:betrag)?|ergebnis)"
@@ -27,6 +27,7 @@ class Totals:
 
     def __init__(self, file: str, key: Collection[int], used: Collection[int]) -> None:
         self._file, self._key, self._used = file, key, used
+        self._first: list[tuple[int, list[str]]] = []  # sorting by amount puts a total on top
         self._last: deque[tuple[int, list[str]]] = deque(maxlen=_FOOTER)
 
     def add(self, line: int, cells: list[str]) -> None:
@@ -39,9 +40,11 @@ class Totals:
                 "Remove it if it is a sum of other rows. If not, put another column first.",
             )
         self._last.append((line, cells))
+        if len(self._first) < _FOOTER:
+            self._first.append((line, cells))
 
     def finish(self, all_rows: Callable[[], Iterable[list[str]]]) -> None:
-        """Test the last rows. `all_rows` reads the file again, which is seldom needed."""
+        """Test the rows at both ends. `all_rows` reads the file again, which is seldom needed."""
         for line, cells in self._last:
             if _TOTAL.fullmatch(label := next(filter(None, cells))):
                 raise Refused(
@@ -50,22 +53,26 @@ class Totals:
                     "Remove it if it is their sum. If not, move it up, or put another column "
                     "first.",
                 )
-        if len(self._last) < _FOOTER or not self._stands_out():
-            return
-        line, cells = self._last[-1]
+        ends = dict((*self._first, *self._last))
+        for line, cells in ends.items():
+            if self._stands_out(cells, ends.values()) and (amount := self._sum(cells, all_rows)):
+                raise Refused(
+                    f"{self._file}:{line}: this row is unlike the others, and its {amount} is "
+                    "their sum, but it would run too",
+                    "Remove it if it is a total. If not, run it from a file of its own.",
+                )
+
+    def _stands_out(self, cells: list[str], near: Collection[list[str]]) -> bool:
+        """Whether a row has a label in its key, where others have an address or a number."""
+        return any(
+            kind_of(cells[at]) is None and sum(bool(kind_of(other[at])) for other in near) > 1
+            for at in self._key
+        )
+
+    def _sum(self, cells: list[str], all_rows: Callable[[], Iterable[list[str]]]) -> str | None:
+        """The cell of a row that holds the sum of its column in all the other rows."""
         for at in (at for at in self._used if at not in self._key):
             own = hundredths(cells[at])
             if own and 2 * own == sum(hundredths("".join(r[at : at + 1])) or 0 for r in all_rows()):
-                raise Refused(
-                    f"{self._file}:{line}: the last row is unlike those above it, and its "
-                    f"{cells[at]} is their sum, but it would run too",
-                    "Remove it if it is a total. If not, move it up.",
-                )
-
-    def _stands_out(self) -> bool:
-        """Whether the last row has a label in its key, where others have an address or a number."""
-        *others, last = (cells for _, cells in self._last)
-        return any(
-            kind_of(last[at]) is None and all(kind_of(cells[at]) for cells in others)
-            for at in self._key
-        )
+                return cells[at]
+        return None

@@ -50,7 +50,7 @@ def test_a_closing_sum_is_known_by_its_label(tmp_path, label):
 
 def test_a_sum_with_any_label_is_known_by_its_amount(tmp_path):
     rows = "email;amount\na@x;1.200,50 €\nb@x;-0,5\nc@x;10\n"
-    assert ":5: the last row is unlike" in refusal(tmp_path, rows + "To be paid;1.210,00 €")
+    assert ":5: this row is unlike" in refusal(tmp_path, rows + "To be paid;1.210,00 €")
     assert len(read(tmp_path, rows + "Petty cash;12")) == 4
     assert len(read(tmp_path, rows + "d@x;1210")) == 4
 
@@ -135,3 +135,21 @@ def test_a_bad_array_is_refused(tmp_path, content, cause):
 def test_a_heading_that_looks_like_the_id_of_a_step(tmp_path):
     with pytest.raises(Refused, match=r"write \{user_id}"):
         jobs(tmp_path, "email,user.id\na@x,1", "pay", "{user.id}")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ['a@x,1,",x\nb@x,2,y,"', 'a@x,1,",x\nb@x,2\nc@x,3,",x', 'Al,1,",x\nBo,2,b, c,x\nCy,3,",x'],
+)
+def test_stray_quotes_in_two_columns_or_round_ragged_rows_are_refused(tmp_path, rows):
+    assert "another separator" in refusal(tmp_path, f"email,amount,note,more\n{rows}\n")
+
+
+def test_an_address_of_three_lines_is_one_cell(tmp_path):
+    assert len(read(tmp_path, 'email,amount,to\n17,1,"Flat 2\n12, High Street, Leeds\nUK"')) == 1
+
+
+@pytest.mark.parametrize("form", ["Total,10\n{}", "{}Due in all,10\nPrepared by Ann,\n"])
+def test_a_sum_that_was_sorted_to_the_top_or_has_a_note_below_it(tmp_path, form):
+    rows = form.format("d@x,4\nc@x,3\nb@x,2\na@x,1\n")
+    assert "its 10 is their sum" in refusal(tmp_path, f"email,amount\n{rows}")
