@@ -30,6 +30,8 @@ from idemrun.options import table
 KnownElsewhere = Callable[[str], Iterable[str]]
 
 _NUMBER = re.compile(r"[0-9]+")
+# A spreadsheet drops the + of a telephone number, and a report puts ' before a formula's sign.
+_BEFORE_NUMBER, _BEFORE_FORMULA = re.compile(r"'?\+?(?=[0-9]+$)"), re.compile(r"'?(?=[=+@-])")
 _HERE = r"(?:\./)*"
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+")
 
@@ -38,6 +40,7 @@ class Difference(Enum):
     CASE = "case"
     ZEROS = "zeros"
     DOT_SLASH = "dot-slash"
+    SIGN = "sign"
 
 
 class Respelt(NamedTuple):
@@ -159,7 +162,7 @@ class _Search:
         return any(
             how == "lower"
             or re.search(r"[@./]", cells[name])
-            or (step.is_row and _NUMBER.fullmatch(cells[name]))
+            or (step.is_row and _sign_of(cells[name]))
             or (step.item is not None and os.path.lexists(step.item))
             for name, how in self._form.fields
             if how != "exact"
@@ -181,7 +184,9 @@ class _Search:
         if found := re.fullmatch(pattern + re.escape(period), others_text):
             for at, theirs in enumerate(found.groups()):
                 if theirs != cells[at]:
-                    return Respelt(step, other, form.fields[at][0], theirs, spellings[at][1])
+                    is_sign = theirs.lstrip("'+") == cells[at].lstrip("'+")
+                    difference = Difference.SIGN if is_sign else spellings[at][1]
+                    return Respelt(step, other, form.fields[at][0], theirs, difference)
         return None
 
 
@@ -200,12 +205,21 @@ def _ignores_case(cell: str, how: str | None) -> bool:
     return how == "lower" or bool(ADDRESS.fullmatch(cell))
 
 
+def _sign_of(cell: str) -> re.Match[str] | None:
+    """The place of a sign that may come or go. It matches for any number, with a sign or none."""
+    return _BEFORE_NUMBER.match(cell) or _BEFORE_FORMULA.match(cell)
+
+
 def _spellings(text: str, cell: str, how: str | None, is_row: bool) -> tuple[str, Difference]:
     """A pattern for every spelling of `text`, which is `cell` as it stands in the key."""
     if how == "exact":
         return re.escape(text), Difference.CASE
+    signs = ""
+    if is_row and how in (None, "lower") and (sign := _sign_of(cell)):
+        signs = r"'?\+?" if sign.re is _BEFORE_NUMBER else "'?"
+        text, cell = text[sign.end() :], cell[sign.end() :]
     if is_row and _NUMBER.fullmatch(cell):  # it is spreadsheets that drop zeros
-        return re.sub("0*(?=[0-9])", "0*", text, count=1), Difference.ZEROS
+        return signs + re.sub("0*(?=[0-9])", "0*", text, count=1), Difference.ZEROS
     if _ignores_case(cell, how):
-        return f"(?i:{re.escape(text)})", Difference.CASE
-    return _HERE + re.escape(re.sub(f"^{_HERE}", "", text)), Difference.DOT_SLASH
+        return f"{signs}(?i:{re.escape(text)})", Difference.CASE
+    return signs + _HERE + re.escape(re.sub(f"^{_HERE}", "", text)), Difference.DOT_SLASH

@@ -42,8 +42,8 @@ def _stem(slug: str) -> str:
 
 
 def roughly(texts: Sequence[str], all_zeros: bool) -> list[str]:
-    """Each text without letter case, `./` and the zeros that lead a number, or else `all_zeros`."""
-    return _rough(texts, all_zeros, "").split("\0")
+    """Each text without letter case, `./`, `+`, `'`, and leading zeros or else `all_zeros`."""
+    return _rough(texts, all_zeros, "").replace("+", "").replace("'", "").split("\0")
 
 
 def _rough(texts: Sequence[str], all_zeros: bool, for_dot_slash: str) -> str:

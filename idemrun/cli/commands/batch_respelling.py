@@ -20,6 +20,7 @@ _DIFFERENCES = {
     Difference.CASE: "letter case",
     Difference.ZEROS: "leading zeros",
     Difference.DOT_SLASH: "a leading ./",
+    Difference.SIGN: "a leading + or '",
 }
 
 
