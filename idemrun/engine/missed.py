@@ -37,12 +37,23 @@ def due(ledger: Ledger, earlier: Sequence[str], before: str, width: int) -> Due:
 
 
 def _holes(ledger: Ledger, passed: Sequence[str], before: str, width: int) -> tuple[int, ...]:
-    """Which of the keys that are `passed` over are not done, from the job's first record on."""
-    known = [ledger.read_cached(key) for key in reversed(passed)][::-1]
-    began = next((at for at, each in enumerate(known) if each.record), len(known))
-    if began and _newest(ledger, before, width):
+    """Which of the keys that are `passed` over are not done, from the job's first record on.
+
+    A damaged record is no known hole, and does not keep later periods from running.
+    """
+    known = {}
+    for at in reversed(range(len(passed))):
+        with suppress(Unreadable):
+            known[at] = ledger.read_cached(passed[at])
+    began = next((at for at in range(len(passed)) if at not in known or known[at].record), None)
+    try:
+        if began != 0 and _newest(ledger, before, width):
+            began = 0
+    except Unreadable:
         began = 0
-    return tuple(at for at in range(began, len(known)) if not known[at].done)
+    if began is None:
+        return ()
+    return tuple(at for at in sorted(known) if at >= began and not known[at].done)
 
 
 def _newest(ledger: Ledger, last: str, width: int) -> str | None:

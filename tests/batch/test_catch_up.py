@@ -234,3 +234,12 @@ def test_grace_selects_the_period_that_status_expects(box):
     box.run("status", "--expect", "night", *late).expect(0)
     assert "needs --per" in box.run("-k", "night", "--grace", "1h", *JOB).expect(125).stderr
     assert box.lines() == ["2020-02-27", "2020-02-28", "2020-02-29"]
+
+
+@pytest.mark.parametrize("damaged", ["01", "08"], ids=["before its reach", "in its reach"])
+def test_an_old_damaged_record_does_not_stop_later_days(box, damaged):
+    box.run(*at(10), *JOB).expect(0)
+    box.path(f"night-2026-12-{damaged}").write_text("{")
+    said = box.run(*at(12), "--catch-up", 5, *JOB).expect(0).stderr
+    assert box.lines() == ["2026-12-10", "2026-12-11", "2026-12-12"]
+    assert "--at 2026-12-09" in said and f"--at 2026-12-{damaged}" not in said
