@@ -59,7 +59,7 @@ def item(
 
 def _details(outcome: Outcome, job: Job | None, ledger: Ledger | None) -> list[str]:
     if outcome.status is Status.MISSING:
-        return [reconciled.IS_MISSING]
+        return [reconciled.missing_in_report(outcome)]
     parts = []
     if how := _how_it_failed(outcome):
         keeps_evidence = outcome.record and job and job.evidence and ledger

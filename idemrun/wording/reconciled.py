@@ -9,7 +9,7 @@ from idemrun.ledger.store import Store
 from idemrun.wording import command_stops, done_lines, paste, recovery
 
 NEEDS_CHECK = "--reconcile needs a check to ask: give --check or --creates, or a rule that has one"
-IS_MISSING = 'recorded as done, but the check says "absent"'
+_WAS_ACCEPTED = "A change was accepted since, so the check may be looking for other values."
 
 _TOTALS = {
     Status.SKIPPED: "done and there",
@@ -46,7 +46,7 @@ def missing(outcome: Outcome, store: Store) -> list[str]:
     when = done_lines.time_and_id_suffix(outcome)
     lines = [f'MISSING: it was done{when}, but the check says "absent"; it stays done']
     if acceptance.has_accepted_change(outcome.record):
-        lines.append("A change was accepted since, so the check may be looking for other values.")
+        lines.append(_WAS_ACCEPTED)
     if recovery.is_guarded():
         return [*lines, "Stop, and ask the operator."]
     return [
@@ -55,6 +55,12 @@ def missing(outcome: Outcome, store: Store) -> list[str]:
         "If the effect is really not there, this lets the command run again:",
         paste.resolve_not_done(store, outcome.key, force=True),
     ]
+
+
+def missing_in_report(outcome: Outcome) -> str:
+    detail = 'recorded as done, but the check says "absent"'
+    was_accepted = outcome.record and acceptance.has_accepted_change(outcome.record)
+    return f"{detail}. {_WAS_ACCEPTED}" if was_accepted else detail
 
 
 def unanswered(outcome: Outcome) -> list[str]:

@@ -54,6 +54,7 @@ def test_a_missing_row_whose_change_was_accepted_says_so(box):
     pay(box, "email,amount\nann,60\n").expect(0)
     pay(box, rows("ann"), "--accept-changes").expect(0)
     assert "A change was accepted" in pay(box, rows("ann"), *RECONCILE).expect(122).stderr
+    assert "A change was accepted" in report(box)[0]["idemrun_detail"]
     pay(box, rows("ann"), *RECONCILE, "--accept-changes").expect(125)
 
 
