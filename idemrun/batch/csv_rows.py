@@ -226,11 +226,17 @@ def _has_swallowed_rows(
     def looks_like_row(line: list[str]) -> bool:
         if len(line) < 2 or len(line) not in (len(cells), width):
             return False
-        has_key = all(kind_of(line[at].strip()) == kind for at, kind in kinds.items())
+        has_key = all(_kind_of_key(line[at]) == kind for at, kind in kinds.items())
         is_prose = not is_spaced and all(part.startswith(" ") for part in line[1:])
         return has_key and (not is_prose or (is_even and bool(kinds)))
 
     return sum(map(looks_like_row, lines)) > 1
+
+
+def _kind_of_key(cell: str) -> str | None:
+    """A code such as `A13` may stand in one column with plain numbers."""
+    cell = cell.strip()
+    return kind_of(cell) or ("number" if re.fullmatch(r"[A-Za-z_-]*[0-9][\w-]*", cell) else None)
 
 
 def _find_header(text: str, file: str, template: Template) -> tuple[int, str]:

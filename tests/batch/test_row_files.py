@@ -36,7 +36,9 @@ def test_prose_in_a_quoted_cell_is_one_cell(tmp_path, who, cell):
     assert read(tmp_path, f'amount,email\n"{cell[::-1]}",a@x\n') == [("a@x", cell[::-1])]
 
 
-@pytest.mark.parametrize("rows", ['a@x,"Best of\nb@x, 12"', 'Al,"Best of\nBo,12"', '1,"\n2,"'])
+@pytest.mark.parametrize(
+    "rows", ['a@x,"Best of\nb@x, 12"', 'Al,"Best of\nBo,12"', '1,"\n2,"', '1,"\nA2,"']
+)
 def test_stray_quotes_that_swallow_a_row_are_refused_with_the_way_on(tmp_path, rows):
     assert "another separator" in refusal(tmp_path, f"email,amount\n{rows}\n")
 
