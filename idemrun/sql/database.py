@@ -9,7 +9,7 @@ from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
 from idemrun.sql import witness
-from idemrun.sql.script import TRICKY_ENCODINGS
+from idemrun.sql.cutter import TRICKY_ENCODINGS
 
 
 class NoAnswer(Exception):
@@ -17,6 +17,8 @@ class NoAnswer(Exception):
 
 
 class Facts(NamedTuple):
+    """What the server says of itself, of this connection, and of the table of witnesses."""
+
     is_standby: bool
     is_read_only: bool
     has_standard_strings: bool
@@ -39,6 +41,8 @@ class WitnessRow(NamedTuple):
 
 
 class Snapshot(NamedTuple):
+    """What one query found. `rows` holds the witnesses by key."""
+
     facts: Facts
     rows: Mapping[str, WitnessRow]
     is_locked: bool  # a transaction is at work on the key that was asked about

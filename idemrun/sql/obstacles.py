@@ -1,8 +1,9 @@
 """Why a script cannot run with a witness in this database, and what to do instead."""
 
 from idemrun.core.errors import Refused
+from idemrun.sql.cutter import TRICKY_ENCODINGS
 from idemrun.sql.database import Facts
-from idemrun.sql.script import TRICKY_ENCODINGS, Script
+from idemrun.sql.script import Script
 from idemrun.sql.witness import TABLE
 
 _WITHOUT_WITNESS = (

@@ -15,7 +15,8 @@ from pathlib import Path
 from idemrun.core.errors import Refused, reason
 from idemrun.sql import witness
 from idemrun.sql.arguments import Arguments
-from idemrun.sql.script import Piece, Script, WitnessStep
+from idemrun.sql.cutter import Piece, WitnessStep
+from idemrun.sql.script import Script
 from idemrun.system import host
 
 _HUSH = r"\set idemrun_quiet :QUIET \set QUIET on \set ECHO none \timing off"

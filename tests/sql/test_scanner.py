@@ -6,7 +6,7 @@ import pytest
 
 from idemrun.core.errors import Refused
 from idemrun.sql import arguments, script
-from idemrun.sql.script import WitnessStep
+from idemrun.sql.cutter import WitnessStep
 
 
 def read(text, *options):

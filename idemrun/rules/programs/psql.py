@@ -14,7 +14,7 @@ from idemrun.options import build, relations, table
 from idemrun.options.values import Values
 from idemrun.rules.caught import Caught
 from idemrun.rules.ruled_call import RuledCall
-from idemrun.sql import arguments, obstacles, overview, script, witness
+from idemrun.sql import arguments, obstacles, overview, script, sources, witness
 from idemrun.sql.database import Database, NoAnswer, Snapshot
 from idemrun.system import files, host, text_forms
 
@@ -62,7 +62,7 @@ def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
 def _stdin(caught: Caught) -> bytes:
     if not caught.inputs.has_stdin or os.isatty(0):
         raise Refused("it names no SQL; give it -f FILE or -c SQL")
-    return files.read_bytes(caught.inputs.stdin_path(), "the SQL on", script.LARGEST_MIB)
+    return files.read_bytes(caught.inputs.stdin_path(), "the SQL on", sources.LARGEST_MIB)
 
 
 def _data(read: script.Script) -> tuple[str, ...]:
@@ -76,7 +76,10 @@ def _data(read: script.Script) -> tuple[str, ...]:
 
 
 def _text_digest(caught: Caught, path: str) -> str:
-    """A witness has one fingerprint: that of the text without CRLF or a byte order mark."""
+    """The digest of a file's text without CRLF or a byte order mark.
+
+    A witness holds only one fingerprint, which must fit the file however it is saved.
+    """
     digest = files.digest(caught.inputs.stdin_path() if path == "-" else path)
     source = caught.inputs.stdin if path == "-" else path
     return digest if source is None else text_forms.digests(source, digest)[0]
