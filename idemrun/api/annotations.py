@@ -53,7 +53,7 @@ class Annotation:
         return None
 
     def names_a_type(self) -> bool:
-        """Whether it says more than JSON does, in terms that pydantic knows. This can be slow."""
+        """Whether the annotation names a type beyond JSON that pydantic knows. This can be slow."""
         return self._adapter is not None
 
     def has_gap(self) -> bool:

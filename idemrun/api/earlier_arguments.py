@@ -18,7 +18,7 @@ _NAME, _DIGEST, _JSON = "name", "digest", "json"
 
 
 def kept(parameters: Parameters, arguments: Arguments) -> object:
-    """As JSON, or None if an argument that counts has no spelling."""
+    """The arguments as JSON, or None if one that counts has no spelling. See spelling.py."""
     args, kwargs = arguments
     positional = zip(parameters.positional_names(len(args)), args, strict=True)
     try:

@@ -185,7 +185,7 @@ class FunctionCall(Caller):
         return own.value if own else self._recalled(outcome)
 
     def _stopped(self, outcome: Outcome) -> Any:
-        """For an outcome that is not done."""
+        """Raise the exception for an outcome that is not done. A subclass may return a value."""
         store, kept = self._ledger.store, self._kept.get(outcome.key)
         if outcome.record and outcome.status is Status.FAILED:
             raise wording.unfinished(outcome.key, outcome.record.ending or "failed", store)
@@ -194,7 +194,7 @@ class FunctionCall(Caller):
         raise wording.stop(outcome, store, self._plan.action.key) from self._check_error
 
     def _recalled(self, outcome: Outcome) -> Any:
-        """For an action that was done before this call."""
+        """The stored value of an action that was done before this call."""
         assert outcome.record
         try:
             return results_as_json.stored(outcome.record, self._plan.returns)

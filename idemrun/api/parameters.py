@@ -12,7 +12,7 @@ Arguments = tuple[tuple[Any, ...], Mapping[str, Any]]
 
 
 class Parameters:
-    """Those of one function. The arguments of a `functools.partial` count like any others."""
+    """The parameters of one function. The arguments in a `functools.partial` count too."""
 
     def __init__(self, function: Callable[..., object], ignore: Collection[str] = ()) -> None:
         self.function = function

@@ -57,7 +57,7 @@ def fields(value: Any) -> dict[str, object] | None:
 
 
 def field_defaults(value: Any) -> Mapping[str, object]:
-    """For a value that has `fields`."""
+    """The default of each field, for a value of which `fields` gives the fields."""
     if is_model(value):
         declared = {**type(value).__private_attributes__, **type(value).model_fields}
     elif dataclasses.is_dataclass(type(value)):

@@ -9,7 +9,7 @@ from idemrun.options import build, table
 
 
 class KeyForm(NamedTuple):
-    """For a derived key, this is the form of the text from which it is derived."""
+    """The form of a key. For a derived key, it is that of the text from which it is derived."""
 
     literals: tuple[str, ...]  # one before each field, and one after the last
     fields: tuple[Field, ...]

@@ -18,7 +18,10 @@ if TYPE_CHECKING:  # a batch of plain items need not import these
 
 
 class Step(NamedTuple):
-    """The steps of a list share `values` and `command`, so that a long list stays small."""
+    """One item, row or step of a plan.
+
+    The steps of a list share `values` and `command`, so that a long list stays small.
+    """
 
     where: str  # the file and line, for messages
     values: Values

@@ -43,7 +43,7 @@ class Ending(NamedTuple):
     how: str  # completes "the command ..."
     signal: int = 0
     started: bool = True
-    exited: bool = False  # by itself, so that `exit` is its own word
+    exited: bool = False  # it ended by itself, so `exit` is the status that it chose
 
 
 class Outcome(NamedTuple):
@@ -51,14 +51,14 @@ class Outcome(NamedTuple):
     key: str
     record: Record | None = None
     ending: Ending | None = None  # only if this run tried the command
-    row: Standing | None = None  # of the decision table, if it came to that
+    row: Standing | None = None  # the row of the decision table, if the table was read
     verdict: Verdict = Verdict(Answer.NO_CHECK)
     error: errors.Refused | None = None
     rescued: bool = False  # a rescue copy holds what the ledger lacks
     rivals: tuple[Record, ...] = ()  # the successes of other attempts, which rescue copies held
     differs: bool = False  # the key was done with other arguments
     marked: bool = False  # an operator has said that it is done, and its witness was written
-    accepted: bool = False  # it was, and `record` has taken on the present ones
+    accepted: bool = False  # `record` has taken on the present arguments in place of others
     said_it_exists: bool = False  # this run tried the effect, whose reply says it was there already
     warnings: tuple[str, ...] = ()
 

@@ -59,7 +59,7 @@ class LedgerCopy:
                 self.unsettled.append(record.name)
 
     def _records(self) -> Iterator[Record]:
-        """With what only a rescue copy knows, or that would be forgotten."""
+        """The records include what only a rescue copy knows, which would otherwise be lost."""
         for slug, _, known, problem in self._source.scan(parse_settled=True):
             if known is None or known.record is None:
                 self.items[slug] = CopiedKey(slug, Fate.FAILED, problem)
@@ -92,7 +92,7 @@ def _without_output(record: Record) -> Record:
 
 
 def _same(one: Record, other: Record) -> bool:
-    """But for what a store adds or leaves out."""
+    """Whether two records are equal, apart from what a store adds or leaves out."""
     if one.output is None or other.output is None:
         one, other = _without_output(one), _without_output(other)
     return _plain(one) == _plain(other)

@@ -167,7 +167,7 @@ def discard_check_data(ledger: Ledger, record: Record) -> None:
 
 
 def find(ledger: Ledger, record: Record) -> Evidence | None:
-    """That of the record's latest attempt."""
+    """The evidence of the record's latest attempt, if this host has it."""
     return next(filter(None, map(_read, _paths(ledger, record.attempt_id))), None)
 
 

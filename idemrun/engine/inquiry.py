@@ -30,7 +30,7 @@ _ENDED_UPTIME = "endedUptime"
 
 
 def life(ledger: Ledger, key: str, known: Known, caller: Caller | None) -> Life:
-    """With no `caller`, nothing is waited for."""
+    """Whether the key's attempt is still at work. With no `caller`, nothing is waited for."""
     if caller and known.stored and caller.is_inside(ledger.mark(key)):
         caller = None  # an ancestor's attempt is alive, or we would not be here
     if (found := ledger.lives([known], caller)[0]) is Life.MOVED:
@@ -114,12 +114,12 @@ def _compared(action: Action, record: Record, skip: Outcome) -> Outcome:
 
 
 def clocked(record: Record) -> Record:
-    """With its end on this host's own clock too. The wall clock may be stepped at any time."""
+    """The record with its end noted in this host's uptime, since a wall clock can be stepped."""
     return record.detailed({_ENDED_UPTIME: f"{host.uptime():.2f} {host.stamp().host}"})
 
 
 def _with_end(record: Record, found: Life) -> Record:
-    """When the attempt was found over, so that later runs need not wait again."""
+    """The record with the time at which its attempt was found over, so that nobody waits twice."""
     if record.ended_at is not None:
         return record
     stamp = host.stamp()

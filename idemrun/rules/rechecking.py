@@ -34,7 +34,7 @@ class CallData(NamedTuple):
         return question._replace(shell=text, arguments=arguments)
 
     def read_by(self, shell: str) -> "CallData":
-        """Without what the check does not read, since a command line may hold a secret."""
+        """Only the data that this check reads, since a command line may hold a secret."""
         variables = {name: self.variables.get(name, "") for name in scripts.variables_in(shell)}
         words = self.words if _READS_WORDS.search(shell) else None
         return self._replace(variables=variables, words=words)
@@ -45,7 +45,7 @@ class CallData(NamedTuple):
 
 
 class CodedCheck(NamedTuple):
-    """The same for a built-in rule whose check is written in Python."""
+    """The data and the check of a call, for a built-in rule whose check is written in Python."""
 
     data: object  # all that the check reads about the call, as JSON and with no secret
     ask_from: Callable[[Any], Ask | None]  # the check for an earlier call's data

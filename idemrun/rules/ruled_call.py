@@ -20,7 +20,7 @@ from idemrun.rules.definition import Rule
 
 
 class Allowance(NamedTuple):
-    """For a command that must never be skipped. See guard/allowances.py."""
+    """Limits the new effects of a command that is never skipped. See guard/allowances.py."""
 
     new_effects: int  # how many it would have, of the kind that the task may have one of
     refusal: Callable[[Record | None], Refused]  # given the record of the task's one, if it has one

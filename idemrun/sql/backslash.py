@@ -27,6 +27,8 @@ _WHY_NOT = {
 
 
 class Does(Enum):
+    """What a backslash command does, as far as it bears on the SQL that is sent."""
+
     NOTHING_TO_SQL = auto()
     SEND = auto()  # it ends a query, in place of a semicolon
     COPY_IN = auto()  # the lines that follow are data

@@ -14,7 +14,7 @@ class Overview:
         self._unlisted: str | None = None  # the start of the keys that could not be listed
 
     def current(self, environment: Mapping[str, str], era: int) -> Snapshot:
-        """Ask again only if `era` is not the one in which it was last asked."""
+        """The witnesses, read again if `era` has changed. See `era` in checks/freshness.py."""
         if self.latest is None or era != self._era:
             snapshot = self._database.look(environment, None)
             if (start := self._unlisted) is not None and _starting(snapshot, start):

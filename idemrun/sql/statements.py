@@ -11,6 +11,8 @@ SCHEMA = "idemrun"
 
 
 class Role(Enum):
+    """What a statement does to the transaction."""
+
     BEGIN = auto()
     COMMIT = auto()
     COMMIT_AND_CHAIN = auto()  # it begins the next transaction too
