@@ -138,7 +138,7 @@ tests:
 
 
 def test_the_manuals_monitor(box):
-    crontab, rules = pages.examples("idemrun-operator.7")["MONITORING"][-2:]
+    crontab, rules = pages.examples("idemrun-operator.7")["Prometheus"]
     (box.home / "metrics").mkdir()
     box.run("doctor", "--ledger", box.home / "ledger").expect(0)
     (box.home / ".local/bin").mkdir(parents=True)
