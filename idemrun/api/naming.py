@@ -51,7 +51,7 @@ class _KeyFormatter(Formatter):
         if not isinstance(value, int | float) and kind.__str__ is object.__str__:
             raise ValueError(f"{{{field_name}}} is a {kind.__name__}, which has no text of its own")
         for part in typed_values.parts(value):
-            if typed_values.is_secret(part) and str(part) in str(value):
+            if typed_values.is_secret(part) and str(part) and str(part) in str(value):
                 raise ValueError(f"{{{field_name}}} has a secret, and all secrets are shown alike")
             if typed_values.is_unordered(part) and repr(part) in str(value):
                 raise ValueError(f"{{{field_name}}} has a set, whose order differs from run to run")

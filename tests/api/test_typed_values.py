@@ -211,6 +211,16 @@ def test_text_that_masks_a_secret_or_orders_a_set_makes_no_key(ledger, made, nam
     assert made == []
 
 
+@pytest.mark.parametrize("token", ["", "a"])
+def test_a_key_may_show_a_model_whose_own_text_has_no_secret(ledger, token):
+    class Account(Login):
+        def __str__(self):
+            return "ann"
+
+    ledger.once("k-{account}")(lambda account: None)(Account(token=token))
+    assert ledger.show("k-ann")["state"] == "done"
+
+
 @pytest.mark.parametrize("value", [Line, lambda inner: [inner], lambda inner: Draft(more=inner)])
 def test_an_iterator_is_refused_and_left_unread(ledger, made, value):
     letters = iter("ab")
