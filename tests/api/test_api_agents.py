@@ -195,3 +195,20 @@ def test_a_call_that_is_cancelled_while_it_waits_its_turn_leaves_nothing(box, ap
     await asyncio.wait(tasks)
     assert not any(ledger.show(f"leaf-{number}") for number in range(20, 30))"""
     run_many(box, api, 64, 20, main)
+
+
+FORKING = """
+import idemrun, os, signal, sys
+def work():
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        sys.exit()
+    return os.waitpid(child, 0)[1]
+print(idemrun.Ledger().run("k", work))
+"""
+
+
+def test_a_child_that_is_forked_during_an_attempt_on_a_shared_ledger_can_exit(box):
+    box.call(need("git"), "init", "--bare", "ledger.git").expect(0)
+    env = {"IDEMRUN_LEDGER": f"git+file://{box.work}/ledger.git"}
+    assert box.call(sys.executable, "-c", FORKING, env=env).expect(0).stdout == "0\n"

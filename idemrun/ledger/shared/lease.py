@@ -4,6 +4,7 @@ Only lengths of time are compared, and no clock that can be reset is trusted alo
 frees a key.
 """
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -31,13 +32,15 @@ class Renewer:
         self.writer, self._intent, self._sent = writer, intent, sent
         self._period = min(lease / 3, threading.TIMEOUT_MAX)
         self.over, self._ended = threading.Event(), threading.Event()
+        self._pid = os.getpid()
 
     def start(self) -> None:
         if not threads.start(self._run):
             raise WriteFailed(self.writer.location, "its lease cannot be kept: no thread can start")
 
     def join(self) -> None:
-        self._ended.wait()
+        if os.getpid() == self._pid:  # a forked child has no such thread, and would wait for ever
+            self._ended.wait()
 
     def _run(self) -> None:
         try:
