@@ -38,6 +38,16 @@ class Known(NamedTuple):
         return self.record is not None and self.record.state == DONE
 
     @property
+    def is_unsettled(self) -> bool:
+        """Whether its latest attempt is still at work, or is in doubt."""
+        return self.record is not None and not self.record.settled
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether no attempt under this key has had an effect, or may have had one."""
+        return not (self.done or self.is_unsettled)
+
+    @property
     def rescued(self) -> bool:
         """Whether the rescue copies add something that the ledger does not have yet."""
         return self.record != self.stored

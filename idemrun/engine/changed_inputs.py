@@ -111,7 +111,7 @@ def since_done(action: Action, done: Record) -> str | None:
 
 def values_differ(action: Action, record: Record) -> bool | None:
     """Whether the row or variables differ. None if the record's fingerprint does not cover any."""
-    ours, theirs = ((each.fingerprint or "").partition(keys.JOINT)[2] for each in (action, record))
+    ours, theirs = (keys.split_fingerprint(each.fingerprint)[1] for each in (action, record))
     return ours != theirs if theirs else None
 
 
@@ -148,7 +148,7 @@ def _changed_inputs(action: Action, record: Record) -> list[Input]:
 
 def _given(action: Action) -> dict[str, str]:
     texts = action.watched.texts.items()
-    return {name: keys.digest(keys.content([text]))[:16] for name, text in texts}
+    return {name: keys.digest_of_texts([text])[:16] for name, text in texts}
 
 
 def _short(given: Input) -> str:

@@ -5,7 +5,7 @@ The witness comes first. If the record is then lost, the next run finds the witn
 
 from idemrun.core.action import Action
 from idemrun.core.decision import Answer, Check, Life, standing
-from idemrun.core.errors import Busy, Conflict
+from idemrun.core.errors import Busy
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import WITNESS, found_done
 from idemrun.engine import evidence, inquiry, rulings
@@ -18,14 +18,9 @@ _STOPS = {Answer.AT_WORK: Status.BUSY, Answer.UNKNOWN: Status.CANNOT_TELL}
 
 def mark(action: Action, ledger: Ledger, look: Check, write: Check, caller: Caller) -> Outcome:
     """`look` reads the witness. `write` writes it, and says what the target holds after that."""
-    while True:
-        try:
-            with ledger.hold(action.key) as held:
-                return _mark(action, ledger, held, look, write, caller)
-        except Conflict:
-            continue
-        except Busy:
-            return Outcome(Status.BUSY, action.key, ledger.read(action.key).record)
+    return rulings.with_key_held(
+        action.key, ledger, lambda held: _mark(action, ledger, held, look, write, caller)
+    )
 
 
 def _mark(

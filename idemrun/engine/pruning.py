@@ -58,7 +58,7 @@ def sweep_evidence(
             continue
         with suppress(Refused, OSError):
             known = ledger.read(found.key)
-            if known.record and not known.record.settled:
+            if known.is_unsettled:
                 continue
             is_old = os.stat(found.path).st_mtime <= time.time() - age
             if known.done or is_old or found.key in forgotten:

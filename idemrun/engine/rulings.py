@@ -1,7 +1,8 @@
 """Settling a key on the word of an operator or of a check. No effect is ever made from here."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from idemrun.core import ids
 from idemrun.core.action import Action
@@ -23,6 +24,8 @@ from idemrun.engine import evidence, gateway, inquiry, own_doubt
 from idemrun.ledger.ledger import Held, Ledger
 from idemrun.system import host
 from idemrun.system.caller import Caller
+
+T = TypeVar("T")
 
 
 class Resolution(NamedTuple):
@@ -70,14 +73,26 @@ def _declare_once_held(
     except Unreadable:
         if not ruling.force:
             raise
+    return with_key_held(
+        action.key,
+        ledger,
+        lambda held: _declare(action, ledger, held, ruling, caller),
+        ruling.force,
+    )
+
+
+def with_key_held(
+    key: str, ledger: Ledger, work: Callable[[Held], T], force: bool = False
+) -> T | Outcome:
+    """Hold the key and call `work`, again if the record changes meanwhile. The Outcome is BUSY."""
     while True:
         try:
-            with ledger.hold(action.key, ruling.force) as held:
-                return _declare(action, ledger, held, ruling, caller)
+            with ledger.hold(key, force) as held:
+                return work(held)
         except Conflict:
             continue
         except Busy:
-            return Outcome(Status.BUSY, action.key, ledger.read(action.key).record)
+            return Outcome(Status.BUSY, key, ledger.read(key).record)
 
 
 def _declare(

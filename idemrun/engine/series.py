@@ -71,7 +71,7 @@ class SeriesGate(Gate):
         return action._replace(details={**action.details, RULE: self._series.rule})
 
     def obstacle_before_check(self) -> Obstacle | None:
-        if self.is_once and _is_fresh(self._ledger.read(self._key)):
+        if self.is_once and self._ledger.read(self._key).is_fresh:
             return self._done_among(self._others(self._roster.read(), thorough=False))
         return None
 
@@ -118,7 +118,8 @@ class SeriesGate(Gate):
 
         found, enough = read(listing.calls), listing.current
         if self.is_once:  # the roster's word is enough to stop a call, but not to let one run
-            enough = listing.once and not (thorough and all(map(_is_fresh, found.values())))
+            are_all_fresh = all(known.is_fresh for known in found.values())
+            enough = listing.once and not (thorough and are_all_fresh)
         if not enough:
             found |= read(set(self._roster.census()) - found.keys())
         return dict(sorted(found.items(), key=lambda each: (_began(each[1].record), each[0])))
@@ -165,14 +166,9 @@ class SeriesGate(Gate):
     def _former_in_doubt(self) -> Obstacle | None:
         if self._former and self._former != self._key:
             known = self._ledger.read(self._former)
-            if known.record and not known.record.settled:
+            if known.is_unsettled:
                 return Obstacle(self._former, known)
         return None
-
-
-def _is_fresh(known: Known) -> bool:
-    """Whether no attempt under that key has had an effect, or may have had one."""
-    return known.record is None or (known.record.settled and not known.done)
 
 
 def _began(record: Record | None) -> str:

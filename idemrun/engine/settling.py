@@ -23,7 +23,7 @@ def not_settled(keys: Sequence[str], ledger: Ledger) -> list[str]:
     ledger.read_ahead(keys)
     for key in keys:
         with suppress(Unreadable, DamagedCopy):
-            if (record := ledger.read_cached(key).record) and not record.settled:
+            if ledger.read_cached(key).is_unsettled:
                 found.append(key)
     ledger.read_ahead(keys)  # for the caller, who is about to read them all again
     return found

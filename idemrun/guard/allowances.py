@@ -21,8 +21,8 @@ def settle_doubts(calls: Sequence[RuledCall], ledger: Ledger, caller: Caller) ->
     """For a command that uses effects which exist. An attempt that was killed may have made one."""
     for call in calls:
         with suppress(Refused):
-            record, check = ledger.read(call.job.key).record, call.job.check(ledger)
-            if record and not record.settled and check:
+            known, check = ledger.read(call.job.key), call.job.check(ledger)
+            if known.is_unsettled and check:
                 gateway.settle(call.job.action, ledger, check, caller)
 
 

@@ -50,8 +50,7 @@ def ready(call: RuledCall, ledger: Ledger, order: Order = Order.FREE) -> Job:
         order = Order.SERIAL  # this is the rest of the one command that was allowed
     job, data = call.job, None
     for narrower in call.narrower:
-        known = ledger.read(narrower)
-        if known.done or (known.record and not known.record.settled):
+        if not ledger.read(narrower).is_fresh:
             job = job._replace(action=job.action._replace(key=narrower))
             break
     if job.question and job.question.shell:
