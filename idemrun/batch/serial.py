@@ -81,7 +81,7 @@ class Serial:
             try:
                 parts = auto_steps.expanded(step, self._ids)
             except Refused as error:
-                parts = [step._replace(refusal=Refused(f"{step.where}: {error}", *error.advice))]
+                parts = [step._replace(refusal=error.at(step.where))]
             replaced(step, parts)
             yield from parts
 

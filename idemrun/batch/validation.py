@@ -35,7 +35,7 @@ def validated(steps: Iterable[Step]) -> list[Step]:
             if job and job.question:
                 _refuse_shared_check_target(step, job, check_targets)
         except Refused as error:
-            raise Refused(f"{step.where}: {error}", *error.advice) from None
+            raise error.at(step.where) from None
         found.append(step)
     return found
 
