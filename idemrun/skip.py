@@ -40,8 +40,8 @@ def _is_text(text: str) -> bool:
     return bool(text.strip())
 
 
-def _is_number(text: str, low: int = 1, high: int = 255) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 4 and low <= int(text) <= high
+def _is_number(text: str, high: int = 255) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 4 and 1 <= int(text) <= high
 
 
 def _is_duration(text: str) -> bool:

@@ -57,7 +57,7 @@ class Settings:
         return action._replace(watched=Watched((Input("an argument", name.fingerprint),)))
 
 
-def policy(given: Keywords) -> Settings:
+def settings_from(given: Keywords) -> Settings:
     """Validate the keywords now, so that none can raise an error after the effect."""
     if unknown := given.keys() - Keywords.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")

@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self, TypeVar, Unpack
 from idemrun.api import annotations, function_call, naming, wording
 from idemrun.api.decorated import Decorated, program
 from idemrun.api.function_call import CallPlan, FunctionCall
-from idemrun.api.keywords import Keywords, Settings, policy
+from idemrun.api.keywords import Keywords, Settings, settings_from
 from idemrun.api.naming import Name, Naming, Task
 from idemrun.api.parameters import Parameters
 from idemrun.api.tool_function import OnStop
@@ -64,7 +64,7 @@ class Ledger:
         with wording.refusing(key):
             if inspect.iscoroutinefunction(function):
                 raise Refused("run cannot await a coroutine function; use await arun(...)")
-            made = self._plain_call(key, function, policy(keywords))
+            made = self._plain_call(key, function, settings_from(keywords))
         value: T = function_call.make(made, function)
         return value
 
@@ -75,7 +75,7 @@ class Ledger:
         from idemrun.api import awaited
 
         with wording.refusing(key):
-            made = self._plain_call(key, function, policy(keywords))
+            made = self._plain_call(key, function, settings_from(keywords))
         value: T = await awaited.make(made, function)
         return value
 
@@ -101,7 +101,7 @@ class Ledger:
                 raise Refused("once needs a key, as in @ledger.once(key=...)")
             if serial and key is not None:
                 raise Refused("serial= needs task= and step=, in place of key=")
-            rules = policy({"wait": _SERIAL_WAIT, **keywords} if serial else keywords)
+            settings = settings_from({"wait": _SERIAL_WAIT, **keywords} if serial else keywords)
 
         def decorate(function: Any) -> Any:
             with wording.refusing():
@@ -109,7 +109,7 @@ class Ledger:
                 parameters = Parameters(function, ignore)
                 names = Naming(parameters, key, task, step, content)
             order = Order.SERIAL if serial else Order.FREE
-            return Decorated(self._ledger, function, parameters, names, rules, order).wrapper()
+            return Decorated(self._ledger, function, parameters, names, settings, order).wrapper()
 
         return decorate
 
@@ -141,7 +141,7 @@ class Ledger:
                     "once= allows the task one action for good, so it cannot be given with per=",
                     "For one action in each period, make task= a function that names the period.",
                 )
-            rules = policy({"wait": _TOOL_WAIT, **keywords})
+            settings = settings_from({"wait": _TOOL_WAIT, **keywords})
 
         def decorate(function: Any) -> Any:
             with wording.refusing():
@@ -151,7 +151,7 @@ class Ledger:
                 names = Naming(parameters, None, task, own_step, content)
             order = Order.ONCE if once else Order.SERIAL
             return Decorated(
-                self._ledger, function, parameters, names, rules, order, OnStop(on_stop)
+                self._ledger, function, parameters, names, settings, order, OnStop(on_stop)
             ).wrapper()
 
         return decorate
@@ -171,7 +171,7 @@ class Ledger:
                 raise Refused("done= must be True or False")
             if id is not None and not done:
                 raise Refused("id= needs done=True")
-            action = policy({"note": note}).action(Name(key), None, 0)
+            action = settings_from({"note": note}).action(Name(key), None, 0)
             ruling = Ruling(done, None if id is None else str(id), force)
             if isinstance(found := declare(action, self._ledger, ruling, Caller()), Outcome):
                 raise wording.stop(found, self._ledger.store, found.key)
@@ -179,18 +179,18 @@ class Ledger:
     def show(self, key: str) -> dict[str, Any] | None:
         """The fields of the key's record, as `idemrun show --json` gives them, or None."""
         with wording.refusing(key, self._ledger.store):
-            record = self._ledger.read(policy({}).action(Name(key), None, 0).key).record
+            record = self._ledger.read(settings_from({}).action(Name(key), None, 0).key).record
         return None if record is None else dict(json.loads(json.dumps(codec.fields(record))))
 
     def _plain_call(
-        self, key: str, function: Callable[[], object], rules: Settings
+        self, key: str, function: Callable[[], object], settings: Settings
     ) -> FunctionCall:
         _refuse_unfit(function)
-        name = naming.of_plain_call(key, function, rules.model.strict)
-        action = rules.action(name, program(function), time.time())
-        returns = annotations.of_result(None if rules.keep else function)
-        check = rules.check
-        plan = CallPlan(action, rules, ((), {}), returns, (lambda _: check()) if check else None)
+        name = naming.of_plain_call(key, function, settings.model.strict)
+        action = settings.action(name, program(function), time.time())
+        returns = annotations.of_result(None if settings.keep else function)
+        check = settings.check
+        plan = CallPlan(action, settings, ((), {}), returns, (lambda _: check()) if check else None)
         return FunctionCall(self._ledger, plan)
 
 

@@ -10,6 +10,7 @@ Shared by every front end:
 
 Whole messages, put together from those parts for one kind of reader:
     command_stops, command_failures    someone who ran a command, a batch or `idemrun resolve`
+    reconciled, witness_lines          the same person, under --reconcile or about SQL's witness
     function_stops                     the caller of a Python function
     guarded_calls                      an agent under `idemrun guard`
     tool_calls                         a model that called a tool, and the operator behind it
