@@ -11,7 +11,7 @@ import roff
 
 from idemrun import __version__
 
-DATE = "2026-12-25"  # of the release; the clock's would make every build differ
+DATE = "2026-12-29"  # of the release; the clock's would make every build differ
 
 
 def build(source: Path) -> None:

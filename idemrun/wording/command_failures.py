@@ -52,12 +52,14 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
             f"the command {sign}, which means no effect; {_after_no_effect(record)}",
             *_unseen_output(record, job),
         ]
-    if job.question:
-        next_step = "Run it again, and the check will decide. Or find out for yourself."
-    elif recovery.is_guarded():
-        next_step = "Find out what happened."
+    ways = recovery.ways_to_settle(ledger.store, job.key)
+    if recovery.is_guarded():  # a model must be given one thing to do
+        if job.question:
+            ways = ["Make exactly the same call again, and its check will decide."]
+    elif job.question:
+        ways.insert(0, "Run it again, and the check will decide. Or find out for yourself.")
     else:
-        next_step = "Find out what happened, or run it again with a --check."
+        ways.insert(0, "Find out what happened, or run it again with a --check.")
     how = ", ".join(filter(None, [ending.how, _DOUBTFUL_REPLIES.get(outcome.reading)]))
     if record and record.ending and outcome.reading == Reading.EXISTS:
         how = record.ending  # which says that the file of --creates is missing all the same
@@ -72,8 +74,7 @@ def _failed(outcome: Outcome, job: Job, ledger: Ledger) -> list[str]:
         evidence_lines.how_to_see_details(ledger, job.key),
         *_write_failure(outcome, ledger),
         *advice,
-        next_step,
-        *recovery.ways_to_settle(ledger.store, job.key),
+        *ways,
     ]
 
 
