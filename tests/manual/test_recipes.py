@@ -113,6 +113,20 @@ def test_doubt_outlasts_a_rate_limit_and_the_server_s_memory_of_the_key(box, api
     assert api.bodies == ["x"]
 
 
+def test_a_post_that_the_server_refuses_to_repeat(box, api):
+    heading = "An HTTP POST that the server refuses to repeat"
+    recipe = Recipe(box, heading, order=7, body=AWKWARD, url=api.url)
+    recipe.text = recipe.text.replace("--tries", "--settle 0 --tries")
+    api.on_post = lambda body, _: (409, "Exists") if body in api.bodies else (201, api.create(body))
+    crash_after_post(api, recipe)
+    answering(api, LIMITED)
+    recipe.run().expect(0)
+    assert box.record("order-7")["state"] == "done"
+    answering(api, (500, "Not stored"))
+    recipe.run(order=8, body="Another").expect(0)
+    assert api.bodies == [AWKWARD, "Another"]
+
+
 def test_a_post_with_a_read_back(box, api):
     recipe = Recipe(box, "An HTTP POST with a read-back", text=AWKWARD, url=api.url)
     api.on_post = lambda body, _: (201, api.create(parse_qs(body)["text"][0]))
