@@ -111,9 +111,10 @@ def _begin_now(
             with suppress(Refused):
                 obstacle = gate.obstacle_in_sight()
                 other = obstacle and _ask_about(obstacle, action, ledger, caller, gate)
-                # If that is another effect, the caller must hear of it, or may reword that call.
-                is_news = other and other.remote_id != begun.remote_id
-                if other and is_news and other.status is Status.OTHER_SUCCEEDED:
+                # Unless an id shows that both are one effect, the caller must hear of that call's
+                # success, or may reword it.
+                is_same = other and other.remote_id and other.remote_id == begun.remote_id
+                if other and not is_same and other.status is Status.OTHER_SUCCEEDED:
                     return other
         if not isinstance(begun, Obstacle):
             return begun

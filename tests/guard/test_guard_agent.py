@@ -195,3 +195,23 @@ def test_a_call_that_existed_already_does_not_hide_another_calls_success(box, gi
     assert new.url in guard.run("gh issue create -t Old -b b").expect(121).stderr
     assert guard.run("gh issue create -t Old -b b").expect(0).stdout == f"{old.url}\n"
     assert len(github.threads) == 2
+
+
+def test_a_check_that_gives_no_id_does_not_hide_another_calls_success(box):
+    rule = """
+        rules:
+          - name: open
+            match: tickets create
+            check: grep -qxF "call create $arg1" "$TARGET"
+            recheck: true
+            settle: 0s
+    """
+    guard, gate = Guard(box, rule, options="--serial"), box.gate()
+    tickets(box, then=f'[ "$2" != fix-login ] || {gate.shell}')
+    box.sh("tickets create old").expect(0)
+    process = guard.start("tickets create fix-login")
+    gate.wait()
+    process.crash()
+    guard.run("tickets create old").expect(121)
+    guard.run("tickets create old").expect(0)
+    assert box.lines() == ["call create old", "call create fix-login"]
