@@ -402,3 +402,18 @@ def test_reconciling_asks_the_registry_and_uploads_nothing(box, registry):
     box.sh(*publish(registry, "--reconcile").pastes).expect(0)  # accepts what is published
     registry.proxy.log.clear()
     assert reconcile(0) == "skipped" and registry.proxy.log
+
+
+def test_npm_a_fresh_checkout_of_what_was_published_is_skipped_with_no_build(box, npm):
+    npm.build(files=["built.js"], scripts={"prepublishOnly": "cp index.js built.js"})
+    (box.work / ".gitignore").write_text("built.js\n")
+    commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm one"
+    box.sh(f"git init -q && {commit}").expect(0)
+    publish(npm).expect(0)
+    (box.work / "built.js").unlink()
+    assert publish(npm, "--json").expect(0).json["status"] == "skipped"
+    (box.work / "index.js").write_text("// two\n")
+    publish(npm).expect(122)
+    box.sh(commit).expect(0)
+    publish(npm).expect(122)
+    assert npm.accepted == 1

@@ -11,9 +11,10 @@ from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import Paste, shell_line
 from idemrun.options import table
 from idemrun.rules.caught import Caught
+from idemrun.rules.programs.git_push import Git
 from idemrun.rules.registries import line_secrets
 from idemrun.rules.registries.npm_client import NotFound, Npm, Package
-from idemrun.rules.registries.upload import CannotAsk, LookUp, Published, Upload, call_for
+from idemrun.rules.registries.upload import CannotAsk, LookUp, Published, Sources, Upload, call_for
 from idemrun.rules.ruled_call import RuledCall
 from idemrun.system import host
 from idemrun.wording import paste, recovery
@@ -55,7 +56,21 @@ def calls(caught: Caught) -> list[RuledCall]:
     upload = Upload(registry, name, package.integrity, look_up, look_up_for)
     may_change = bool(package.scripts & _SCRIPTS_BEFORE_UPLOAD)
     upload = upload._replace(options=(f"--tag={tag}",) if tag else (), may_change=may_change)
+    if may_change and (tree := _committed_tree(caught, npm)):
+        unbuilt = partial(_look_up, npm, package, tag, False)
+        upload = upload._replace(sources=Sources(tree, unbuilt))
     return [call_for(upload, caught, caught.command, secrets)]
+
+
+def _committed_tree(caught: Caught, npm: Npm) -> str | None:
+    """git's digest of the checkout, if the package is committed there and nothing has changed."""
+    folder = next(iter(npm.operands), None) or caught.option("--prefix") or "."
+    git = Git(("git", "--no-optional-locks", "-C", folder), caught.check_timeout)
+    found = git.run("rev-parse", "HEAD^{tree}", "HEAD:./package.json")
+    if found.status:
+        return None
+    changes = git.run("status", "--porcelain", "-unormal", "--ignore-submodules=none")
+    return None if changes.status or changes.stdout else found.stdout.split()[0]
 
 
 def _client(caught: Caught) -> Npm:

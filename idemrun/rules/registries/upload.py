@@ -20,6 +20,7 @@ from idemrun.rules.registries.line_secrets import HIDDEN, Secrets
 from idemrun.rules.ruled_call import RuledCall
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_SOURCES = "sources"  # a detail of an attempt
 _DONE_WITH_OTHER_BYTES = "this key is recorded as done, but not with these bytes or options"
 
 
@@ -39,6 +40,13 @@ class Published(NamedTuple):
 LookUp = Callable[[dict[str, str]], Published | None]
 
 
+class Sources(NamedTuple):
+    """If a key was done from the same sources, a rerun need not build them to compare the bytes."""
+
+    digest: str
+    look_up: LookUp  # one that builds nothing
+
+
 class Upload(NamedTuple):
     registry: str  # its URL
     name: str  # what can exist there only once. It is also the action's id.
@@ -49,6 +57,7 @@ class Upload(NamedTuple):
     look_up_for: Callable[[str, str], LookUp | None]
     options: tuple[str, ...] = ()  # those that `look_up` may warn about
     may_change: bool = False  # the command runs scripts, which may change its name or its bytes
+    sources: Sources | None = None  # what those scripts build from, if that is known
 
     @property
     def fingerprint(self) -> str:
@@ -83,7 +92,8 @@ def call_for(
         is_other = place == upload.place and name != upload.name
         if not is_other or (look_up := upload.look_up_for(name, digest)) is None:
             return None
-        return _check(upload._replace(name=name, digest=digest, look_up=look_up), secrets)
+        other = upload._replace(name=name, digest=digest, look_up=look_up, sources=None)
+        return _check(other, secrets)
 
     def rejudge(result: Result) -> Result:
         if job.output.find_id is None:
@@ -105,6 +115,8 @@ def call_for(
     )
     job = call.job
     action = job.action._replace(fingerprint=fingerprint)
+    if upload.sources:
+        action = action._replace(details={**action.details, _SOURCES: upload.sources.digest})
     if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
         action = action._replace(note=action.note or f"{upload.name} on {upload.place}")
     if caught.line_names_key:  # an attempt in doubt may have been about another version or registry
@@ -140,13 +152,17 @@ def _verdict(
     is_done = earlier is not None and earlier.state == DONE
     has_other_bytes = is_done and earlier and earlier.fingerprint != fingerprint
     why_asked = (_DONE_WITH_OTHER_BYTES,) if has_other_bytes else ()
+    built_from = earlier.details.get(_SOURCES) if earlier and is_done and not why_asked else None
+    same_sources = (
+        upload.sources if upload.sources and upload.sources.digest == built_from else None
+    )
     try:
-        found = upload.look_up(environment)
+        found = (same_sources or upload).look_up(environment)
     except CannotAsk as error:
         return Verdict(Answer.UNKNOWN, (*error.args, *why_asked))
     if found is None:
         return Verdict(Answer.ABSENT, (f"{upload.place} has no {upload.name}", *why_asked))
-    if found.theirs == found.ours:
+    if same_sources or found.theirs == found.ours:
         there = Verdict(Answer.THERE, remote_id=upload.name, fingerprint=fingerprint)
         return there._replace(warnings=found.warnings)
     evidence = (
