@@ -24,3 +24,4 @@ class Question(NamedTuple):
     timeout: float = TIMEOUT
     creates: str | None = None
     ask: Ask | None = None
+    is_built_in: bool = False  # the user did not write it, so no message tells them to mend it

@@ -103,7 +103,7 @@ def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:
     plain = check.contains is None and not check.any_output
     if status and status not in check.absent_on and not (plain and status == 1 and not complained):
         why = " and wrote to stderr" if plain and status == 1 else ""
-        return _unknown(f"the check exited {status}{why}", _advice(status))
+        return _unknown(f"the check exited {status}{why}", _advice(check, status))
     if status == 2 and complained and not run.parses():
         return _unknown("the check exited 2 because it is not valid shell")
     pipes = [run.stages, *(run.failed if status else ())]
@@ -112,13 +112,17 @@ def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:
         if complained if stage == 1 else stage > 1 and not excused:
             hidden = f"the check exited {status}, but stage {position} of its pipe exited {stage}"
             if stage == 1:
-                return _unknown(f"{hidden} with a complaint", _advice(stage))
-            return _unknown(hidden) if stage in _SIGNALS else _unknown(hidden, _advice(stage))
+                return _unknown(f"{hidden} with a complaint", _advice(check, stage))
+            return (
+                _unknown(hidden) if stage in _SIGNALS else _unknown(hidden, _advice(check, stage))
+            )
     return Verdict(Answer.ABSENT)
 
 
-def _advice(status: int) -> str:
+def _advice(check: Question, status: int) -> str | None:
     """Never names a status for --absent-on, because an outage may be what has just caused it."""
+    if check.is_built_in:
+        return None
     if status in (126, 127):
         return "mend its program or PATH"
     return (

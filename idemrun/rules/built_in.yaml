@@ -180,22 +180,29 @@ rules:
       repo=${opt_repo:-${GH_REPO-}}
       gh repo view ${repo:+"$repo"} --json url --jq .url && printf '%s\n' "$arg1"
     # With files to upload, gh makes a draft first and publishes it last. A newer gh expands
-    # patterns, and GitHub may change all but the letters and digits of a file's name.
+    # patterns, and GitHub may change all but the letters and digits of a file's name. A pattern
+    # that matches no file here, as in a fresh checkout, must match a file of a published release.
     check: |
       url=${identity%%[[:space:]]*}; repo=${url#*://}
       files=$(printf '%s\n' "$operands" | sed '1d; s/#.*//' | while IFS= read -r word; do
         IFS=; if [ -e "$word" ]; then printf '%s\n' "$word"; else printf '%s\n' $word; fi
       done)
-      files=$files tag=$arg1 draft=$opt_draft gh api --hostname "${repo%%/*}" --paginate \
-        "repos/${repo#*/}/releases?per_page=100" --jq '
+      files=$files tag=$arg1 draft=$opt_draft prerelease=$opt_prerelease \
+        gh api --hostname "${repo%%/*}" --paginate "repos/${repo#*/}/releases?per_page=100" --jq '
         def plain: gsub("[^A-Za-z0-9]"; "");
+        def as_regex: gsub("[^A-Za-z0-9*!\\[\\]-]"; ".") | gsub("\\*"; ".*") | gsub("\\[!"; "[^");
         .[] | select(.tag_name == env.tag)
-        | [.assets[]? | select(.state == "uploaded") | .name | plain] as $has
+        | [.assets[]? | select(.state == "uploaded") | .name] as $has
+        | (if .draft then [] else $has end) as $published
         | [env.files | split("\n")[] | select(. != "") | split("/")[-1]
-          | select([plain] - $has != [])] as $lacks
+          | select([plain] - ($has | map(plain)) != [])
+          | select(test("[*?\\[]") and ("^\(as_regex)$" as $p | $published | any(test($p))) | not)
+          ] as $lacks
         | if $lacks != [] then
             error("\(.html_url) exists, but lacks \($lacks | join(", ")); see gh release upload")
           elif .draft and env.draft == "" then error("publish or delete the draft \(.html_url)")
+          elif .prerelease and env.prerelease == "" then
+            error("\(.html_url) is a prerelease; see gh release edit")
           else .html_url end'
     any-output: true
     recheck: true

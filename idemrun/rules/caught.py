@@ -97,6 +97,9 @@ class Caught(NamedTuple):
         if ask:
             question = Question(ask=ask, timeout=self.check_timeout)
             job = job._replace(question=question, verify=table.VERIFY in values)
+        is_replaced = table.CHECK in self.line or table.CREATES in self.line
+        if job.question and self.rule.has_built_in_check and not is_replaced:
+            job = job._replace(question=job.question._replace(is_built_in=True))
         self.inputs.rewind()
         job = job._replace(
             command=command,

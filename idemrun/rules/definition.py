@@ -66,11 +66,17 @@ class Rule(NamedTuple):
     unique: bool = False  # it names something that can exist only once, so it needs no task
     code: str | None = None  # the module of `idemrun.rules.programs` that makes its calls
     opt_in: bool = False  # `guard` leaves it off, unless --once names it
+    has_built_in_check: bool = False  # no rules file has replaced its check
 
     @property
     def watches_pushes(self) -> bool:
         """Such a rule limits what git may do and skips nothing, so only `guard` has use for it."""
         return self.code == _GIT_BRANCH
+
+    @property
+    def writes_witness(self) -> bool:
+        """Such a rule's check can speak only of an attempt that was made under the rule."""
+        return self.code == "psql"
 
     @property
     def has_check(self) -> bool:

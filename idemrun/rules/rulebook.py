@@ -33,7 +33,10 @@ class ListedRule(NamedTuple):
 
 def load(path: str | None) -> list[ListedRule]:
     """The user's rules from `path`, then the built-in rules that they do not replace."""
-    built_in = {entry.rule.name: entry for entry in read(BUILT_IN)}
+    built_in = {
+        entry.rule.name: entry._replace(rule=entry.rule._replace(has_built_in_check=True))
+        for entry in read(BUILT_IN)
+    }
     if path is None:
         return list(built_in.values())
     own: list[ListedRule] = []
@@ -52,13 +55,14 @@ def load(path: str | None) -> list[ListedRule]:
                         ListedRule(URL._replace(matches=[]), fields, f"{path}:{fields.line}")
                     )
                 continue
+            has_built_in_check = not fields.keys() & {"match", "tool", "check", "creates"}
             if "match" not in fields and "tool" not in fields:
                 fields = _amended(_base(name, fields, built_in), fields)
             elif "drop" in fields:
                 raise Malformed(fields["drop"].line, "drop is for a rule that has no match")
             if says_enabled:
                 fields.pop("opt-in", None)
-            rule = definition.rule(fields)
+            rule = definition.rule(fields)._replace(has_built_in_check=has_built_in_check)
             scripts.proofread(rule, fields)
             if rule.formerly:
                 scripts.proofread(rule.formerly, definition.former_fields(fields))

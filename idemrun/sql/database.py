@@ -8,7 +8,7 @@ from typing import NamedTuple
 from idemrun.core.errors import Refused, reason
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
-from idemrun.sql import witness
+from idemrun.sql import passwords, witness
 from idemrun.sql.cutter import TRICKY_ENCODINGS
 
 
@@ -81,6 +81,7 @@ class Database(NamedTuple):
         except OSError as error:
             raise Refused(f"cannot start {self.program}: {reason(error)}") from None
         if ended.returncode:
-            said = excerpt(" ".join(ended.stderr.decode(errors="replace").split()))
+            complaint = passwords.hidden_in(ended.stderr.decode(errors="replace"), self.connection)
+            said = excerpt(" ".join(complaint.split()))
             raise NoAnswer(f"psql exited {ended.returncode}: {said}")
         return ended.stdout

@@ -31,10 +31,12 @@ def explain(
         case Status.IN_DOUBT:
             return _in_doubt(outcome, action, question, ledger, terms)
         case Status.CANNOT_TELL:
+            is_fixed = recovery.is_guarded() or (question and question.is_built_in)
+            next_step = "once that cause is gone" if is_fixed else "later, or mend the check"
             return [
                 headlines.cannot_tell(terms),
                 *_what_the_check_said(outcome, action, question),
-                "Nothing is in doubt. Try again later, or mend the check.",
+                f"Nothing is in doubt. Try again {next_step}.",
             ]
     assert outcome.error
     cause, *advice = refusal(outcome.error, ledger.store, action.key)

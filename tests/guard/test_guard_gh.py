@@ -316,6 +316,29 @@ def test_a_key_that_was_done_as_a_draft_does_not_pass_for_the_release(box, githu
     assert len(github.releases) == 1
 
 
+def test_a_done_release_is_skipped_from_a_checkout_that_lacks_its_files(box, github, guard):
+    line = ("--", "gh", "release", "create", "v1", "-nx")
+    box.run(*line).expect(0)
+    (release,) = github.releases
+    release["assets"] = [{"name": "a-1.0.whl", "state": "uploaded"}]
+    box.run(*line, "dist/*").expect(0)
+    box.run(*line, "dist/[ab]-?.*.whl").expect(0)
+    assert "lacks *.zip" in box.run(*line, "dist/*.zip").expect(121).stderr
+    release["draft"] = True  # so the upload may have stopped halfway
+    assert "lacks *" in box.run(*line, "--draft", "dist/*").expect(121).stderr
+    assert len(github.releases) == 1
+
+
+def test_a_prerelease_does_not_pass_for_the_release(box, github, guard):
+    line = ("--", "gh", "release", "create", "v1", "-nx")
+    box.run(*line, "--prerelease").expect(0)
+    github.releases[0]["prerelease"] = True
+    box.run(*line, "--prerelease", "-tOther").expect(0)
+    stop = box.run(*line).expect(121).stderr
+    assert "is a prerelease" in stop
+    assert "mend the check" not in stop and "--absent-on" not in stop
+
+
 def test_reads_help_and_edits_are_not_recorded(box, github, guard):
     github.add("Fix", head="fix-login")
     text = """

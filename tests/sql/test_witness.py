@@ -472,3 +472,27 @@ def test_a_copy_without_its_witnesses_is_told_of_mark_applied(db):
     db.run("--mark-applied").expect(0)
     db.run().expect(0)
     assert db.effects() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://u:hush%zz@127.0.0.1:1/d",
+        "postgresql://u:hush@[::1/d",
+        "postgresql://127.0.0.1:hush/hush2@127.0.0.1:1/d",
+        "postgresql://u@127.0.0.1:1/d?password=hush%zz",
+        "host=127.0.0.1 port=1 password=two hush",
+    ],
+)
+def test_a_malformed_address_does_not_show_its_password(db, url):
+    db.write(EFFECT)
+    said = db.run(url=url).expect(121).stderr
+    assert "***" in said and "hush" not in said
+    assert "mend the check" not in said
+
+
+def test_auto_is_not_offered_as_the_way_out_of_doubt_that_had_no_witness(db, box):
+    plain = ("--key", "k", "--", "psql", db.url, "-c", BROKEN)
+    for status in (1, 122):
+        said = box.run(*plain).expect(status).stderr
+        assert "--auto cannot settle it" in said and "add --auto" not in said

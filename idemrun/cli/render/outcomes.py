@@ -8,6 +8,7 @@ from idemrun.cli.render import streams
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
 from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import WITNESS, Record
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
@@ -111,14 +112,14 @@ def explain(outcome: Outcome, job: Job, ledger: Ledger, values: Values) -> list[
     if outcome.record is None or outcome.record.settled:
         return lines
     if outcome.status is not Status.BUSY and not (job.rule or job.http or recovery.is_guarded()):
-        lines += _offer_of_auto(job, values)
+        lines += _offer_of_auto(outcome.record, job, values)
     if table.PER in values and table.AT not in values:
         period = values[table.PER]
         lines.append(f"Once this {period} is over, the same line is a new action and will run.")
     return lines
 
 
-def _offer_of_auto(job: Job, values: Values) -> list[str]:
+def _offer_of_auto(in_doubt: Record, job: Job, values: Values) -> list[str]:
     """For a key in doubt, if a rule with a check matches a command that was run without it."""
     from idemrun.rules import auto, one_command
 
@@ -130,6 +131,11 @@ def _offer_of_auto(job: Job, values: Values) -> list[str]:
         return []
     if rule is None or not rule.has_check:
         return []
+    if rule.writes_witness and WITNESS not in in_doubt.details:
+        return [
+            "This attempt had no witness, so --auto cannot settle it. Once it is settled, use "
+            "--auto, under which psql's SQL needs no check."
+        ]
     instead = " in place of your check" if job.question else ""
     return [f"The rule {rule.name} knows this command. To use its check, add --auto{instead}."]
 
