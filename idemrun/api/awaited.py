@@ -13,9 +13,10 @@ from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
 from idemrun.api import turns
-from idemrun.api.function_call import CallCancelled, FunctionCall
+from idemrun.api.function_call import FunctionCall
 from idemrun.core.outcome import Outcome
 from idemrun.engine.attempt import NOT_STARTED, Attempt
+from idemrun.system.abandonable import Abandoned
 
 T = TypeVar("T")
 
@@ -71,12 +72,12 @@ class _ThreadRunner:
             self._asking.cancel()
         while not wait([self._asking], 0.1).done and not self._asking.cancelled():
             if self._loop.is_closed():
-                raise CallCancelled
+                raise Abandoned
         try:
             return self._asking.result()
         except CancelledError:
             if self._call.abandoned.is_set():
-                raise CallCancelled from None
+                raise Abandoned from None
             raise
 
     def pass_on_cancellation(self) -> None:

@@ -23,15 +23,11 @@ from idemrun.engine.attempt import Attempt
 from idemrun.engine.gate import OPEN, Gate
 from idemrun.engine.gateway import begin
 from idemrun.ledger.ledger import Ledger
-from idemrun.system.caller import Caller
+from idemrun.system.abandonable import AbandonableCaller
 from idemrun.wording import notice_lines
 
 _INSIDE: ContextVar[frozenset[str]] = ContextVar("idemrun_inside", default=frozenset())
 _USERS_FRAME = 4  # above `value`: the driver, the method or wrapper, and whoever called that
-
-
-class CallCancelled(BaseException):
-    """The asyncio task that was waiting for this call has been cancelled."""
 
 
 class CallPlan(NamedTuple):
@@ -47,7 +43,7 @@ class CallPlan(NamedTuple):
     snapshot: Callable[[], object] = lambda: None  # the arguments as they are now, for a series
 
 
-class FunctionCall(Caller):
+class FunctionCall(AbandonableCaller):
     """The steps of one call, shared by plain and async functions.
 
     Call `begin`. If it gives an attempt, call the function and then `returned` or `raised`. Last,
@@ -55,7 +51,7 @@ class FunctionCall(Caller):
     """
 
     def __init__(self, ledger: Ledger, plan: CallPlan) -> None:
-        super().__init__(self._note)
+        super().__init__(self._note, threading.Event())
         self._ledger, self._plan, self.arguments = ledger, plan, plan.arguments
         self._outer, self._pid = _INSIDE.get(), os.getpid()
         # By key, what the function or the check gave. The check may be asked about other calls too.
@@ -63,7 +59,6 @@ class FunctionCall(Caller):
         self._check_error: Exception | None = None
         self._cautions: list[str] = []
         self.arguments_at_start: object = None
-        self.abandoned = threading.Event()
         self.awaiter: Callable[[Awaitable[object]], object] | None = None
 
     def _note(self, notice: Notice) -> None:
@@ -71,15 +66,6 @@ class FunctionCall(Caller):
             self._cautions.append("this host can write neither its state directory nor TMPDIR")
         elif isinstance(notice, UnsureLocks):
             self._cautions.append(notice_lines.unsure_locks(notice.file_system))
-
-    def sleep(self, seconds: float) -> None:
-        if self.abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):
-            raise CallCancelled
-
-    @contextmanager
-    def intending(self) -> Iterator[None]:
-        self.sleep(0)
-        yield
 
     def is_inside(self, mark: str) -> bool:
         return mark in self._outer or super().is_inside(mark)

@@ -11,8 +11,8 @@ from idemrun.mcp import declines, pipes, results, wire
 from idemrun.mcp.answers import ToolGuard
 from idemrun.mcp.catalog import Catalog, Unlisted
 from idemrun.mcp.server import Gone, Server
-from idemrun.mcp.tool_call import Abandoned
 from idemrun.mcp.wire import Json
+from idemrun.system.abandonable import Abandoned
 
 PATIENCE = 60.0  # seconds to wait for the calls in flight, once the client has gone
 _TICK = 0.1

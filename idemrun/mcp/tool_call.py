@@ -1,8 +1,8 @@
 """One call of a guarded tool, on the engine's seam. It has a thread of its own."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from idemrun.core.errors import Refused, reason
 from idemrun.core.notices import Notice
@@ -16,16 +16,12 @@ from idemrun.mcp import declines, results, tasks
 from idemrun.mcp.guarded_tools import ToolAction
 from idemrun.mcp.server import Gone, Response, Server
 from idemrun.mcp.wire import Json
-from idemrun.system.caller import Caller
+from idemrun.system.abandonable import AbandonableCaller, Abandoned
 
 SERVER = "serverPid"  # a detail: the process that was given the call
 
 
-class Abandoned(BaseException):
-    """Nobody wants this call any more, and it has not been sent."""
-
-
-class ToolCall(Caller):
+class ToolCall(AbandonableCaller):
     def __init__(
         self,
         request: Json,
@@ -36,23 +32,14 @@ class ToolCall(Caller):
         abandoned: threading.Event,
         tell: Callable[[Notice], None],
     ) -> None:
-        super().__init__(tell)
+        super().__init__(tell, abandoned)
         self._request, self._tool, self._output = request, tool, planned.output
-        self._ledger, self._server, self._abandoned = ledger, server, abandoned
+        self._ledger, self._server = ledger, server
         self._check, self._recheck = planned.check(ledger), planned.recheck(ledger)
         self._action = planned.action._replace(
             details={SERVER: str(server.process.pid)}, resumes=results.pause(request["params"])
         )
         self.reply: Response | None = None
-
-    def sleep(self, seconds: float) -> None:
-        if self._abandoned.wait(min(seconds, threading.TIMEOUT_MAX)):
-            raise Abandoned
-
-    @contextmanager
-    def intending(self) -> Iterator[None]:
-        self.sleep(0)
-        yield
 
     def make(
         self, calls: Series, turn: threading.Lock, hand_over: Callable[[Response], None]
