@@ -23,7 +23,7 @@ from idemrun.core.record import CLEARED
 from idemrun.engine import changed_inputs
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
-from idemrun.options import batch_table, table
+from idemrun.options import batch_table, build, table
 
 
 def may_pass(step: Step, outcome: Outcome) -> bool:
@@ -87,7 +87,7 @@ class Serial:
 
     def job(self, step: Step) -> Job:
         job = step._replace(ids=self._ids).job()
-        stream = table.JSON not in step.values and table.PRINT_ID not in step.values
+        stream = build.passes_stdout_through(step.values)
         environment = {**self._ids, **job.environment}
         stdin = self._nothing if job.stdin is None else job.stdin
         job = job._replace(environment=environment, stdin=stdin, stream=stream)

@@ -136,11 +136,17 @@ def _ask_about(
         return None
     if gate.recheck.check_for(known.record, ledger) is None:
         return None
-    earlier = recheck.earlier_action(key, present)
-    found = settle(earlier, ledger, gate.recheck.as_check(ledger), caller)
+    found = settle_earlier_call(key, present, ledger, gate.recheck, caller)
     if not found.done:
         return found
     return found._replace(status=Status.SKIPPED if gate.is_once else Status.OTHER_SUCCEEDED)
+
+
+def settle_earlier_call(
+    key: str, present: Action, ledger: Ledger, checks: recheck.Recheck, caller: Caller
+) -> Outcome:
+    """As `settle`, for the call with this `key`, whose check is made from the data that it kept."""
+    return settle(recheck.earlier_action(key, present), ledger, checks.as_check(ledger), caller)
 
 
 def settle(action: Action, ledger: Ledger, check: Check | None, caller: Caller) -> Outcome:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from idemrun.core.errors import Refused
 from idemrun.core.record import Record
-from idemrun.engine import gateway, recheck
+from idemrun.engine import gateway
 from idemrun.engine.series import Order
 from idemrun.ledger.ledger import Ledger
 from idemrun.rules import ruled_call
@@ -35,6 +35,5 @@ def effect_so_far(call: RuledCall, ledger: Ledger, caller: Caller) -> Record | N
         return None
     if other.known.done or job.gate.recheck is None:
         return other.known.record if other.known.done else None
-    earlier = recheck.earlier_action(other.key, job.action)
-    found = gateway.settle(earlier, ledger, job.gate.recheck.as_check(ledger), caller)
+    found = gateway.settle_earlier_call(other.key, job.action, ledger, job.gate.recheck, caller)
     return found.record if found.done else None

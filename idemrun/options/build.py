@@ -43,6 +43,11 @@ def check_timeout(values: Values) -> float:
     return values.get(table.CHECK_TIMEOUT, TIMEOUT)
 
 
+def passes_stdout_through(values: Values) -> bool:
+    """Whether the command's stdout is passed on. --json and --print-id use stdout themselves."""
+    return table.JSON not in values and table.PRINT_ID not in values
+
+
 def is_auto(values: Values) -> bool:
     """Whether a rule is to complete these options: --auto says so, or they name no action."""
     return table.AUTO in values or not names_key(values)

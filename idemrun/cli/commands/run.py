@@ -43,7 +43,7 @@ _Action = tuple[Callable[[Ledger], Job], Values]
 
 def _actions(values: Values, command: tuple[str, ...]) -> list[_Action]:
     """The one action of a run, unless its rule makes one for each of the command's effects."""
-    streaming = outcomes.passes_stdout_through(values)
+    streaming = build.passes_stdout_through(values)
     if not build.is_auto(values):
         job = build.job(values, command)._replace(stream=streaming)
         return [(lambda _: job, values)]

@@ -15,11 +15,6 @@ from idemrun.options.values import Values
 from idemrun.wording import done_lines
 
 
-def passes_stdout_through(values: Values) -> bool:
-    """Whether the command's stdout is passed on. --json and --print-id use stdout themselves."""
-    return table.JSON not in values and table.PRINT_ID not in values
-
-
 def with_id_to_print(outcome: Outcome, job: Job, values: Values) -> Outcome:
     """For --print-id, a key that is done without an id would leave its caller with a blank.
 
