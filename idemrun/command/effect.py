@@ -142,9 +142,10 @@ class Effect:
         if verdict.answer is Answer.THERE:
             return outcome
         amend_done(self._ledger, intent, lambda record: record._replace(verified=False))
+        next_step = "Look at the target" if job.question.is_built_in else "Mend the check"
         return outcome.warning(
             f'the command succeeded, but this check cannot see the effect ("{verdict.answer.value}'
-            '"). Mend the check; do not run the command again.',
+            f'"). {next_step}; do not run the command again.',
             *verdict.evidence,
             *filter(None, [verdict.advice]),
         )
