@@ -133,8 +133,9 @@ def test_a_result_does_not_wait_for_a_renewal_that_hangs_and_is_not_undone_by_it
         release.set()
         return reply
 
-    ledger.proxy.rule = on_writes(passing, held(release, arrived), result)
     process = box.start("-k", "k", "--lease", "1s", *box.effect(gate.shell))
+    gate.wait()  # on a slow machine, the lease is renewed before the command starts too
+    ledger.proxy.rule = on_writes(held(release, arrived), result)
     assert arrived.wait(PATIENCE)
     gate.open()
     process.finish().expect(0)
