@@ -3,8 +3,8 @@
 # start with _idemrun_, so that a call that no rule wants costs little and notices nothing.
 @SETTINGS@
 
-# Could the call lead to the subcommands in $1? syntax.py has the last word. Before them, a call
-# that does has nothing but options, words that follow an option, and the subcommands themselves.
+# Could the call lead to the subcommands in $1? rules/command_line.py decides. Before them,
+# a call that does has nothing but options, words that follow an option, and those subcommands.
 _idemrun_may_match() {
     _idemrun_all=" $1" _idemrun_left=$1 _idemrun_before=
     shift
