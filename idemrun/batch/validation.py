@@ -90,6 +90,8 @@ def _marked_if_repeat(step: Step, first: Step) -> Step:
             "column to the key. Later that would run every row again, so run the second row",
             "from a file of its own, with another key and a check that tells the two apart.",
         )
+    if step.item != first.item:
+        raise Refused(f"{same}, which is a different item", "If they are one action, remove one.")
     raise Refused(f"{same}, which has a different command")
 
 

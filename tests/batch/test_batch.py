@@ -145,6 +145,7 @@ def test_an_item_has_the_key_of_the_same_single_run(box):
         (("--key", "{item}"), "a\nb\0c", "list:2: a NUL"),
         (("--key", "{item}"), b"a\ncaf\xe9", "list:2: not UTF-8"),
         (("--key", "{item}"), "é\ne\u0301", "list:2: the key 'é' is also that of list:1"),
+        (("--key", "{item:lower}"), "Ann\nann", "list:1, which is a different item"),
         (("--key", "{item}", "--creates", "{item}"), "/a\nb", "list:2: --creates b is a relative"),
         (("--key", "{item}", "--creates", "/out"), "a\nb", "list:2: --creates /out is also"),
         (("--key", "{item}"), "a\n" * 1_000_001, "limit of 1000000 lines"),

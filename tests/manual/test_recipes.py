@@ -392,6 +392,40 @@ def test_a_relative_path_is_another_file_in_another_directory(box, heading):
         assert (directory / "out").read_text() == "x\n"
 
 
+def test_a_nightly_dump(box):
+    (dumps := box.work / "dumps").mkdir()
+    noon = f"ZONE{time.gmtime().tm_hour - 12:+}"  # a zone in which no day ends during the test
+    recipe = Recipe(box, "A nightly dump", dumps=dumps, url="unused", TZ=noon)
+    box.script("pg_dump", "echo half; exit 1")
+    recipe.run().expect(1)
+    assert list(dumps.glob("*.sql")) == []
+    box.script("pg_dump", f"echo whole; echo dumped >> '{box.target}'")
+    recipe.run().expect(0)
+    recipe.run_without_ledger().expect(0)
+    assert [path.read_text() for path in dumps.iterdir()] == ["whole\n"]
+    assert box.effects() == 1
+
+
+def test_an_alert_from_cron(box):
+    (line,) = RECIPES["An alert from cron"]
+    (box.home / ".local/bin").mkdir(parents=True)
+    (box.home / ".local/bin/idemrun").symlink_to(IDEMRUN)
+    env = {"TZ": f"ZONE{time.gmtime().tm_hour - 12:+}"}  # noon, when today's report is expected
+
+    def mail():
+        return box.call("sh", "-c", line.split(maxsplit=5)[5], env=env).expect(0)[1]
+
+    def run(*words):
+        return box.call(IDEMRUN, "--ledger", box.home / "ledger", *words, env=env)
+
+    run("--key", "other", "--", "true").expect(0)
+    assert b"missing" in mail()
+    run("--key", "report", "--per", "day", "--", "true").expect(0)
+    assert mail() == b""
+    run("--key", "deploy", "--", "false").expect(1)
+    assert b"in doubt" in mail()
+
+
 def test_a_daily_cron_line(box):
     (line,) = RECIPES["A daily cron line"]
     command, _, stdin = line.split(maxsplit=5)[5].partition("%")  # as crontab(5) has it
