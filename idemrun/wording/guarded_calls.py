@@ -16,9 +16,12 @@ _FIND_OUT = "Find out what happened."
 
 def allowed_once(first: Outcome, rule: str) -> list[str]:
     """The rule allows one action for a task, and `first` was that action."""
+    output = "Its output is that of the first call."
+    if first.record is None or first.record.output is None:
+        output = "The ledger has no output of the first call to print."
     return [
         f"{rule} is allowed once, and this task has done it{done_lines.id_suffix(first.remote_id)}",
-        "This call was not run, and changed nothing. Its output is that of the first call.",
+        f"This call was not run, and changed nothing. {output}",
     ]
 
 

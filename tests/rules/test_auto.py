@@ -6,6 +6,10 @@ import textwrap
 
 import pytest
 
+from idemrun.core.outcome import Outcome, Status
+from idemrun.core.record import DONE, Record
+from idemrun.wording import guarded_calls
+
 from support.guarded import Guard, key
 from support.programs import need
 
@@ -120,6 +124,15 @@ def test_a_rule_that_is_allowed_once(box, team):
     team.run(*TASK, *CREATE).expect(0)
     assert "allowed once" in team.run(*TASK, *CREATE[:-1], "B").expect(0).stderr
     assert box.lines() == ["ticket A"]
+
+
+def test_a_call_after_the_one_allowed_promises_only_output_that_was_kept():
+    def told(output):
+        first = Outcome(Status.SKIPPED, "k", Record("k", DONE, "k", output=output))
+        return " ".join(guarded_calls.allowed_once(first, "open"))
+
+    assert "Its output is that of the first call" in told(b"7\n")
+    assert "has no output of the first call" in told(None)
 
 
 def test_a_dry_run_shows_the_rule(box, team):
