@@ -6,10 +6,14 @@ import re
 # What curl's --include, or --dump-header to stdout, puts before the body.
 _HEADS = re.compile(rb"(?:HTTP/[\d.]+ +\d{3}[^\n]*\n(?:[^\r\n][^\n]*\n)*+\r?\n)*+")
 _FIELD_NAMES = (b'"ok"', b'"success"', b'"errors"')
+_FAILURE_WORDS = re.compile(rb'"(?:ok|success)"\s*:\s*false|"errors"\s*:\s*\[\s*[^\s\]]')
 
 
-def says_failed(printed: bytes) -> bool:
-    """Whether the body in `printed` is like Slack's `"ok": false`, or GraphQL's `errors` alone."""
+def says_failed(printed: bytes, is_mixed: bool = False) -> bool:
+    """Whether the body in `printed` is like Slack's `"ok": false`, or GraphQL's `errors` alone.
+
+    A body that `is_mixed` with curl's own remarks may not be JSON. Then those words count anywhere.
+    """
     if not any(name in printed for name in _FIELD_NAMES):
         return False
     heads = _HEADS.match(printed)
@@ -17,7 +21,7 @@ def says_failed(printed: bytes) -> bool:
     try:
         body = json.loads(printed[heads.end() :])
     except (ValueError, RecursionError):
-        return False
+        return is_mixed and bool(_FAILURE_WORDS.search(printed))
     if not isinstance(body, dict):
         return False
     if body.get("ok") is False or body.get("success") is False:

@@ -24,6 +24,12 @@ class CurlRequest(NamedTuple):
     write_out: CurlOption  # the user's --write-out, with @FILE replaced by that file's text
 
     @property
+    def mixes_stdout(self) -> bool:
+        """Whether curl is told to write its trace or its stderr amid the body."""
+        options = (self.arguments.last("trace", "trace-ascii"), self.arguments.last("stderr"))
+        return any(option and option.value in STDOUT for option in options)
+
+    @property
     def headers_to(self) -> str | None:
         option = self.arguments.last("dump-header")
         return option.value if option else None
@@ -54,7 +60,6 @@ def vet(
             "--need-id looks for the id on stdout, and curl is told to put the reply in a file",
             "Drop curl's -o or -O, and redirect idemrun's stdout instead.",
         )
-    _refuse_mixed_stdout(given)
     _refuse_missing_files(given)
     return CurlRequest(tuple(command), given, write_out)
 
@@ -104,21 +109,6 @@ def _prints_nothing(given: CurlArguments) -> bool:
     if given.all("write-out") or any(each.expands or each.value in STDOUT for each in outputs):
         return False
     return bool(given.all("output")) or given.on("remote-name", "remote-name-all")
-
-
-def _refuse_mixed_stdout(given: CurlArguments) -> None:
-    """Refuse curl's own remarks amid the body, where they would hide a failure under a 2xx."""
-    if not all(option.value in STDOUT for option in given.all("output")[:1]):
-        return
-    trace = given.last("trace", "trace-ascii")
-    has_meter = not given.on("silent") and getattr(given.last("progress-meter"), "on", True)
-    uses_stderr = has_meter or given.on("verbose") or (trace and trace.value == "%")
-    for option in (trace, given.last("stderr") if uses_stderr else None):
-        if option and option.value in STDOUT:
-            raise Refused(
-                f"curl's --{option.name} writes to stdout, where it would hide a failure that the "
-                f"reply reports; give --{option.name} a file"
-            )
 
 
 def _refuse_missing_files(given: CurlArguments) -> None:

@@ -185,7 +185,7 @@ class CurlWatch:
         """What the server said, wherever curl has put it. `stdout` is curl's, once sifted."""
         output = _CurlOutput(stdout, self._account_filter, self._reply_file.read())
         is_post = self._request.arguments.method.upper() == "POST"
-        failed = is_post and failure_body.says_failed(output.body())
+        failed = is_post and failure_body.says_failed(output.body(), self._request.mixes_stdout)
         exchange = Exchange(judgement.http_status, judgement.redirected, failed)
         return Reply(output, (), exchange)
 

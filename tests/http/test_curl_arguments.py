@@ -126,10 +126,6 @@ def test_the_table_agrees_with_the_installed_curl():
         ("-T .. u", "is a directory"),
         ("-F 'f=@.;type=text/plain' u", "is a directory"),
         ("-K loop u", "name itself"),
-        ("--trace - u", "give --trace a file"),
-        ("--trace-ascii /dev/stdout -o - u", "give --trace-ascii a file"),
-        ("-sv --stderr - u", "give --stderr a file"),
-        ("--stderr - u", "give --stderr a file"),
     ],
 )
 def test_what_is_refused(home, tmp_path, line, cause):
@@ -153,10 +149,6 @@ def test_what_is_refused(home, tmp_path, line, cause):
         "-T . u",
         "-F f=. --form-string g=@. u",
         "--retry 0 --retry-delay 1 u",
-        "--trace - -o body u",
-        "--trace log u",
-        "-sS --stderr - u",
-        "--no-progress-meter --stderr - u",
     ],
 )
 def test_what_only_looks_refusable(home, line):
