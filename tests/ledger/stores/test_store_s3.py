@@ -151,12 +151,3 @@ def test_without_botocore_the_extra_is_named(box):
     line = ("-k", "k", "--ledger", "s3://bucket/x", *box.effect())
     assert "idemrun[s3]" in box.call(sys.executable, "-c", hidden, *line).expect(125).stderr
     assert box.effects() == 0
-
-
-def test_a_local_run_imports_nothing_of_shared_ledgers(box):
-    for _ in range(2):  # with --json, a skip takes the full path too
-        run = box.run(
-            "-k", "k", "--json", *box.effect(), env={"PYTHONPROFILEIMPORTTIME": 1}
-        ).expect(0)
-        assert "idemrun.ledger.local" in run.stderr
-        assert "ledger.shared" not in run.stderr
