@@ -18,6 +18,7 @@ OTHER_FEATURES = {
     *("idemrun.api", "idemrun.batch", "idemrun.guard", "idemrun.http", "idemrun.mcp"),
     *("idemrun.rules", "idemrun.checks.text"),
     *("idemrun.ledger.git", "idemrun.ledger.postgres", "idemrun.ledger.s3"),
+    "idemrun.ledger.shared",
 }
 NOT_FOR_A_PLAIN_RUN = SLOW_LIBRARIES | SLOW_STANDARD_MODULES | OTHER_FEATURES
 # A plain skip is answered by idemrun/skip.py, before the command line is loaded.
