@@ -3,6 +3,7 @@ import signal
 import sys
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support import fork_server, forks, programs, selection
 from support.api import Api
@@ -10,6 +11,10 @@ from support.disk import Disk
 from support.sandbox import Sandbox
 
 pytest_plugins = ["support.stores"]  # named here, so that every folder shares their servers
+
+# A busy machine must not fail a test, so no property test is timed.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
 
 MARKERS = (
     "long: takes over five seconds, and so starts first",

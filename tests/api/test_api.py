@@ -165,8 +165,12 @@ def test_the_time_to_settle_does_not_run_while_promised_work_may_go_on(ledger):
     with pytest.raises(idemrun.InDoubt):
         ledger.run("k", lambda: (line for line in ()))
     time.sleep(0.2)  # longer than the time to settle
-    answers = [None, "landed late"]
-    found = ledger.run("k", lambda: "made again", check=lambda: answers.pop(0), settle=0.1)
+    lands_at = time.monotonic() + 0.09
+
+    def check():
+        return time.monotonic() >= lands_at and "landed late"
+
+    found = ledger.run("k", lambda: "made again", check=check, settle=0.1)
     assert found == "landed late"
 
 
