@@ -114,8 +114,11 @@ def _request(job: Job) -> "CurlRequest | None":
     if not job.http:
         return None
     from idemrun.http.one_request import vet
+    from idemrun.http.reply_file import refuse_unseen_body
 
-    return vet(job.command, {**host.environment(), **job.environment})
+    request = vet(job.command, {**host.environment(), **job.environment})
+    refuse_unseen_body(request.arguments, job.output)
+    return request
 
 
 def _warn_of_hidden_errors(outcome: Outcome, job: Job) -> Outcome:

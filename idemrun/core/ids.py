@@ -12,7 +12,6 @@ _LAST_LINES = 64 * 1024  # how much is cleaned of escapes, so that the record is
 _ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 
 Finder = Callable[[bytes], str | None]  # any error that it raises means "no id"
-Matcher = Callable[[bytes], bool]
 
 
 def usable(text: str | None, limit: int = MAX_ID) -> str | None:
@@ -50,8 +49,19 @@ def _compiled(source: str) -> re.Pattern[str]:
         raise ValueError(f"not a regular expression: {error}") from None
 
 
-def matcher(source: str) -> Matcher:
+class Matcher:
     """A test for a pattern in an output, as a terminal would show it or as it was printed."""
+
+    def __init__(self, pattern: re.Pattern[str]) -> None:
+        self.pattern = pattern
+
+    def __call__(self, output: bytes) -> bool:
+        shown = _without_escapes(output).replace(b"\r\n", b"\n")
+        forms = (shown,) if len(shown) == len(output) else (shown, output)
+        return any(self.pattern.search(form.decode(errors="surrogateescape")) for form in forms)
+
+
+def matcher(source: str) -> Matcher:
     pattern = _compiled(source)
     if pattern.search(""):
         raise ValueError("it matches empty text, so it says nothing (an unset variable?)")
@@ -60,13 +70,7 @@ def matcher(source: str) -> Matcher:
         r"(?<!\\)(?<!\\N)\{[^\W\d][\w .-]*(?::(?:json|url|lower|exact))?\}", source
     ):
         raise ValueError(f"{name[0]} is not filled in here; for the braces, write \\{name[0]}")
-
-    def matches(output: bytes) -> bool:
-        shown = _without_escapes(output).replace(b"\r\n", b"\n")
-        forms = (shown,) if len(shown) == len(output) else (shown, output)
-        return any(pattern.search(form.decode(errors="surrogateescape")) for form in forms)
-
-    return matches
+    return Matcher(pattern)
 
 
 def by_regex(source: str) -> Finder:

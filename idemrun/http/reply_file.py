@@ -1,13 +1,19 @@
 """The body of a reply that curl was told to put in a file, with -o."""
 
 import os
+import re
 import stat
 from contextlib import suppress
 
 from idemrun.core import ids
+from idemrun.core.errors import Refused
+from idemrun.engine.output import OutputRules
 from idemrun.http.curl_arguments import CurlArguments
 from idemrun.http.one_request import STDOUT
 from idemrun.system.capture import Capture
+
+# A pattern that is only about the line `HTTP 409`, such as `^HTTP (409|42\d)$`.
+_ABOUT_STATUS = re.compile(r"[(^]*HTTP (?:HTTP|\\[db]|[][\d ^$()|.?:+{},-])+")
 
 
 def destination(given: CurlArguments) -> str:
@@ -18,6 +24,27 @@ def destination(given: CurlArguments) -> str:
     if given.on("out-null"):
         return os.devnull
     return "-" if to in STDOUT else to
+
+
+def refuse_unseen_body(given: CurlArguments, rules: OutputRules) -> None:
+    """A pattern that never sees the body would let the failure that it names count as done."""
+    patterns = (each.pattern.pattern for each in (rules.no_effect_if, rules.exists_if) if each)
+    if not all(map(_ABOUT_STATUS.fullmatch, patterns)) and _hides_body(given):
+        raise Refused(
+            "the reply is to be searched for a pattern, and curl is told to put it where idemrun "
+            "cannot read it",
+            "Drop curl's -o or -O, or give -o the name of a regular file.",
+        )
+
+
+def _hides_body(given: CurlArguments) -> bool:
+    first = next(iter(given.all("output", "remote-name")), None)  # it is the one for our URL
+    if first is None and given.on("remote-name-all"):
+        return True
+    if first and (first.expands or (first.name == "remote-name" and first.on)):
+        return True
+    to = destination(given)
+    return to != "-" and os.path.exists(to) and not os.path.isfile(to)
 
 
 class ReplyFile:

@@ -57,6 +57,11 @@ def test_declared_replies(box, web, post):
     assert len(web.requests) == 2
 
 
+def test_a_reply_that_a_rule_searches_may_not_be_thrown_away(box, web):
+    guard(box, RULES).run("curl -s -d a -o /dev/null $URL").expect(125)
+    assert web.requests == []
+
+
 def test_the_body_of_a_500_clears_nothing(box, web, post):
     web.script.append(Reply(500, body=NOT_OK, commits=True))
     ruled = guard(box, RULES)

@@ -51,6 +51,8 @@ ROWS = [
     (NO_EFFECT, "", [Reply(500, body=REFUSED)], 22, "failed"),
     ("--no-effect-if '^HTTP 503$'", "", [Reply(503)], 22, "cleared"),
     ("--exists-if '^HTTP 409$'", "-f", [Reply(409)], 0, "done"),
+    ("--exists-if '^HTTP (409|42\\d)$'", "-o /dev/null", [Reply(409)], 0, "done"),
+    (NO_EFFECT, "--remote-name-all -o saved", [Reply(200, body=REFUSED)], 1, "cleared"),
     (EXISTS, "", [Reply(400, body=REFUSED)], 0, "done"),
     (NO_EFFECT, "-L", [SEE_OTHER, Reply(400, body=REFUSED)], 22, "failed"),
     (NO_EFFECT, "-L", [SEE_OTHER, Reply(200, body=REFUSED)], 120, "failed"),
@@ -73,6 +75,14 @@ def test_a_request_that_was_never_sent_does_not_exist(box):
     with Deaf() as deaf:
         post(box, f"http://{deaf.address}/", "--exists-if curl").expect(7)
     assert box.record("k")["state"] == "cleared"
+
+
+@pytest.mark.parametrize("options", [NO_EFFECT, EXISTS, "--no-effect-if '^HTTP 503$|refused'"])
+@pytest.mark.parametrize("curl", ["-o /dev/null", "-O", "--remote-name-all -w %{http_code}"])
+def test_a_pattern_that_could_not_see_the_body_is_refused(box, web, options, curl):
+    web.script.append(Reply(200, body=REFUSED))
+    assert "cannot read it" in post(box, f"{web.url}/name", options, curl).expect(125).stderr
+    assert web.requests == []
 
 
 def test_an_old_file_is_not_taken_for_the_reply(box, web):
