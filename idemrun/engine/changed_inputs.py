@@ -77,7 +77,8 @@ def reviewed(verdict: Verdict, action: Action, earlier: Record | None) -> Verdic
         return Verdict(Answer.UNKNOWN, (why,), advice=advice)
     changed = _changed_inputs(action, earlier)
     decisive = (each.name for each in changed if each.is_checked or action.strict)
-    if what := _changed_values(action, earlier) or next(decisive, None):
+    what = _changed_values(action, earlier) or next(decisive, None)
+    if what := what or _changed_under_strict(action, earlier):
         why = f'it says "absent", but {what} has changed since that attempt'
         return Verdict(Answer.UNKNOWN, (why,), advice="undo the change, or resolve the key")
     warnings = (
@@ -124,6 +125,13 @@ def _changed_values(action: Action, record: Record) -> str | None:
     if action.watched.values and values_differ(action, record):
         return action.watched.values
     return next(iter(changed_texts(action, record)), None)
+
+
+def _changed_under_strict(action: Action, record: Record) -> str | None:
+    """An action that distrusts its records by itself has a check that no change can mislead."""
+    if action.strict and not action.distrusts and action.fingerprint:
+        return None if same_text.is_unchanged(action, record) else "the command or an argument"
+    return None
 
 
 def changed_texts(action: Action, record: Record) -> list[str]:

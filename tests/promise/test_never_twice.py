@@ -124,7 +124,7 @@ def test_absent_is_not_believed_after_an_input_has_changed(box, front, options):
     assert box.effects() == 1
 
 
-@through(BatchItem, PythonFunction)
+@through(SingleRun, BatchItem, PythonFunction)
 def test_absent_is_not_believed_after_a_cell_or_an_argument_has_changed(box, front):
     options = {"check": LOOK, "settle": 0, "strict": True}
     front.crash(**options)
