@@ -17,20 +17,33 @@ from idemrun.core.record import Record
 # A detail of an attempt: the end of its own fingerprint, and the fingerprint of its plain text. The
 # first part shows whether the detail still belongs to the record's fingerprint.
 DETAIL = "plainText"
+# Likewise, if a rule gave the action a fingerprint of its own: the end of that one, and the
+# fingerprint that the same line has when it is run without the rule.
+_WITHOUT_RULE = "withoutRule"
+
+
+def refingerprinted(action: Action, fingerprint: str) -> Action:
+    """The action with a rule's fingerprint, such that the line without the rule is no change."""
+    detail = {_WITHOUT_RULE: f"{fingerprint[-16:]} {action.fingerprint}"}
+    return action._replace(fingerprint=fingerprint, details={**action.details, **detail})
 
 
 def details(action: Action) -> dict[str, str]:
     own = _without_values(action.fingerprint)
     plain = next(iter(_forms(action)), own)
-    return {} if plain == own else {DETAIL: f"{own[-16:]} {plain}"}
+    of_rule = {name: text for name, text in action.details.items() if name == _WITHOUT_RULE}
+    return of_rule | ({} if plain == own else {DETAIL: f"{own[-16:]} {plain}"})
 
 
 def is_unchanged(action: Action, record: Record) -> bool:
     """Whether the record has the action's fingerprint, or has none to compare."""
     if record.fingerprint in (None, action.fingerprint):
         return True
-    _, our_values = keys.split_fingerprint(action.fingerprint)
+    ours, our_values = keys.split_fingerprint(action.fingerprint)
     theirs, their_values = keys.split_fingerprint(record.fingerprint)
+    end, _, line = record.details.get(_WITHOUT_RULE, "").partition(" ")
+    if end and theirs.endswith(end) and not their_values and line in (ours, *_forms(action)):
+        return True
     if our_values != their_values:
         return False
     end, _, plain = record.details.get(DETAIL, "").partition(" ")

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from idemrun.checks.question import Ask, Question
 from idemrun.core import keys
+from idemrun.core.action import Action
+from idemrun.engine import same_text
 from idemrun.options import build, relations, table
 from idemrun.options.rule_table import PROMPTS, RECHECK
 from idemrun.options.values import Values
@@ -110,6 +112,12 @@ class Caught(NamedTuple):
             is_keyed_by_rule=not self.line_names_key,
         )
         return RuledCall(self.rule, job, values=self.values, task=self.task)
+
+    def refingerprinted(self, action: Action, fingerprint: str) -> Action:
+        """Give it the rule's own fingerprint. A key that the line names also works with no rule."""
+        if self.line_names_key:
+            return same_text.refingerprinted(action, fingerprint)
+        return action._replace(fingerprint=fingerprint)
 
     def key(self, content: bytes, name: str = "") -> str:
         """The key that the rule gives to `content`, with its period."""

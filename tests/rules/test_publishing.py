@@ -417,3 +417,8 @@ def test_npm_a_fresh_checkout_of_what_was_published_is_skipped_with_no_build(box
     box.sh(commit).expect(0)
     publish(npm).expect(122)
     assert npm.accepted == 1
+
+
+def test_leaving_out_auto_is_no_change_of_arguments(npm):
+    publish(npm, "--auto", "--key", "k").expect(0)
+    assert "warning" not in publish(npm, "--key", "k", "--strict").expect(0).stderr

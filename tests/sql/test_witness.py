@@ -273,6 +273,23 @@ def test_a_file_that_ran_without_auto_is_skipped_and_can_be_marked(db, box):
     assert db.effects() == ["a"]
 
 
+def test_leaving_out_auto_is_no_change_of_arguments(db, box):
+    def without_auto(*options, **how):
+        return box.run(*db.line("--strict", "--input", "a.sql", *options, **how)[1:])
+
+    db.write(EFFECT)
+    db.run("--input", "a.sql").expect(0)
+    assert "warning" not in without_auto().expect(0).stderr
+    without_auto(psql=("-c", SECOND)).expect(125)
+    db.write(f"-- edited\n{EFFECT}")
+    shutil.rmtree(box.ledger)
+    assert "warning" in db.run("--input", "a.sql").expect(0).stderr
+    without_auto().expect(125)
+    db.run("--input", "a.sql", "--accept-changes").expect(0)
+    without_auto().expect(0)
+    assert db.effects() == ["a"]
+
+
 def test_the_database_has_the_last_word(db, box, postgres):
     db.write(EFFECT)
     db.run().expect(0)

@@ -39,9 +39,9 @@ def calls(caught: Caught) -> list[RuledCall]:
         line = line.having(table.INPUT, tuple(dict.fromkeys([*inputs, *_data(read)])))
     call = caught._replace(line=line).call(content, ask=run.ask)
     plain, is_check = call.job.action, caught.uses_own_check
-    action = plain._replace(
-        fingerprint=fingerprint,
-        details={**plain.details, WITNESS: witness.TABLE},
+    action = caught.refingerprinted(plain, fingerprint)
+    action = action._replace(
+        details={**action.details, WITNESS: witness.TABLE},
         plain_fingerprint=plain.fingerprint,
         reads_witness=is_check,
         distrusts=(lambda _, details: WITNESS in details) if is_check else None,

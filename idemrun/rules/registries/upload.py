@@ -114,7 +114,7 @@ def call_for(
         ask=_check(upload, secrets),
     )
     job = call.job
-    action = job.action._replace(fingerprint=fingerprint)
+    action = caught.refingerprinted(job.action, fingerprint)
     if upload.sources:
         action = action._replace(details={**action.details, _SOURCES: upload.sources.digest})
     if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
