@@ -63,3 +63,30 @@ def test_mark_applied_is_never_ignored(box):
         at = line[0] == "batch"
         assert "only for a psql" in box.run(*line[:at], "--mark-applied", *line[at:]).stderr
     assert box.effects() == 0
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "password=hush host=127.0.0.1 port=1",
+        "password = 'two \\' hush' host=127.0.0.1 port=1",
+        "postgresql://u:hush@127.0.0.1:1/d",
+        "postgresql:///d?password=hush&host=127.0.0.1&port=1",
+    ],
+)
+def test_a_dry_run_does_not_show_a_password(box, address):
+    box.script("psql", "exit 2")
+    for options in (
+        ("--key", "k", "--check", f'psql "{address}"'),
+        ("--key", "k", "--auto"),
+        ("batch", "--key", "{item}", "a"),
+        ("batch", "--key", "{item}", "a", "--json"),
+    ):
+        shown = box.run(*options, "--dry-run", "--", "psql", address, "-c", "SELECT 1")
+        assert "***" in shown.stdout and "127.0.0.1" in shown.stdout
+        assert "hush" not in shown.stdout + shown.stderr
+
+
+def test_a_mended_line_is_not_offered_with_its_password(box):
+    said = box.run("--key", "k", "psql", "host=127.0.0.1 password=hush").expect(125).stderr
+    assert "hush" not in said

@@ -10,6 +10,7 @@ from idemrun.cli.render import keyless_steps, outcomes, streams
 from idemrun.command.job import Job
 from idemrun.core.errors import Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.core.redact import with_passwords_hidden
 from idemrun.options import batch_table, table
 from idemrun.system import host
 
@@ -73,16 +74,16 @@ def _show_refusal(step: Step, error: Refused, is_premature: bool, report: "Repor
 
 def _show(step: Step, job: Job, found: dict[str, object], decision: str, may_run: bool) -> None:
     if table.JSON in step.values:
-        streams.show_json(found | {"command": job.shown or job.command} | step.labels)
+        streams.show_json(found | {"command": single.shown_command(job)} | step.labels)
     else:
         streams.show(f"{job.key}: {decision}", *(_command(job) if may_run else ()))
 
 
 def _command(job: Job) -> list[str]:
     """The step's command line, led by the values that are known for the variables in it."""
-    text = shlex.join(job.shown or job.command)
+    text = shlex.join(single.shown_command(job))
     named = [
-        f"{name}={shlex.quote(value)}"
+        f"{name}={shlex.quote(with_passwords_hidden(value))}"
         for name, value in job.environment.items()
         if value and name in text
     ]

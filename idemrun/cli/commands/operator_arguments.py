@@ -47,7 +47,7 @@ def key(request: Request) -> str | None:
     given = [*request.words, *([request.values[KEY]] if KEY in request.values else [])]
     if len(given) > 1:
         raise Refused(f"give one key, not {len(given)}; quote a key that holds spaces")
-    if request.words and without_passwords(request.words[0]) != request.words[0]:
+    if any("://" in word and without_passwords(word) != word for word in request.words):
         raise Refused("a ledger's URL goes after --ledger; if that is a key, put it after --key")
     return keys.checked(given[0]) if given else None
 

@@ -6,6 +6,7 @@ from idemrun.core import keys
 from idemrun.core.decision import Answer, Standing
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.quoting import excerpt, shell_line
+from idemrun.core.redact import with_passwords_hidden
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
@@ -41,6 +42,10 @@ def decision(outcome: Outcome) -> str:
     return f'{text}, if the check still says "absent" after --settle' if settled else text
 
 
+def shown_command(job: Job) -> list[str]:
+    return [with_passwords_hidden(word) for word in job.shown or job.command]
+
+
 def as_json(
     outcome: Outcome, executable: str | None, job: Job, ledger: Ledger, lines: list[str]
 ) -> dict[str, object]:
@@ -67,7 +72,7 @@ def _question(job: Job) -> str | None:
     reading = " prints anything" if check.any_output else " exits 0"
     if check.contains is not None:
         reading = f" prints {excerpt(check.contains, 60)!r}"
-    return f"whether `{excerpt(check.shell)}`{reading}"
+    return f"whether `{excerpt(with_passwords_hidden(check.shell))}`{reading}"
 
 
 def _success(job: Job) -> str | None:
@@ -101,7 +106,7 @@ def show(
             and job.period + f"; a run in the next {values[table.PER]} is a new action" * moves,
             "record": ledger.store.locate(keys.slug(job.key)),
             "state": _state(outcome),
-            "command": shell_line(job.shown or job.command),
+            "command": shell_line(shown_command(job)),
             "executable": executable or "none",
             "directory": host.working_directory(),
             "success": _success(job),
