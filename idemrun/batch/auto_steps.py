@@ -40,6 +40,13 @@ def validated(step: Step, now: float) -> tuple[Step, Job | None]:
     return step._replace(now=now, key=key), job
 
 
+def needs_no_ledger(step: Step) -> bool:
+    """See `auto.needs_no_ledger`. Only the ledger keeps the ids that a step may need."""
+    values, command = step.filled()
+    words = one_command.words_as_written(command[2]) if step.executable else command
+    return words is not None and not step.needs and auto.needs_no_ledger(values, words)
+
+
 def expanded(step: Step, ids: Mapping[str, str]) -> list[Step]:
     """One step for each effect of the command. `ids` holds the variables of earlier steps' ids."""
     assert step.now is not None

@@ -102,6 +102,18 @@ def known_keys(values: Values, command: Sequence[str], start: str) -> list[str]:
     return list(ask(values, command, start)) if ask else []
 
 
+def needs_no_ledger(values: Values, command: Sequence[str]) -> bool:
+    """Whether the target knows all that a record would, so that a lost ledger repeats nothing.
+
+    A witness holds the key itself. A registry knows only packages, so it cannot say that a key
+    which the line names was done with another version.
+    """
+    rule = matching_rule(values, command)
+    if rule is None or build.gives_check(rule.values | values):
+        return False
+    return rule.writes_witness or (rule.asks_registry and not build.names_key(values))
+
+
 def _task(values: Values) -> str | None:
     if table.TASK in values:
         return keys.checked(values[table.TASK], "task")

@@ -79,6 +79,11 @@ class Rule(NamedTuple):
         return self.code == "psql"
 
     @property
+    def asks_registry(self) -> bool:
+        """Such a rule's check asks about a name that can be published only once."""
+        return self.code in ("npm_publish", "twine_upload")
+
+    @property
     def has_check(self) -> bool:
         return bool(self.code) or build.gives_check(self.values)
 

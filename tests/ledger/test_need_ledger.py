@@ -37,6 +37,30 @@ def test_the_default_ledger_on_a_ci_runner_gets_a_warning(box, line):
     assert box.run(*line, "--", "true", env={"CI": "true"}).expect(0).stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("line", "warns"),
+    [
+        ("--auto --key k -- psql -c SELECT", False),
+        ("batch --auto --key {item} a b -- psql -c SELECT", False),
+        ("batch a b -- twine upload {item}", False),
+        ("batch a b -- npm publish {item}", False),
+        ("batch --plan witnessed.yaml", False),
+        ("--key k -- psql -c SELECT", True),
+        ("--auto --key k --check false -- psql -c SELECT", True),
+        ("batch --auto --key {item} a b -- npm publish {item}", True),
+        ("batch --plan mixed.yaml", True),
+    ],
+)
+def test_no_warning_where_the_target_makes_a_lost_ledger_harmless(box, line, warns):
+    for program in ("psql", "npm", "twine"):
+        box.script(program, "exit 2")
+    plan = "steps:\n- {name: a, key: a, auto: true, run: psql -c SELECT}\n"
+    (box.work / "witnessed.yaml").write_text(plan)
+    (box.work / "mixed.yaml").write_text(plan + "- {name: b, key: b, run: date}\n")
+    ran = box.run(*line.split(), env={"CI": "true", "IDEMRUN_LEDGER": None})
+    assert ("thrown away" in ran.stderr) == warns
+
+
 def test_the_hint_for_a_relative_ledger_names_the_one_that_is_in_use(box):
     used, below = box.work / ".ledger", box.work / "posts/drafts"
     (below / ".ledger").mkdir(parents=True)

@@ -45,7 +45,7 @@ def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None
 
         batch_reconcile.refuse_without_check(steps)
     if keyed := next((step for step in steps if not step.always), None):
-        ledgers.warn_if_ledger_is_unsafe(keyed.values)
+        ledgers.warn_if_ledger_is_unsafe(keyed.values, lambda: all(map(_needs_no_ledger, steps)))
     runs, tally, report = not (reconciles or table.DRY_RUN in values), Tally(len(steps)), None
     if runs:
         recorder.take_over()
@@ -163,3 +163,11 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
         if outcome.said_it_exists:
             progress = "there already, says the reply"
         streams.say(f"{position} {job.key}: {progress}{id_suffix(outcome.remote_id)}")
+
+
+def _needs_no_ledger(step: Step) -> bool:
+    if not step.awaits_rule:
+        return step.always
+    from idemrun.batch import auto_steps
+
+    return auto_steps.needs_no_ledger(step)

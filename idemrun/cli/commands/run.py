@@ -32,9 +32,17 @@ def main(request: Request) -> int:
         return catch_up(values, request.wrapped)
     actions = _actions(values, request.wrapped)
     warn_unexpanded(request.wrapped)
-    ledgers.warn_if_ledger_is_unsafe(values)
+    ledgers.warn_if_ledger_is_unsafe(values, partial(_needs_no_ledger, values, request.wrapped))
     relations.enforce(values, relations.OUTPUT)
     return _run_in_series(actions, values)
+
+
+def _needs_no_ledger(values: Values, command: tuple[str, ...]) -> bool:
+    if not build.is_auto(values):
+        return False
+    from idemrun.rules import auto
+
+    return auto.needs_no_ledger(values, command)
 
 
 # The job of one action, which may need the ledger to be completed, and the options in force for it.
