@@ -100,6 +100,16 @@ def test_status_gives_one_harmless_line_for_many_keys(box):
     box.run("status").expect(0)
 
 
+def test_status_offers_no_pattern_that_spans_two_jobs(box):
+    fail(box, *(f"pay-{number}" for number in range(6)), "payroll-1")
+    together, *alone = box.run("status").expect(122).pastes
+    assert together.endswith("'pay-*'")
+    assert ["payroll-1" in line for line in alone] == [True, True]
+    fail(box, *"abcde")
+    listed = box.run("status").expect(122)
+    assert (listed.pastes, "6 keys may belong" in listed.stdout) == ([together], True)
+
+
 def test_work_by_hand_that_was_undone_and_is_found_again_keeps_its_id(box):
     box.run("resolve", "k", "--done", "--force", "--id", "by-hand").expect(0)
     box.run("resolve", "k", "--not-done", "--force").expect(0)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import time
 
 from idemrun.cli.commands import operator_arguments
@@ -30,6 +31,7 @@ from idemrun.options.values import Values
 from idemrun.wording import attempt_lines, paste, recovery
 
 _MOST_WITH_OWN_LINES = 5
+_FIRST_WORD = re.compile(r"[\W_]*[^\W_]+[\W_]")  # with the character that ends it
 _HEADINGS = ("STATUS", "KEY", "AGE", "HOST", "RESULT", "NOTE")
 _STYLES = {Condition.RUNNING: "cyan", Condition.DONE: "green", Condition.CLEARED: ""}
 
@@ -94,20 +96,46 @@ def _print(found: Survey, ledger: Ledger, values: Values) -> int:
 
 
 def _next_steps(items: list[SurveyedKey], ledger: Ledger, given: Glob | None) -> list[str]:
-    """Many keys in doubt get one line of `resolve --match`, in place of two lines each."""
+    """Many keys of one job get one line of `resolve --match`, in place of two lines each."""
     in_doubt = (item for item in items if item.condition is Condition.IN_DOUBT)
     alike = {item.name for item in in_doubt if not matching_doubts.exemption(item, ledger)}
     if len(alike) <= _MOST_WITH_OWN_LINES or recovery.is_guarded():
         return grouped_next_steps(items, ledger.store)
-    start = os.path.commonprefix(list(alike))  # noqa: RUF071 (keys are no paths)
-    pattern = given.text if given else f"{glob.escape(start)}*"
-    return [
+    jobs = {given.text: alike} if given else _by_pattern(alike)
+    lines = [
         "",
         f"{len(alike)} keys are in doubt. If they are a batch's, run its line with --reconcile.",
-        "To settle them by hand, start from this line, which only lists them:",
-        paste.idemrun("resolve", ledger.store.address, rest=shell_option("match", pattern)),
-        *grouped_next_steps((item for item in items if item.name not in alike), ledger.store),
     ]
+    for pattern, names in sorted(jobs.items()):
+        lines += [
+            f"To settle {len(names)} by hand, start from this line, which only lists them:",
+            paste.idemrun("resolve", ledger.store.address, rest=shell_option("match", pattern)),
+        ]
+    if len(others := alike.difference(*jobs.values())) > _MOST_WITH_OWN_LINES:
+        lines.append(
+            f"{len(others)} keys may belong to different jobs. For the line that settles those of "
+            "one job, give status a --match that fits only them."
+        )
+    else:
+        alike -= others
+    return lines + grouped_next_steps((i for i in items if i.name not in alike), ledger.store)
+
+
+def _by_pattern(names: set[str]) -> dict[str, set[str]]:
+    """The large groups of keys that have the same first word, each under a pattern for it alone.
+
+    A pattern that spans two jobs would invite one ruling or check for both. The check of one job
+    says "absent" about the keys of the other, which would then run again.
+    """
+    groups: dict[str, set[str]] = {}
+    for name in names:
+        if first_word := _FIRST_WORD.match(name):
+            groups.setdefault(first_word[0], set()).add(name)
+    return {
+        glob.escape(os.path.commonprefix(list(group))) + "*": group  # noqa: RUF071 (no paths)
+        for group in groups.values()
+        if len(group) > _MOST_WITH_OWN_LINES
+    }
 
 
 def _print_json(found: Survey, store: Store) -> int:
