@@ -12,15 +12,23 @@ from pathlib import Path
 
 from idemrun.cli.parse.command_table import COMMANDS, Command
 from idemrun.options.values import Option, flag
+from idemrun.rules import rulebook
 
 HELP = flag("help", "Show the usage.", short="h")
 _BLOCK = re.compile(r"^# generated\n.*?^# end$", re.DOTALL | re.MULTILINE)
 _KINDS = {"KEY": "keys", "FILE": "files", "ITEM": "files", "PLACE": "places"}
 
 
+def _choices(option: Option) -> list[str]:
+    """The words that an option takes. Of rules, only the built-in ones are known here."""
+    if option.value == "RULE":
+        return [*(entry.rule.name for entry in rulebook.load(None)), rulebook.URL.name]
+    return list(option.choices or ())
+
+
 def _kind(option: Option) -> str:
     """What completes an option's value: keys, files, places, choices or nothing."""
-    return "choices" if option.choices else _KINDS.get(option.value or "", "nothing")
+    return "choices" if _choices(option) else _KINDS.get(option.value or "", "nothing")
 
 
 def _operand(command: Command) -> str:
@@ -50,7 +58,7 @@ def bash() -> Iterator[str]:
     yield from ("", "_idemrun_table() {", "    case $1 in")
     for name, command in COMMANDS.items():
         valued = [
-            f"{spelling}:{','.join(option.choices) or _kind(option)}"
+            f"{spelling}:{','.join(_choices(option)) or _kind(option)}"
             for option in command.options
             if option.value
             for spelling in option.spellings
@@ -68,7 +76,7 @@ _ZSH = {"keys": "_idemrun_keys", "files": "_files", "places": "_files -/", "noth
 
 def _zsh_specs(option: Option) -> Iterator[str]:
     text = re.sub(r"[][:]", r"\\\g<0>", _brief(option.help))
-    action = f"({' '.join(option.choices)})" if option.choices else _ZSH[_kind(option)]
+    action = f"({' '.join(_choices(option))})" if _choices(option) else _ZSH[_kind(option)]
     value = f":{option.value.lower()}:{action}" if option.value else ""
     rivals = f"({' '.join(option.spellings)})" if option.short else ""
     for spelling in option.spellings:
@@ -116,8 +124,8 @@ def fish() -> Iterator[str]:
         words = [f"complete -c idemrun -n '__idemrun_in {' '.join(names)}' -l {option.name}"]
         if option.short:
             words.append(f"-s {option.short}")
-        if option.choices:
-            words.append(f"-x -a '{' '.join(option.choices)}'")
+        if _choices(option):
+            words.append(f"-x -a '{' '.join(_choices(option))}'")
         elif option.value:
             words.append(_FISH[_kind(option)])
         yield " ".join([*words, "-d", _quoted(_brief(option.help))])

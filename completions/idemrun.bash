@@ -46,7 +46,9 @@ _idemrun_table() {
     guard)
         wraps=true operand=nothing
         options=(--task --once --serial --url --rules --ledger --list --help)
-        valued=(--task:nothing --once:nothing --url:nothing --rules:files --ledger:places)
+        valued=(--task:nothing
+            --once:gh-pr-create,gh-issue-create,gh-pr-comment,gh-issue-comment,gh-pr-review,gh-release-create,npm-publish,twine-upload,sendmail,mail,psql,git-new-branch,url
+            --url:nothing --rules:files --ledger:places)
         ;;
     mcp)
         wraps=true operand=nothing

@@ -148,7 +148,7 @@ complete -c idemrun -n '__idemrun_in batch' -l keep-going -d 'Go past items that
 complete -c idemrun -n '__idemrun_in batch' -l report -r -F -d 'Write each item'\''s key, status and id, as CSV or JSON Lines'
 complete -c idemrun -n '__idemrun_in batch' -l json -d 'Print one JSON object for each item'
 complete -c idemrun -n '__idemrun_in guard mcp' -l task -x -d 'The same for every restart'
-complete -c idemrun -n '__idemrun_in guard' -l once -x -d 'Allow this rule one action for the task, however it is worded'
+complete -c idemrun -n '__idemrun_in guard' -l once -x -a 'gh-pr-create gh-issue-create gh-pr-comment gh-issue-comment gh-pr-review gh-release-create npm-publish twine-upload sendmail mail psql git-new-branch url' -d 'Allow this rule one action for the task, however it is worded'
 complete -c idemrun -n '__idemrun_in guard' -l serial -d 'While a call is in doubt, start no other new call under its rule'
 complete -c idemrun -n '__idemrun_in guard' -l url -x -d 'Guard POSTs by curl and gh api to these URLs'
 complete -c idemrun -n '__idemrun_in guard' -l list -d 'Show the rules in force, and run nothing'

@@ -98,6 +98,7 @@ def test_choices_files_and_directories(box, start):
     shell = start()
     assert shell.enter("--per we\t") == ["--per", "week"]
     assert shell.enter("--per=mo\t") == ["--per=month"]
+    assert shell.enter("guard --once gh-pr-cr\t") == ["guard", "--once", "gh-pr-create"]
     assert shell.enter("batch --from my\t") == ["batch", "--from", "my posts.txt"]
     assert shell.enter("batch my\t") == ["batch", "my posts.txt"]
     assert shell.enter("--input=my\t") == ["--input=my posts.txt"]
