@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from idemrun.rules.registries.simple_index import Index
-from idemrun.rules.registries.twine_settings import Repository
+from idemrun.rules.registries.twine_settings import PackageRepository
 from idemrun.rules.registries.upload import CannotAsk
 
 from support.programs import need
@@ -28,7 +28,7 @@ def serving(pages):
 
 
 def files(url, ca_cert=None):
-    return Index(Repository(url, "user", "password", ca_cert, None), {}, 30).files("My_Pkg")
+    return Index(PackageRepository(url, "user", "password", ca_cert, None), {}, 30).files("My_Pkg")
 
 
 @pytest.mark.parametrize(

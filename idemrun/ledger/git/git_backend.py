@@ -47,7 +47,7 @@ class GitBackend(Backend):
         self._ending = "" if remote.prefix == git_remote.PREFIX else f"#{remote.prefix}"
         self.place = f"git+{remote.shown}{self._ending}"
         is_local = remote.shown.startswith("file://")
-        self._local = local_repository.Repository(remote.shown) if is_local else None
+        self._local = local_repository.LocalRepository(remote.shown) if is_local else None
         self._fetching = [local_repository.UPLOAD_PACK] if is_local else []
         self._writes_show = self._just_failed = False
         # Each request lists every ref, so few large ones are best. Over HTTP, git's helper names

@@ -22,7 +22,7 @@ def _first_repository(*paths: str) -> str | None:
     return next((it for it in found if os.path.isfile(it) or os.path.exists(f"{it}/HEAD")), None)
 
 
-class Repository:
+class LocalRepository:
     def __init__(self, url: str) -> None:
         path = url.removeprefix("file://").partition("/")[2]
         self._path = "/" + unquote(path, errors="surrogateescape").rstrip("/")

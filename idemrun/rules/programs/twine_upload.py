@@ -97,7 +97,7 @@ def _distributions(paths: list[str]) -> list[str]:
 
 def _look_up(
     caught: Caught,
-    repository: twine_settings.Repository,
+    repository: twine_settings.PackageRepository,
     name: str,
     path: str | None,  # None for an earlier call's file, of which only the digest is left
     sha256: str,

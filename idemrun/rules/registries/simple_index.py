@@ -14,7 +14,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from idemrun.core.quoting import excerpt
 from idemrun.core.units import span
-from idemrun.rules.registries.twine_settings import Repository
+from idemrun.rules.registries.twine_settings import PackageRepository
 from idemrun.rules.registries.upload import CannotAsk
 
 # These indexes are public, and have their own addresses.
@@ -58,7 +58,7 @@ def normalized(name: str) -> str:
 class Index:
     """The index that belongs to an upload URL. All of its requests share one time limit."""
 
-    def __init__(self, repository: Repository, environment: Mapping[str, str], timeout: float):
+    def __init__(self, repository: PackageRepository, environment: Mapping[str, str], timeout: float):
         self._repository, self._environment, self._timeout = repository, environment, timeout
         self._deadline = time.monotonic() + timeout
         self._public = _PUBLIC.get(urlsplit(repository.url).hostname or "")

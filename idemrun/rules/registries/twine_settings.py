@@ -14,7 +14,7 @@ _DEFAULT_FILE = "~/.pypirc"
 _KNOWN = {"pypi": "https://upload.pypi.org/legacy/", "testpypi": "https://test.pypi.org/legacy/"}
 
 
-class Repository(NamedTuple):
+class PackageRepository(NamedTuple):
     url: str  # without credentials
     username: str | None
     password: str | None
@@ -22,7 +22,7 @@ class Repository(NamedTuple):
     client_cert: str | None
 
 
-def repository(option: Callable[[str], str | None], environment: Mapping[str, str]) -> Repository:
+def repository(option: Callable[[str], str | None], environment: Mapping[str, str]) -> PackageRepository:
     """`option` gives the value of one of twine's options, such as "--username"."""
 
     def given(name: str) -> str | None:
@@ -42,7 +42,7 @@ def repository(option: Callable[[str], str | None], environment: Mapping[str, st
         is_web = False
     if not is_web:
         raise Refused("the repository's URL is not like https://HOST/PATH")
-    return Repository(
+    return PackageRepository(
         url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
         given("username") or config.get("username") or url.username,
         given("password") or config.get("password") or url.password,
@@ -73,7 +73,7 @@ def _section(path: str, name: str) -> dict[str, str]:
 
 
 def keyring_password(
-    found: Repository, twine: str, environment: dict[str, str], timeout: float
+    found: PackageRepository, twine: str, environment: dict[str, str], timeout: float
 ) -> str | None:
     """The password that twine would take from the keyring, by the `keyring` that came with it."""
     beside = os.path.dirname(os.path.realpath(shutil.which(twine) or twine))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from idemrun.ledger.git.local_repository import Repository
+from idemrun.ledger.git.local_repository import LocalRepository
 
 from support.git import git
 from support.ledgers import SUFFIX, on
@@ -153,7 +153,7 @@ def test_a_url_that_a_pasted_line_would_have_rewritten_again_is_refused(box, led
 def test_l_and_l_dot_git_share_rescue_copies_only_if_they_are_one_repository(box):
     def identities():
         spellings = ("L", "L/", "L.git", "link", "L.git/.")
-        return [Repository(f"file://{box.work}/{name}").identity for name in spellings]
+        return [LocalRepository(f"file://{box.work}/{name}").identity for name in spellings]
 
     git(box, "init", "-q", "--bare", "L.git")
     (box.work / "link").symlink_to("L.git")
