@@ -10,7 +10,9 @@ _AUTHORIZATION = re.compile(r"(?i)\b(basic|bearer) [A-Za-z0-9+/=._~-]{16,}")
 _IN_URL = re.compile(r"(?i)(postgres[\w+]*://[^\s:@/\[]*):(?:\S*(?=@)|(?!\d+/)[^\s]*)")
 _IN_WHOLE_URL = re.compile(r"(?i)(postgres[\w+]*://[^\s:@/\[]*:)\S+(?=@)")
 # In a URL's query, among psql's keywords, or as PGPASSWORD.
-_AS_SETTING = re.compile(r"""(?i)(password *= *)(?:'(?:\\.|[^'\\])*'|"[^"]*"|(?:\\.|(?!&\w+=)\S)+)""")
+_AS_SETTING = re.compile(
+    r"""(?i)(password *= *)(?:'(?:\\.|[^'\\])*'|"[^"]*"|(?:\\.|(?!&\w+=)\S)+)"""
+)
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:

@@ -13,7 +13,9 @@ from idemrun.options.values import Values
 THROWN_AWAY = "this looks like CI, whose disk is thrown away"
 
 
-def warn_if_ledger_is_unsafe(values: Values, may_be_lost: Callable[[], bool] = lambda: False) -> None:
+def warn_if_ledger_is_unsafe(
+    values: Values, may_be_lost: Callable[[], bool] = lambda: False
+) -> None:
     """Warn of a choice of ledger that could let the same action run again on another host.
 
     `may_be_lost` says whether the target itself knows all that the ledger would.

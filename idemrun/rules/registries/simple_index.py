@@ -58,7 +58,9 @@ def normalized(name: str) -> str:
 class Index:
     """The index that belongs to an upload URL. All of its requests share one time limit."""
 
-    def __init__(self, repository: PackageRepository, environment: Mapping[str, str], timeout: float):
+    def __init__(
+        self, repository: PackageRepository, environment: Mapping[str, str], timeout: float
+    ):
         self._repository, self._environment, self._timeout = repository, environment, timeout
         self._deadline = time.monotonic() + timeout
         self._public = _PUBLIC.get(urlsplit(repository.url).hostname or "")

@@ -22,7 +22,9 @@ class PackageRepository(NamedTuple):
     client_cert: str | None
 
 
-def repository(option: Callable[[str], str | None], environment: Mapping[str, str]) -> PackageRepository:
+def repository(
+    option: Callable[[str], str | None], environment: Mapping[str, str]
+) -> PackageRepository:
     """`option` gives the value of one of twine's options, such as "--username"."""
 
     def given(name: str) -> str | None:
