@@ -34,6 +34,7 @@ class Reading(StrEnum):
     NO_EFFECT_BUT_ID = "no effect, and an id"
     NO_EFFECT_REDIRECTED = "no effect, after a redirect"
     NO_EFFECT_SERVER_ERROR = "no effect, under a 5xx"
+    MATCH_IN_TRACE = "a match amid a trace"
     UNFINISHED = "unfinished"
     FAILURE = "failure"
 

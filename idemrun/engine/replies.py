@@ -24,6 +24,7 @@ _WORDS = {
     Reading.NO_EFFECT_BUT_ID: "the reply says that nothing happened, but holds an id",
     Reading.NO_EFFECT_REDIRECTED: "after a redirect, the reply says that nothing happened",
     Reading.NO_EFFECT_SERVER_ERROR: "the reply says that nothing happened, but the server failed",
+    Reading.MATCH_IN_TRACE: "a pattern matches either the reply or the trace of the request",
     Reading.UNFINISHED: "the reply could not be searched to its end",
     Reading.FAILURE: "the reply says that it failed",
 }
@@ -43,12 +44,15 @@ class Reply(NamedTuple):
     output: Output  # the id is looked for here
     more: Sequence[Output] = ()  # only the patterns are looked for here, as in stderr
     exchange: Exchange = Exchange(None)
+    # If the output also holds the client's trace of the request: the text that is surely the reply.
+    apart_from_trace: bytes | None = None
 
 
 class _Signs(NamedTuple):
     no_effect: bool
     exists: bool
     remote_id: str | None  # only one that the user's own finder found
+    may_be_trace: bool = False  # a pattern has matched only where it could be the client's trace
 
 
 def read(plain: Result, reply: Reply, rules: OutputRules, in_time: TimeLimit) -> Result:
@@ -94,6 +98,11 @@ def _reading(
         # The first request may have had the effect, so neither pattern can settle the key.
         if signs.no_effect and succeeded:
             return Reading.NO_EFFECT_REDIRECTED
+    elif signs.may_be_trace:
+        # The status stands only if it says what the pattern would have said.
+        agrees = not signs.exists if plain.state == CLEARED else succeeded and not signs.no_effect
+        if not agrees:
+            return Reading.MATCH_IN_TRACE
     elif signs.no_effect and signs.exists:
         return Reading.BOTH
     elif signs.exists:
@@ -106,7 +115,15 @@ def _reading(
         if _server_broke_down(exchange, rules):
             return Reading.NO_EFFECT_SERVER_ERROR
         return Reading.NO_EFFECT
-    return Reading.FAILURE if succeeded and exchange.says_failed and not signs.remote_id else None
+    is_failure = succeeded and exchange.says_failed and not _has_id(reply, signs)
+    return Reading.FAILURE if is_failure else None
+
+
+def _has_id(reply: Reply, signs: _Signs) -> bool:
+    """Whether the id that was found is surely the server's, and not from the traced request."""
+    if not signs.remote_id or reply.apart_from_trace is None:
+        return bool(signs.remote_id)
+    return signs.remote_id.encode(errors="replace") in reply.apart_from_trace
 
 
 def _may_hide_objection(reply: Reply, rules: OutputRules) -> bool:
@@ -141,14 +158,17 @@ def _search(reply: Reply, rules: OutputRules, in_time: TimeLimit) -> _Signs | No
             return rules.find_id(text) if rules.find_id else None
         return None
 
+    def matched(where: Sequence[bytes]) -> tuple[bool, ...]:
+        patterns = (rules.no_effect_if, rules.exists_if)
+        return tuple(bool(each and any(map(each, filter(None, where)))) for each in patterns)
+
     def search() -> str:
         """One text, since the answer may have to come back from another process."""
-        no_effect, exists = (
-            bool(matches and any(map(matches, texts)))
-            for matches in (rules.no_effect_if, rules.exists_if)
-        )
-        return f"{no_effect:d}{exists:d}{next(filter(None, map(id_in, own)), '')}"
+        no_effect, exists = found = matched(texts)
+        sure = reply.apart_from_trace
+        may_be_trace = sure is not None and matched([_status_line(reply.exchange), sure]) != found
+        return f"{no_effect:d}{exists:d}{may_be_trace:d}{next(filter(None, map(id_in, own)), '')}"
 
     if (answer := in_time(search, sum(map(len, texts)))) is None:
         return None
-    return _Signs(answer[0] == "1", answer[1] == "1", answer[2:] or None)
+    return _Signs(answer[0] == "1", answer[1] == "1", answer[3:] or None, answer[2] == "1")

@@ -24,10 +24,15 @@ class CurlRequest(NamedTuple):
     write_out: CurlOption  # the user's --write-out, with @FILE replaced by that file's text
 
     @property
-    def mixes_stdout(self) -> bool:
-        """Whether curl is told to write its trace or its stderr amid the body."""
-        options = (self.arguments.last("trace", "trace-ascii"), self.arguments.last("stderr"))
-        return any(option and option.value in STDOUT for option in options)
+    def traces_to_stdout(self) -> bool:
+        """Whether stdout gets curl's running remarks, such as the text of the request."""
+        given = self.arguments
+        trace, stderr = given.last("trace", "trace-ascii"), given.last("stderr")
+        if trace and trace.value in STDOUT:
+            return True
+        has_meter = not given.on("silent") and getattr(given.last("progress-meter"), "on", True)
+        uses_stderr = has_meter or given.on("verbose") or (trace and trace.value == "%")
+        return bool(uses_stderr and stderr and stderr.value in STDOUT)
 
     @property
     def headers_to(self) -> str | None:

@@ -12,6 +12,7 @@ from idemrun.http.curl_arguments import CurlArguments
 from idemrun.http.one_request import STDOUT
 from idemrun.system.capture import Capture
 
+_SIDE_OUTPUTS = ("stderr", "etag-save", "cookie-jar", "libcurl")
 # A pattern that is only about the line `HTTP 409`, such as `^HTTP (409|42\d)$`.
 _ABOUT_STATUS = re.compile(r"[(^]*HTTP (?:HTTP|\\[db]|[][\d ^$()|.?:+{},-])+")
 
@@ -45,6 +46,16 @@ def _hides_body(given: CurlArguments) -> bool:
         return True
     to = destination(given)
     return to != "-" and os.path.exists(to) and not os.path.isfile(to)
+
+
+def is_mixed(given: CurlArguments) -> bool:
+    """Whether curl writes something else amid the body, which may then not be JSON."""
+    to = destination(given)
+    places = STDOUT if to == "-" else (to,)
+    others = [given.last("trace", "trace-ascii"), *map(given.last, _SIDE_OUTPUTS)]
+    if to != "-":  # on stdout the headers come first, and are easily told from the body
+        others.append(given.last("dump-header"))
+    return given.on("raw") or any(option and option.value in places for option in others)
 
 
 class ReplyFile:

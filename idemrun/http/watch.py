@@ -183,11 +183,18 @@ class CurlWatch:
 
     def reply(self, judgement: Judgement, stdout: Output) -> Reply:
         """What the server said, wherever curl has put it. `stdout` is curl's, once sifted."""
-        output = _CurlOutput(stdout, self._account_filter, self._reply_file.read())
-        is_post = self._request.arguments.method.upper() == "POST"
-        failed = is_post and failure_body.says_failed(output.body(), self._request.mixes_stdout)
+        saved = self._reply_file.read()
+        output = _CurlOutput(stdout, self._account_filter, saved)
+        given, body = self._request.arguments, output.body()
+        is_mixed = reply_file.is_mixed(given)
+        # The trace of a long request can make stdout too long for a body, however short the reply.
+        texts = output.texts() if is_mixed and not body else [body]
+        is_post = given.method.upper() == "POST"
+        failed = is_post and any(failure_body.says_failed(text, is_mixed) for text in texts)
         exchange = Exchange(judgement.http_status, judgement.redirected, failed)
-        return Reply(output, (), exchange)
+        if not self._request.traces_to_stdout:
+            return Reply(output, (), exchange)
+        return Reply(output, (), exchange, apart_from_trace=body if saved and not is_mixed else b"")
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""

@@ -15,6 +15,9 @@ SEE_OTHER = Reply(303, {"Location": "/elsewhere"}, commits=True)
 CUT_OFF = Reply(200, {"Content-Length": 99, "Connection": "close"}, REFUSED, commits=True)
 CUT_OFF_AT_ONCE = Reply(DROP, commits=True)
 CHALLENGE = Reply(401, {"WWW-Authenticate": 'Digest realm="r", nonce="n"', "Connection": "close"})
+IN_CHUNKS = b"%x\r\n%s\r\n0\r\nTook: 1\r\n\r\n" % (len(NOT_OK), NOT_OK)
+WITH_TRAILER = Reply(200, {"Transfer-Encoding": "chunked"}, IN_CHUNKS)
+TRACED = "--trace-ascii - -d refused"
 NO_EFFECT, EXISTS = "--no-effect-if refused", "--exists-if refused"
 
 
@@ -41,6 +44,19 @@ ROWS = [
     ("", "--trace -", [Reply(200, body=NOT_OK)], 120, "failed"),
     ("", "-v --stderr -", [Reply(200, body=NOT_OK)], 120, "failed"),
     ("", "--trace-ascii -", [Reply(200, body=b'{"ok": true}')], 0, "done"),
+    ("", "--etag-save -", [Reply(200, {"ETag": 'W/"a"'}, NOT_OK)], 120, "failed"),
+    ("", "-c /dev/stdout", [Reply(200, {"Set-Cookie": "a=b"}, NOT_OK)], 120, "failed"),
+    ("", "--raw", [WITH_TRAILER], 120, "failed"),
+    ("", "-i", [WITH_TRAILER], 120, "failed"),
+    ("", "-i", [Reply(200, body=NOT_OK + b'\n{"ok": true}\n')], 0, "done"),
+    ("--id-regex refused", TRACED, [Reply(200, body=NOT_OK)], 120, "failed"),
+    (EXISTS, TRACED, [Reply(400)], 22, "failed"),
+    (EXISTS, TRACED, [Reply(200, body=NOT_OK)], 120, "failed"),
+    (EXISTS, TRACED, [CREATED], 0, "done"),
+    (NO_EFFECT, TRACED, [Reply(400)], 22, "cleared"),
+    (NO_EFFECT, f"{TRACED} -o saved", [Reply(409, body=REFUSED)], 22, "cleared"),
+    (NO_EFFECT, "--stderr -", [Reply(409, body=REFUSED)], 22, "cleared"),
+    ("--exists-if '^HTTP 409$'", TRACED, [Reply(409)], 0, "done"),
     ("--id-json id", "", [Reply(200, body=NOT_OK)], 120, "failed"),
     ("--id-json id", "-w !", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
     ("--id-json id", "-o saved", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
@@ -68,6 +84,19 @@ def test_what_a_reply_comes_to(box, web, options, curl, script, status, state):
     web.script += script
     post(box, web.url, options, curl).expect(status)
     assert box.record("k")["state"] == state
+
+
+@pytest.mark.parametrize("curl", [TRACED, f"{TRACED} -o saved", "-v --stderr - -A refused"])
+def test_the_traced_request_is_not_taken_for_a_refusal(box, web, curl):
+    assert "curl's trace" in post(box, web.url, f"{NO_EFFECT} --tries 2", curl).expect(120).stderr
+    post(box, web.url, NO_EFFECT, curl).expect(122)
+    assert len(web.effects) == 1
+
+
+def test_a_failure_is_seen_after_the_trace_of_a_long_request(box, web):
+    (box.work / "long").write_bytes(b"x" * 1_000_000)
+    web.script.append(Reply(200, body=NOT_OK))
+    post(box, web.url, curl="--trace - -d @long").expect(120)
 
 
 def test_a_request_that_was_never_sent_does_not_exist(box):
