@@ -15,6 +15,7 @@ _DOUBTFUL_REPLIES: dict[str | None, str] = {
     Reading.NO_EFFECT_BUT_ID: "and its output matches --no-effect-if but also holds an id",
     Reading.NO_EFFECT_REDIRECTED: "and the reply to the last request matches --no-effect-if",
     Reading.NO_EFFECT_SERVER_ERROR: "and --no-effect-if clears a 5xx only by its HTTP line",
+    Reading.MATCH_IN_TRACE: "and a pattern may have matched curl's trace; send that to a file",
     Reading.UNFINISHED: "and its output was too long, or a pattern too slow, to finish the search",
     Reading.FAILURE: "but the reply says that the request failed",
 }

@@ -404,17 +404,28 @@ def test_reconciling_asks_the_registry_and_uploads_nothing(box, registry):
     assert reconcile(0) == "skipped" and registry.proxy.log
 
 
-def test_npm_a_fresh_checkout_of_what_was_published_is_skipped_with_no_build(box, npm):
-    npm.build(files=["built.js"], scripts={"prepublishOnly": "cp index.js built.js"})
+COMMIT = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm one"
+OTHER_SOURCES = f"echo // two > index.js && rm -f built.js && {COMMIT}"
+
+
+def commit_built_package(box, npm, script="prepublishOnly"):
+    npm.build(files=["built.js"], scripts={script: "cp index.js built.js"})
     (box.work / ".gitignore").write_text("built.js\n")
-    commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm one"
-    box.sh(f"git init -q && {commit}").expect(0)
+    box.sh(f"git init -q && {COMMIT}").expect(0)
+
+
+@pytest.mark.parametrize("rule", [proxy.passing, proxy.failing_afterwards])
+def test_npm_a_fresh_checkout_of_what_was_published_is_skipped_with_no_build(box, npm, rule):
+    commit_built_package(box, npm)
+    npm.upload_rule = rule
     publish(npm).expect(0)
     (box.work / "built.js").unlink()
     assert publish(npm, "--json").expect(0).json["status"] == "skipped"
-    (box.work / "index.js").write_text("// two\n")
+    box.sh("git update-index --assume-unchanged index.js && echo // two > index.js").expect(0)
     publish(npm).expect(122)
-    box.sh(commit).expect(0)
+    box.sh("git update-index --no-assume-unchanged index.js").expect(0)
+    publish(npm).expect(122)
+    box.sh(COMMIT).expect(0)
     publish(npm).expect(122)
     assert npm.accepted == 1
 
@@ -422,3 +433,41 @@ def test_npm_a_fresh_checkout_of_what_was_published_is_skipped_with_no_build(box
 def test_leaving_out_auto_is_no_change_of_arguments(npm):
     publish(npm, "--auto", "--key", "k").expect(0)
     assert "warning" not in publish(npm, "--key", "k", "--strict").expect(0).stderr
+
+
+def test_npm_a_check_that_compares_no_bytes_does_not_vouch_for_the_sources(box, npm):
+    commit_built_package(box, npm)
+    box.sh(f"npm publish && {OTHER_SOURCES}").expect(0)
+    publish(npm, "--auto", "--check", f"npm view {npm.id} version").expect(0)
+    publish(npm).expect(122)
+
+
+def test_npm_the_sources_of_a_failed_attempt_do_not_pass_for_those_published(box, npm):
+    commit_built_package(box, npm, "prepack")
+    npm.upload_rule = lambda request, store: proxy.Reply(403)
+    publish(npm).expect(1)
+    assert box.run("status").status == 122
+    npm.upload_rule = proxy.passing
+    box.sh(f"{OTHER_SOURCES} && npm publish && rm built.js").expect(0)
+    publish(npm).expect(0)
+    box.sh("git checkout -q HEAD~ && rm -f built.js").expect(0)
+    publish(npm).expect(122)
+
+
+def test_npm_the_same_sources_say_nothing_of_a_registry_with_another_hidden_uuid(box, npm):
+    commit_built_package(box, npm)
+
+    def feeds(request, store):
+        feed, _, path = request.path[1:].partition("/")
+        reply = store(request._replace(path=f"/{path}"))
+        if feed.startswith("1"):
+            return reply
+        return reply._replace(body=re.sub(rb"sha512-....", b"sha512-else", reply.body))
+
+    npm.proxy.rule = feeds
+    for digit, status in (("1", 0), ("2", 122)):
+        feed = f"/{digit * 8}-1111-1111-1111-111111111111"
+        registry = f"--registry=http://{npm.proxy.address}{feed}/"
+        login = "--" + npm.login().replace("/:", f"{feed}/:")
+        publish(npm, command=(*npm.command, registry, login)).expect(status)
+        (box.work / "built.js").unlink(missing_ok=True)

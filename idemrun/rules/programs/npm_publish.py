@@ -70,7 +70,16 @@ def _committed_tree(caught: Caught, npm: Npm) -> str | None:
     if found.status:
         return None
     changes = git.run("status", "--porcelain", "-unormal", "--ignore-submodules=none")
-    return None if changes.status or changes.stdout else found.stdout.split()[0]
+    if changes.status or changes.stdout or _overlooks_a_file(git, folder):
+        return None
+    return found.stdout.split()[0]
+
+
+def _overlooks_a_file(git: Git, folder: str) -> bool:
+    """`git status` shows no change to a file that is marked assume-unchanged or skip-worktree."""
+    listed = git.run("ls-files", "-z", "-v", ":/")
+    marked = (entry[2:] for entry in listed.stdout.split("\0") if entry and entry[0] != "H")
+    return bool(listed.status) or any(os.path.lexists(f"{folder}/{path}") for path in marked)
 
 
 def _client(caught: Caught) -> Npm:

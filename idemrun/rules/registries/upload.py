@@ -13,14 +13,15 @@ from urllib.parse import urlsplit
 from idemrun.checks.question import Ask
 from idemrun.core import keys
 from idemrun.core.decision import Answer, Verdict
-from idemrun.core.record import DONE, Record, Result
+from idemrun.core.record import DONE, READING, Record, Result
 from idemrun.rules.caught import Caught
 from idemrun.rules.rechecking import CodedCheck
 from idemrun.rules.registries.line_secrets import HIDDEN, Secrets
 from idemrun.rules.ruled_call import RuledCall
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_SOURCES = "sources"  # a detail of an attempt
+# A detail of a record. Only an upload that succeeded, or a comparison of the bytes, may write it.
+_SOURCES = "sources"
 _DONE_WITH_OTHER_BYTES = "this key is recorded as done, but not with these bytes or options"
 
 
@@ -64,6 +65,10 @@ class Upload(NamedTuple):
         return keys.fingerprint([self.place, self.name, *self.options], [self.digest])
 
     @property
+    def source_details(self) -> dict[str, str]:
+        return {_SOURCES: self.sources.digest} if self.sources else {}
+
+    @property
     def place(self) -> str:
         """The registry without its scheme and credentials, in one spelling."""
         url = urlsplit(self.registry)
@@ -85,6 +90,9 @@ def call_for(
     upload = upload if caught.uses_own_check else upload._replace(options=())
     fingerprint = upload.fingerprint
     has_query = bool(urlsplit(upload.registry).query)
+    # If a part of the URL is hidden or left out, two registries may share this key.
+    may_be_elsewhere = HIDDEN in upload.place or has_query
+    upload = upload._replace(sources=None) if may_be_elsewhere else upload
 
     def ask_from(data: Any) -> Ask | None:
         """An earlier upload of this name is left to the present check, for the present bytes."""
@@ -98,6 +106,8 @@ def call_for(
     def rejudge(result: Result) -> Result:
         if job.output.find_id is None:
             result = result._replace(remote_id=upload.name if result.state == DONE else None)
+        if result.state == DONE and READING not in result.details:
+            result = result._replace(details={**result.details, **upload.source_details})
         if not replays:
             return result._replace(output=None, output_dropped=None)
         if result.output and secrets.values:
@@ -115,16 +125,13 @@ def call_for(
     )
     job = call.job
     action = caught.refingerprinted(job.action, fingerprint)
-    if upload.sources:
-        action = action._replace(details={**action.details, _SOURCES: upload.sources.digest})
     if caught.task is not None or caught.line_names_key:  # such a key does not show the registry
         action = action._replace(note=action.note or f"{upload.name} on {upload.place}")
     if caught.line_names_key:  # an attempt in doubt may have been about another version or registry
         texts = {**action.watched.texts, "identity": keys.digest(content)}
         action = action._replace(watched=action.watched._replace(texts=texts))
     if caught.uses_own_check:
-        # If a part of the URL is hidden or left out, two registries may share this key.
-        is_vague = HIDDEN in upload.place or has_query or upload.may_change
+        is_vague = may_be_elsewhere or upload.may_change
         action = action._replace(distrusts=lambda recorded, _: is_vague or recorded != fingerprint)
     elif not caught.line_names_key:
         action = action._replace(
@@ -164,7 +171,7 @@ def _verdict(
         return Verdict(Answer.ABSENT, (f"{upload.place} has no {upload.name}", *why_asked))
     if same_sources or found.theirs == found.ours:
         there = Verdict(Answer.THERE, remote_id=upload.name, fingerprint=fingerprint)
-        return there._replace(warnings=found.warnings)
+        return there._replace(warnings=found.warnings, details=upload.source_details)
     evidence = (
         f"{upload.place} has {upload.name}",
         f"published: {found.theirs}",
