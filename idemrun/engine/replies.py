@@ -44,7 +44,7 @@ class Reply(NamedTuple):
     output: Output  # the id is looked for here
     more: Sequence[Output] = ()  # only the patterns are looked for here, as in stderr
     exchange: Exchange = Exchange(None)
-    # If the output also holds the client's trace of the request: the text that is surely the reply.
+    # If an output also holds the client's trace of the request: the text that is surely the reply.
     apart_from_trace: bytes | None = None
 
 

@@ -11,6 +11,7 @@ from idemrun.http import curl_arguments, curl_config
 from idemrun.http.curl_arguments import CurlArguments, CurlOption
 
 STDOUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+STDERR = ("%", "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2")
 _NO_REQUEST = ("help", "manual", "version", "dump-ca-embed", "skip-existing")
 # Escaped brackets, an empty pair and an IPv6 address are no globs.
 _LITERAL = re.compile(r"\\[][{}]|\[\]|\[[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*(?:%[^]]*)?\]")
@@ -22,17 +23,6 @@ class CurlRequest(NamedTuple):
     command: tuple[str, ...]
     arguments: CurlArguments
     write_out: CurlOption  # the user's --write-out, with @FILE replaced by that file's text
-
-    @property
-    def traces_to_stdout(self) -> bool:
-        """Whether stdout gets curl's running remarks, such as the text of the request."""
-        given = self.arguments
-        trace, stderr = given.last("trace", "trace-ascii"), given.last("stderr")
-        if trace and trace.value in STDOUT:
-            return True
-        has_meter = not given.on("silent") and getattr(given.last("progress-meter"), "on", True)
-        uses_stderr = has_meter or given.on("verbose") or (trace and trace.value == "%")
-        return bool(uses_stderr and stderr and stderr.value in STDOUT)
 
     @property
     def headers_to(self) -> str | None:

@@ -9,7 +9,7 @@ from idemrun.core import ids
 from idemrun.core.errors import Refused
 from idemrun.engine.output import OutputRules
 from idemrun.http.curl_arguments import CurlArguments
-from idemrun.http.one_request import STDOUT
+from idemrun.http.one_request import STDERR, STDOUT
 from idemrun.system.capture import Capture
 
 _SIDE_OUTPUTS = ("stderr", "etag-save", "cookie-jar", "libcurl")
@@ -34,7 +34,7 @@ def refuse_unseen_body(given: CurlArguments, rules: OutputRules) -> None:
         raise Refused(
             "the reply is to be searched for a pattern, and curl is told to put it where idemrun "
             "cannot read it",
-            "Drop curl's -o or -O, or give -o the name of a regular file.",
+            "Drop curl's -o or -O, or give -o the name of a regular file that curl may overwrite.",
         )
 
 
@@ -45,7 +45,8 @@ def _hides_body(given: CurlArguments) -> bool:
     if first and (first.expands or (first.name == "remote-name" and first.on)):
         return True
     to = destination(given)
-    return to != "-" and os.path.exists(to) and not os.path.isfile(to)
+    picks_other_name = not getattr(given.last("clobber"), "on", True)
+    return to != "-" and os.path.exists(to) and (picks_other_name or not os.path.isfile(to))
 
 
 def is_mixed(given: CurlArguments) -> bool:
@@ -56,6 +57,19 @@ def is_mixed(given: CurlArguments) -> bool:
     if to != "-":  # on stdout the headers come first, and are easily told from the body
         others.append(given.last("dump-header"))
     return given.on("raw") or any(option and option.value in places for option in others)
+
+
+def shows_trace(given: CurlArguments) -> bool:
+    """Whether curl's running remarks, such as the text of the request, go where patterns look."""
+    searched = (*STDOUT, *STDERR, destination(given))
+    copies = (given.last("trace", "trace-ascii"), given.last("libcurl"))
+    if any(option and option.value in searched for option in copies):
+        return True
+    stderr = given.last("stderr")
+    if given.on("verbose"):
+        return stderr is None or stderr.value in searched
+    has_meter = not given.on("silent") and getattr(given.last("progress-meter"), "on", True)
+    return bool(has_meter and stderr and stderr.value in STDOUT)
 
 
 class ReplyFile:

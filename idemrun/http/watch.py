@@ -16,10 +16,9 @@ from idemrun.engine.output import Output
 from idemrun.engine.replies import Exchange, Reply
 from idemrun.http import failure_body, reply_file
 from idemrun.http.judge import FORMAT, Judgement, judge
-from idemrun.http.one_request import STDOUT, CurlRequest
+from idemrun.http.one_request import STDERR, STDOUT, CurlRequest
 from idemrun.system import host, stdio
 
-_STDERR = ("%", "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2")
 _READ_SIZE = 1024 * 1024  # one read of this size empties the pipe
 _HEADERS_LIMIT = 8 * 1024 * 1024
 _ACCOUNT_LIMIT = 1024
@@ -192,9 +191,10 @@ class CurlWatch:
         is_post = given.method.upper() == "POST"
         failed = is_post and any(failure_body.says_failed(text, is_mixed) for text in texts)
         exchange = Exchange(judgement.http_status, judgement.redirected, failed)
-        if not self._request.traces_to_stdout:
+        if not reply_file.shows_trace(given):
             return Reply(output, (), exchange)
-        return Reply(output, (), exchange, apart_from_trace=body if saved and not is_mixed else b"")
+        is_pure = not is_mixed and (saved or reply_file.destination(given) == "-")
+        return Reply(output, (), exchange, apart_from_trace=body if is_pure else b"")
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""
@@ -215,7 +215,7 @@ def _open_header_destination(request: CurlRequest) -> int | None:
     if (path := request.headers_to) is None:
         return None
     try:
-        if path in _STDERR:
+        if path in STDERR:
             return os.dup(2)
         if request.arguments.on("create-dirs") and (directory := os.path.dirname(path)):
             os.makedirs(directory, 0o750, exist_ok=True)

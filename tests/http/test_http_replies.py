@@ -55,6 +55,9 @@ ROWS = [
     (EXISTS, TRACED, [CREATED], 0, "done"),
     (NO_EFFECT, TRACED, [Reply(400)], 22, "cleared"),
     (NO_EFFECT, f"{TRACED} -o saved", [Reply(409, body=REFUSED)], 22, "cleared"),
+    (NO_EFFECT, "-v -A refused", [Reply(200, body=REFUSED)], 1, "cleared"),
+    (EXISTS, "-v -A refused", [Reply(400)], 22, "failed"),
+    ("--exists-if 409", "-v --stderr log -w %{http_code}", [Reply(409)], 0, "done"),
     (NO_EFFECT, "--stderr -", [Reply(409, body=REFUSED)], 22, "cleared"),
     ("--exists-if '^HTTP 409$'", TRACED, [Reply(409)], 0, "done"),
     ("--id-json id", "", [Reply(200, body=NOT_OK)], 120, "failed"),
@@ -86,11 +89,30 @@ def test_what_a_reply_comes_to(box, web, options, curl, script, status, state):
     assert box.record("k")["state"] == state
 
 
-@pytest.mark.parametrize("curl", [TRACED, f"{TRACED} -o saved", "-v --stderr - -A refused"])
+REPEATING = [
+    TRACED,
+    f"{TRACED} -o saved",
+    "-v --stderr - -A refused",
+    "-v -A refused",
+    "--trace-ascii % -d refused",
+    "--trace-ascii /dev/stderr -d refused -o saved",
+    "--libcurl - -d refused",
+]
+
+
+@pytest.mark.parametrize("curl", REPEATING)
 def test_the_traced_request_is_not_taken_for_a_refusal(box, web, curl):
     assert "curl's trace" in post(box, web.url, f"{NO_EFFECT} --tries 2", curl).expect(120).stderr
     post(box, web.url, NO_EFFECT, curl).expect(122)
     assert len(web.effects) == 1
+
+
+def test_a_reply_that_curl_would_save_under_another_name_is_refused(box, web):
+    (box.work / "saved").write_text("an earlier reply")
+    assert (
+        "cannot read" in post(box, web.url, NO_EFFECT, "--no-clobber -o saved").expect(125).stderr
+    )
+    assert not web.effects
 
 
 def test_a_failure_is_seen_after_the_trace_of_a_long_request(box, web):
