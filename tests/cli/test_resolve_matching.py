@@ -108,6 +108,7 @@ def test_status_offers_no_pattern_that_spans_two_jobs(box):
     fail(box, *"abcde")
     listed = box.run("status").expect(122)
     assert (listed.pastes, "6 keys may belong" in listed.stdout) == ([together], True)
+    assert "Keep a pattern to the keys of one job" in listed.stdout
 
 
 def test_work_by_hand_that_was_undone_and_is_found_again_keeps_its_id(box):

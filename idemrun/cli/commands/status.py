@@ -105,6 +105,7 @@ def _next_steps(items: list[SurveyedKey], ledger: Ledger, given: Glob | None) ->
     lines = [
         "",
         f"{len(alike)} keys are in doubt. If they are a batch's, run its line with --reconcile.",
+        "Keep a pattern to the keys of one job, since one job's check cannot speak for another.",
     ]
     for pattern, names in sorted(jobs.items()):
         lines += [
