@@ -1,10 +1,10 @@
 """Making the engine's `Check` from a `Question`, and the environment in which it is asked."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from idemrun.checks.question import Question
 from idemrun.core.decision import Check, Verdict
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import Record
 from idemrun.engine.output import OutputRules
 from idemrun.ledger.ledger import Ledger

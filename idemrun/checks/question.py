@@ -1,9 +1,9 @@
 """A check, as options describe one."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from idemrun.core.decision import Verdict
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import Record
 
 TIMEOUT = 60.0

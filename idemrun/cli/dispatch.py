@@ -1,7 +1,6 @@
 """Parse the command line, call the command that it names, and report a refusal."""
 
 import gc
-from importlib import import_module
 
 from idemrun import __version__
 from idemrun.cli.parse import parser
@@ -42,7 +41,9 @@ def _parse_and_call(command: Command, rest: list[str], arguments: list[str]) -> 
     if arguments[:1] in (["--version"], ["-V"]):
         return streams.show(f"idemrun {__version__}")
     if arguments[:1] == ["__keys"]:  # the shell completions ask for the ledger's keys this way
-        return int(import_module("idemrun.cli.commands.complete").main(arguments[1:]))
+        from idemrun.cli.commands import complete
+
+        return complete.main(arguments[1:])
     if arguments[:1] == ["help"]:
         return _show_help(arguments[1] if arguments[1:] else None)
     try:
@@ -79,7 +80,7 @@ def _show_help(name: str | None) -> int:
 
 
 def _call(command: Command, request: Request) -> int:
-    module = import_module(f"idemrun.cli.commands.{command.name}")
+    module = __import__(f"idemrun.cli.commands.{command.name}", fromlist=["main"])
     gc.freeze()
     gc.enable()
     return int(module.main(request))

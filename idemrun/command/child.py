@@ -1,7 +1,6 @@
 """Starting the command and seeing it to its end."""
 
 import errno
-import math
 import os
 import select
 import signal
@@ -9,15 +8,15 @@ import stat
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.command import signals, stderr
 from idemrun.command.job import Job
 from idemrun.command.side_thread import SideThread
 from idemrun.command.signals import inbox
 from idemrun.command.stdout import LATE_SECONDS, Stdout
-from idemrun.command.time_limit import TimeLimit
+from idemrun.command.time_limit import NEVER, TimeLimit
 from idemrun.core import errors
+from idemrun.core.light_typing import TYPE_CHECKING, NamedTuple
 from idemrun.core.outcome import Ending
 from idemrun.core.units import span
 from idemrun.engine.evidence import Trail
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
     from idemrun.http.judge import Judgement
     from idemrun.http.one_request import CurlRequest
     from idemrun.http.watch import CurlWatch
-else:  # a NamedTuple would start Python's compiler for a type in quotes, which slows every run
-    Judgement = object
 
 # A command that prints and exits within this time is recorded before anything is passed on.
 _PUMP_DELAY = 0.01
@@ -65,7 +62,7 @@ class FinishedTry(NamedTuple):
     ending: Ending
     stdout: Output  # it grows if `Child.collect_late_output` finds more
     timed_out: bool = False
-    http_reply: Judgement | None = None  # under --http, if curl exited by itself
+    http_reply: "Judgement | None" = None  # under --http, if curl exited by itself
     # Gives all that came back so far, stderr included. None unless the command ended by itself.
     reply: Callable[[], Reply] | None = None
 
@@ -191,7 +188,7 @@ class Child:
         self._stderr_pipe.collect(deadline)
         self._stdout.collect_late(deadline)
 
-    def _reply(self, judgement: Judgement | None) -> Reply:
+    def _reply(self, judgement: "Judgement | None") -> Reply:
         stdout, exchange = self._stdout.captured(), self._job.exchange
         if self._curl and judgement:
             reply = self._curl.reply(judgement, stdout)
@@ -270,7 +267,7 @@ class Child:
                 if pipe.pump.failed and not pipe.ended:  # so this thread must serve the pipe
                     poller.register(descriptor, select.POLLIN)
             if now >= brief_until:
-                brief_until = math.inf
+                brief_until = NEVER
                 if self._stderr:
                     SideThread(self._stderr.prepare_for_our_death).start()
             time_limit.enforce(now)

@@ -2,7 +2,6 @@
 
 import _thread
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from idemrun.command import judging
 from idemrun.command.child import Child, FinishedTry
@@ -12,6 +11,7 @@ from idemrun.command.signals import inbox
 from idemrun.core.action import SETTLE
 from idemrun.core.decision import Answer
 from idemrun.core.errors import Interrupted, Refused
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.core.notices import Verifying
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import DONE, Result

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple
 
 from idemrun.checks.asking import Subject, as_check
 from idemrun.checks.question import Ask, Question
 from idemrun.core.action import Action
 from idemrun.core.decision import Check
+from idemrun.core.light_typing import TYPE_CHECKING, NamedTuple
 from idemrun.core.record import Result
 from idemrun.engine.gate import OPEN, Gate
 from idemrun.engine.output import Output, OutputRules
@@ -16,8 +16,6 @@ from idemrun.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
     from idemrun.command.stdout_buffer import StdoutBuffer
-else:  # a NamedTuple would start Python's compiler for a type in quotes, which slows every run
-    StdoutBuffer = object
 
 KILL_AFTER = 10.0
 
@@ -44,7 +42,7 @@ class Job(NamedTuple):
     tty: bool = False
     period: str | None = None
     control: str | None = None  # unless `period` is the current one, a period far in the future
-    stdout_buffer: StdoutBuffer | None = None  # where stdout waits, unless the command succeeds
+    stdout_buffer: "StdoutBuffer | None" = None  # where stdout waits, unless the command succeeds
     # Set if a rule made the job.
     rule: str | None = None
     is_keyed_by_rule: bool = False  # so the rule has said that calls with this key are the same

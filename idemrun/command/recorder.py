@@ -7,10 +7,10 @@ The recorder does the work, so `kill -9` of the front cannot come between a comm
 import os
 import signal
 from contextlib import suppress
-from typing import NoReturn
 
 from idemrun.command import signals
 from idemrun.core.errors import Refused, reason
+from idemrun.core.light_typing import NoReturn
 from idemrun.system import signal_names, stdio
 
 _pipe_to_front: int | None = None  # on it, the recorder names a signal for the front to die of

@@ -2,13 +2,13 @@
 
 import signal
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from idemrun.checks.question import Question
 from idemrun.command import recorder, signals
 from idemrun.command.job import Job
 from idemrun.command.signals import Interruptible, inbox
 from idemrun.core.errors import Interrupted, Refused
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
 from idemrun.engine import gateway

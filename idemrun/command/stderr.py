@@ -14,9 +14,9 @@ import stat
 import time
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from idemrun.command.side_thread import SideThread
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.engine.evidence import Tail
 from idemrun.system import locks, stdio
 from idemrun.system.capture import Capture

@@ -13,9 +13,9 @@ import select
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from idemrun.command.side_thread import SideThread
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.system import stdio
 from idemrun.system.capture import Capture
 

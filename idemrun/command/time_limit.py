@@ -1,12 +1,14 @@
 """--timeout and --kill-after: ending a command that runs too long, and all that it started."""
 
-import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+
+from idemrun.core.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from idemrun.system.family import Family
+
+NEVER = float("inf")
 
 
 class TimeLimit:
@@ -14,8 +16,8 @@ class TimeLimit:
 
     def __init__(self, pid: int, mark: str, timeout: float | None, kill_after: float) -> None:
         self._pid, self._mark, self._kill_after = pid, mark, kill_after
-        self._terminate_at = time.monotonic() + (timeout or math.inf)
-        self._kill_at = math.inf
+        self._terminate_at = time.monotonic() + (timeout or NEVER)
+        self._kill_at = NEVER
         self._family: Family | None = None
 
     @property
@@ -31,11 +33,11 @@ class TimeLimit:
         if now >= self._terminate_at:
             from idemrun.system.family import Family
 
-            self._terminate_at, self._kill_at = math.inf, now + self._kill_after
+            self._terminate_at, self._kill_at = NEVER, now + self._kill_after
             self._family = Family(self._pid, self._mark)
             self._family.terminate()
         if self._family and now >= self._kill_at:
-            self._kill_at = math.inf
+            self._kill_at = NEVER
             self._family.kill()
 
     def end_descendants(self, read_output: Callable[[], object]) -> None:
@@ -52,6 +54,6 @@ class TimeLimit:
                 time.sleep(0.02)
 
         family.unseen = None
-        wait_until(self._kill_at if self._kill_at < math.inf else 0)
+        wait_until(self._kill_at if self._kill_at < NEVER else 0)
         family.kill()
         wait_until(time.monotonic() + 1)

@@ -1,7 +1,8 @@
 """What the caller asked for, whatever kind of effect it is going to make."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+
+from idemrun.core.light_typing import NamedTuple
 
 SETTLE = 5.0
 LEASE = 60.0

@@ -8,10 +8,10 @@ it had none. A resumed call is the rest of its attempt, and no repeat. No cell l
 
 from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import NamedTuple
 
 from idemrun.core.action import Action
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import ACCEPTED, DISPUTED, DONE, FAILED, PAUSED, WITNESS, Record
 
 

@@ -5,9 +5,12 @@ Every encoding here is frozen: changing one would make finished actions run agai
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 # Python's own SHA-256 is as quick as OpenSSL's on short texts, and hashlib is slow to load OpenSSL.
 try:
@@ -99,5 +102,5 @@ def derived(task: str, step: str, identity: bytes) -> str:
     return f"{task}-{step}-{digest(f'{task}:{step}:'.encode() + identity)[:16]}"
 
 
-def with_period(key: str, period: str, now: datetime) -> str:
+def with_period(key: str, period: str, now: "datetime") -> str:
     return f"{key}-{now.strftime(PERIODS[period])}"

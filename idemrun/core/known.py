@@ -6,8 +6,8 @@ restored, pruned, ruled on or run in by others, so a copy wins only where it is 
 
 from collections.abc import Iterable
 from enum import Enum, auto
-from typing import NamedTuple
 
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import CLEARED, DISPUTED, DONE, FAILED, Record, completed
 
 

@@ -1,7 +1,6 @@
 """What the engine tells its caller before there is an outcome, mostly that it is about to wait."""
 
-from typing import NamedTuple
-
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.outcome import Outcome
 from idemrun.core.record import Record
 

@@ -1,10 +1,10 @@
 """What became of an action."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from idemrun.core import errors
 from idemrun.core.decision import Answer, Standing, Verdict
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import DONE, READING, Record
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from typing import NamedTuple
 
 from idemrun.core import keys
 from idemrun.core.action import SETTLE, Action
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.units import moment, timestamp
 
 ATTEMPTING, FAILED, CLEARED, DONE = STATES = ("attempting", "failed", "cleared", "done")
@@ -190,7 +190,7 @@ def ended(intent: Record, result: Result, stamp: Stamp) -> Record:
         output=result.output,
         output_dropped=result.output_dropped,
         details={**intent.details, **result.details},
-        ended_at=timestamp(stamp.time, "milliseconds"),
+        ended_at=timestamp(stamp.time, milliseconds=True),
         created_at=timestamp(stamp.time) if result.state == DONE else None,
     ).logged(result.how, stamp, exit=result.exit, id=remote_id)
 

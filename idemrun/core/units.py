@@ -1,7 +1,7 @@
 """Durations, sizes, exit statuses and times, as people write them."""
 
 import re
-from datetime import UTC, datetime
+from time import gmtime, strftime
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001, "": 1}
 _BYTES = {"": 1, "K": 1024, "M": 1024 * 1024}
@@ -52,12 +52,17 @@ def span(seconds: float) -> str:
     return f"{round(max(seconds, 0), 2 if seconds < 1 else 1 if seconds < 10 else 0):g}s"
 
 
-def timestamp(moment: float, precision: str = "seconds") -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec=precision)[:-6] + "Z"
+def timestamp(moment: float, milliseconds: bool = False) -> str:
+    """The time in UTC, as in 2026-12-25T09:30:00Z."""
+    seconds, microseconds = divmod(round(moment * 1_000_000), 1_000_000)
+    fraction = f".{microseconds // 1000:03}" if milliseconds else ""
+    return f"{strftime('%Y-%m-%dT%H:%M:%S', gmtime(seconds))}{fraction}Z"
 
 
 def moment(text: str | None) -> float | None:
     """The time that `text` names, in UTC unless it says otherwise. None if it names none."""
+    from datetime import UTC, datetime
+
     try:
         parsed = datetime.fromisoformat(text or "")
     except ValueError:

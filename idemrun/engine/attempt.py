@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Self
 
 from idemrun.core.action import Action
 from idemrun.core.decision import Standing
 from idemrun.core.errors import Busy, Conflict, Refused, WriteFailed
+from idemrun.core.light_typing import Self
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import (
     CLEARED,

@@ -16,9 +16,9 @@ import _thread
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import Record
 from idemrun.ledger.ledger import Ledger
 from idemrun.ledger.local.directory import read_bytes

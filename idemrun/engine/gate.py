@@ -1,9 +1,8 @@
 """What must hold, besides an action's own record, before its intent may be written."""
 
-from typing import NamedTuple
-
 from idemrun.core.action import Action
 from idemrun.core.known import Known
+from idemrun.core.light_typing import NamedTuple
 from idemrun.engine.recheck import Recheck
 
 

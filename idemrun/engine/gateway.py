@@ -11,11 +11,11 @@ A command, a batch item, a guarded call, a Python function and an MCP call all d
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import TypeVar
 
 from idemrun.core.action import Action
 from idemrun.core.decision import Answer, Check, Life, Standing
 from idemrun.core.errors import Busy, Conflict, Refused
+from idemrun.core.light_typing import TypeVar
 from idemrun.core.notices import UnsureLocks, Untracked, WaitingForKey
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import found_absent

@@ -123,7 +123,7 @@ def _with_end(record: Record, found: Life) -> Record:
     if record.ended_at is not None:
         return record
     stamp = host.stamp()
-    record = clocked(record._replace(ended_at=timestamp(stamp.time, "milliseconds")))
+    record = clocked(record._replace(ended_at=timestamp(stamp.time, milliseconds=True)))
     return record.logged(f"found {found.value}", stamp) if record.state == ATTEMPTING else record
 
 

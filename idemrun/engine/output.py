@@ -1,8 +1,7 @@
 """Turning the output of an effect into its id and the bytes that its record keeps."""
 
-from typing import NamedTuple, Protocol
-
 from idemrun.core.ids import Finder, Matcher
+from idemrun.core.light_typing import NamedTuple, Protocol
 from idemrun.core.record import CLEARED, DONE, FAILED, READING, Result
 
 

@@ -6,10 +6,10 @@ that its check is given. The later call makes a check from that data and from th
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 from idemrun.core.action import Action, Watched
 from idemrun.core.decision import Answer, Check, Verdict
+from idemrun.core.light_typing import Any, NamedTuple
 from idemrun.core.record import Record
 from idemrun.engine import evidence
 from idemrun.ledger.ledger import Ledger

@@ -7,9 +7,9 @@ runs between an effect and its record, so nothing here may import or print.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from idemrun.core import ids
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import CLEARED, DONE, FAILED, READING, Reading, Result
 from idemrun.engine.output import Output, OutputRules
 

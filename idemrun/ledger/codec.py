@@ -1,7 +1,6 @@
 """Records as bytes. idemrun-ledger(5) describes the format."""
 
 import binascii
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -23,7 +22,7 @@ def _text(node: object) -> str:
 
 
 def _seconds(node: object) -> float:
-    if not 0 <= (seconds := float(_text(node))) < math.inf:
+    if not 0 <= (seconds := float(_text(node))) < float("inf"):
         raise ValueError
     return seconds
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from idemrun.core import keys
 from idemrun.core.decision import Life
@@ -17,6 +16,7 @@ from idemrun.core.errors import (
     WriteFailed,
 )
 from idemrun.core.known import Known, RescueCopy, Weight, combine, weigh
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger.rescue import Rescue
 from idemrun.ledger.store import Change, Entry, Hold, Selection, Store

@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import import_module
 
 from idemrun.core.errors import Refused
 from idemrun.core.quoting import shell_word
@@ -59,6 +58,8 @@ def _store(place: str, source: str, home: Home) -> Store:
         raise Refused(f"{source} is empty (an unset variable?); give the ledger's absolute path")
     for scheme, module in _SCHEMES.items():
         if place.startswith(scheme):
+            from importlib import import_module
+
             from idemrun.ledger.shared.shared_store import SharedStore
 
             try:

@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple, Protocol
 
 from idemrun.core.action import KEEP_OUTPUT
 from idemrun.core.decision import Life
 from idemrun.core.errors import Busy, Conflict, Obstructed, Refused, Unreadable
+from idemrun.core.light_typing import NamedTuple, Protocol
 from idemrun.core.record import CLEARED, DONE, Record
 from idemrun.ledger import codec
 from idemrun.system.caller import Caller

@@ -3,16 +3,15 @@
 import os
 import re
 import time
-from datetime import datetime
 from functools import cache
 from itertools import product
-from typing import NamedTuple
 
 from idemrun.checks.question import TIMEOUT, Question
 from idemrun.command.job import KILL_AFTER, Job
 from idemrun.core import keys
 from idemrun.core.action import LEASE, Action, Input, Resaved, Watched
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.quoting import shell_word
 from idemrun.engine.output import OutputRules
 from idemrun.options import relations, table
@@ -71,6 +70,8 @@ def key(values: Values, command: tuple[str, ...], digests: tuple[str, ...], now:
     """The named or derived key, with the period appended if --per is given."""
     text = values[table.KEY] if table.KEY in values else _derived_key(values, command, digests)
     if table.PER in values:
+        from datetime import datetime
+
         when = datetime.fromtimestamp(moment(values, now), values.get(table.TZ))
         text = keys.with_period(keys.checked(text), values[table.PER], when)
     return keys.checked(text)

@@ -3,14 +3,14 @@
 Each is declared once, in a group. Command lines, plans and rules take whole groups.
 """
 
-from datetime import tzinfo
-from typing import TYPE_CHECKING
-
 from idemrun.core import ids, keys, units
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.core.quoting import unexpanded
 from idemrun.options.values import Group, Option, flag, not_blank
 
 if TYPE_CHECKING:
+    from datetime import tzinfo
+
     from idemrun.core.periods import Named
 
 
@@ -29,7 +29,7 @@ def _text_to_find(text: str) -> str:
     return not_blank(text)
 
 
-def _time_zone(text: str) -> tzinfo:
+def _time_zone(text: str) -> "tzinfo":
     from zoneinfo import ZoneInfo
 
     try:

@@ -1,9 +1,9 @@
 """What an option is, groups of options, and the typed values of the options that were given."""
 
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar, cast, overload
 
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import Generic, TypeVar, overload
 from idemrun.core.quoting import excerpt
 
 T = TypeVar("T", covariant=True)
@@ -113,7 +113,7 @@ class Values:
         return option.name in self._given
 
     def __getitem__(self, option: Option[V]) -> V:
-        return cast(V, self._given[option.name])
+        return self._given[option.name]  # type: ignore[return-value]
 
     @overload
     def get(self, option: Option[V]) -> V | None: ...

@@ -5,10 +5,10 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from idemrun import environment
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import NamedTuple
 from idemrun.system import durable
 
 

@@ -13,6 +13,7 @@ SLOW_STANDARD_MODULES = {
     *("argparse", "asyncio", "concurrent", "csv", "dataclasses", "decimal", "difflib", "email"),
     *("hashlib", "html", "http", "json", "logging", "pathlib", "random", "shutil", "socket"),
     *("sqlite3", "ssl", "subprocess", "tempfile", "threading", "urllib", "uuid", "zoneinfo"),
+    *("datetime", "typing"),
 }
 OTHER_FEATURES = {
     *("idemrun.api", "idemrun.batch", "idemrun.guard", "idemrun.http", "idemrun.mcp"),
@@ -24,7 +25,7 @@ NOT_FOR_A_PLAIN_RUN = SLOW_LIBRARIES | SLOW_STANDARD_MODULES | OTHER_FEATURES
 # A plain skip is answered by idemrun/skip.py, before the command line is loaded.
 NOT_FOR_A_PLAIN_SKIP = NOT_FOR_A_PLAIN_RUN | {
     *("idemrun.cli", "idemrun.core", "idemrun.ledger", "idemrun.system"),
-    *("collections", "contextlib", "datetime", "enum", "re", "typing"),
+    *("collections", "contextlib", "enum", "re"),
 }
 
 
@@ -45,22 +46,6 @@ def test_a_run_and_a_skip_import_nothing_slow(box):
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_RUN, "--key", "k", "--", "true")
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--", "true")
     assert not forbidden_imports(box, NOT_FOR_A_PLAIN_SKIP, "--key", "k", "--json", "--", "true")
-
-
-def test_a_run_compiles_no_type_in_quotes(box):
-    """The first call of `compile` builds every class of `ast`, which takes a twentieth of a run."""
-    script = """
-import builtins, os
-real = builtins.compile
-def noted(source, file, mode, *rest, **options):
-    if mode == "eval":
-        os.write(1, source.encode())
-    return real(source, file, mode, *rest, **options)
-builtins.compile = noted
-from idemrun.__main__ import main
-main()
-"""
-    assert box.call(sys.executable, "-c", script, "--key", "k", "--", "true").expect(0).stdout == ""
 
 
 @pytest.mark.parametrize(

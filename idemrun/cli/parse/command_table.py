@@ -5,8 +5,8 @@ a command is done by `main` in the module of the same name in `idemrun.cli.comma
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
+from idemrun.core.light_typing import NamedTuple
 from idemrun.options import (
     batch_table,
     contains_table,

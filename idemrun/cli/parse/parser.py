@@ -6,10 +6,10 @@ value that starts with a dash.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from idemrun.cli.parse.command_table import Command
 from idemrun.core.errors import Refused
+from idemrun.core.light_typing import NamedTuple
 from idemrun.core.quoting import excerpt, shell_word
 from idemrun.options.values import Option, Values
 
