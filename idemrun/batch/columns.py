@@ -52,6 +52,12 @@ class Columns:
                     raise Refused(f"the column {excerpt(one, 60)!r} is there twice{also}")
                 self.at.pop(name, None)  # as for `Tax` and `Tax %`: neither has the name
         self.is_report = any(name in self.at for name in REPORTED)
+        self.own = [at for at, name in enumerate(self.names) if name not in REPORTED]
+        self.variables = [
+            (f"{prefix}{name.upper()}=", at)
+            for name, at in sorted(self.at.items())
+            if name not in REPORTED
+        ]
 
     def row(self, cells: Iterable[str]) -> "Row":
         return Row(self, "\0".join(cells))
@@ -78,16 +84,13 @@ class Row(NamedTuple):
 
     def own(self) -> list[tuple[str, str]]:
         """Each heading with its cell, without what an earlier report added."""
-        parts = zip(self.columns.names, self.columns.headings, self.cells, strict=False)
-        return [(heading, cell) for name, heading, cell in parts if name not in REPORTED]
+        headings, cells = self.columns.headings, self.cells
+        return [(headings[at], cells[at]) for at in self.columns.own]
 
     def meaning(self) -> list[str]:
         """The cells that a command can read, as NAME=VALUE, for the fingerprint.
 
         The order of the columns, blank cells and the kind of line end make no difference.
         """
-        return [
-            f"{self.columns.prefix}{name.upper()}={cell}".replace("\r\n", "\n").replace("\r", "\n")
-            for name, cell in sorted(self.named().items())
-            if cell and name not in REPORTED
-        ]
+        cells = self.packed.replace("\r\n", "\n").replace("\r", "\n").split("\0")
+        return [start + cells[at] for start, at in self.columns.variables if cells[at]]

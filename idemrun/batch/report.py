@@ -17,10 +17,12 @@ from idemrun.command.job import Job
 from idemrun.core.errors import Refused, reason
 from idemrun.core.outcome import Outcome, Status
 from idemrun.ledger.ledger import Ledger
+from idemrun.ledger.summary import Summary
 from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import durable
 
+_SKIPPED = Status.SKIPPED.value
 Column = tuple[str, int]  # a name, and how many columns before it have the same one
 
 
@@ -85,6 +87,11 @@ class Report:
         key, exit = step.key and outcome.key, outcome.exit if exit is None else exit
         self._results[-1] = reported.item(key, outcome, job, ledger, exit)
 
+    def note_unchanged(self, done: Summary) -> None:
+        """In place of `begin` and `note`, for a step that was done as it is now."""
+        remote_id = done.remote_id or None
+        self._results.append(ReportedItem(done.key, _SKIPPED, remote_id, 0, done.created_at, False))
+
     def write(self, is_of_a_run: bool = False) -> None:
         """A step that was not reached is `not_run` in the report of a run, and else `unknown`."""
         unreached = Status.NOT_RUN.value if is_of_a_run else UNKNOWN
@@ -108,7 +115,7 @@ class Report:
                 unknown = ReportedItem(step.key, unreached)
                 result = earlier.get((step.values.get(table.LEDGER), step.key), unknown)
                 is_new = result.status == Status.CREATED
-                yield result._replace(status=Status.SKIPPED.value) if is_new else result
+                yield result._replace(status=_SKIPPED) if is_new else result
                 continue
             yield (result := next(results, None) or ReportedItem(step.key, unreached))
             if step.key in firsts:
@@ -117,35 +124,40 @@ class Report:
     def _csv(self, lines: Iterable[tuple[Step, ReportedItem]], separator: str) -> bytes:
         places, headings = self._layout()
         raw = io.BytesIO()
-        text = io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="", write_through=True)
+        text = io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="")
         writer = csv.writer(text, delimiter=separator)
         writer.writerow(defused_row((*headings, *REPORTED)))
         for step, result in lines:
-            cells = [""] * len(headings)
-            at = places[step.row.columns] if step.row and step.is_row else [0]
-            for place, (_, cell) in zip(at, _input_cells(step), strict=True):
-                cells[place] = cell
-            writer.writerow(defused_row((*cells, *result.cells())))
+            if (row := step.row) and row.columns in places:
+                given = [*row.cells, ""]
+                cells = [given[at] for at in places[row.columns]]
+            else:
+                cells = [cell for _, cell in _input_cells(step)]
+            writer.writerow(defused_row(cells + result.cells()))
         # Without a byte order mark, Excel or an --encoding would misread a cell and its key alike.
         # If the report were then used as input, that row would run as a new one.
+        text.flush()
         data = raw.getvalue()
         return data if data.isascii() else "\ufeff".encode() + data
 
     def _layout(self) -> tuple[dict[Columns, list[int]], list[str]]:
-        """Where the cells of each kind of row go: in JSON Lines, each may have other fields."""
+        """The headings, and which cell of each kind of row goes under each, or -1 if none does.
+
+        In JSON Lines, each row may have other fields.
+        """
         if not (self._steps and self._steps[0].is_row):
             return {}, [heading for step in self._steps[:1] for heading, _ in _input_cells(step)]
-        places: dict[Columns, list[int]] = {}
-        known: dict[Column, int] = {}
-        headings: list[str] = []
+        kinds: dict[Columns, dict[Column, int]] = {}
+        headings: dict[Column, str] = {}
         for columns in dict.fromkeys(step.row.columns for step in self._steps if step.row):
-            places[columns], counts = [], dict.fromkeys(columns.names, 0)
-            for name, heading in zip(columns.names, columns.headings, strict=True):
-                if name not in REPORTED:
-                    places[columns].append(known.setdefault((name, counts[name]), len(known)))
-                    counts[name] += 1
-                    headings += [heading] * (len(known) - len(headings))
-        return places, headings
+            kinds[columns], counts = {}, dict.fromkeys(columns.names, 0)
+            for at in columns.own:
+                name = columns.names[at]
+                kinds[columns][name, counts[name]] = at
+                headings.setdefault((name, counts[name]), columns.headings[at])
+                counts[name] += 1
+        places = {kind: [has.get(each, -1) for each in headings] for kind, has in kinds.items()}
+        return places, [*headings.values()]
 
 
 def _input_cells(step: Step) -> list[tuple[str, str]]:

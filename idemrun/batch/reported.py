@@ -27,8 +27,9 @@ class ReportedItem(NamedTuple):
 
     def cells(self) -> list[str]:
         """For a spreadsheet, in which only a changed row has a mark."""
-        texts = ("true" if each is True else each for each in self)
-        return ["" if each is None or each is False else str(each) for each in texts]
+        key, status, remote_id, exit, done_at, changed, detail = self
+        number, mark = "" if exit is None else str(exit), "true" if changed else ""
+        return [key or "", status, remote_id or "", number, done_at or "", mark, detail or ""]
 
 
 def item(

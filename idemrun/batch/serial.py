@@ -21,9 +21,12 @@ from idemrun.core.notices import Notice
 from idemrun.core.outcome import Outcome, Status
 from idemrun.core.record import CLEARED
 from idemrun.engine import changed_inputs
+from idemrun.engine.resuming import DoneKeys
 from idemrun.ledger import places
 from idemrun.ledger.ledger import Ledger
+from idemrun.ledger.summary import Summary
 from idemrun.options import batch_table, build, table
+from idemrun.options.values import Values
 
 
 def may_pass(step: Step, outcome: Outcome) -> bool:
@@ -32,6 +35,12 @@ def may_pass(step: Step, outcome: Outcome) -> bool:
         return True
     cleared = outcome.status is Status.FAILED and outcome.record and outcome.record.state == CLEARED
     return bool(batch_table.KEEP_GOING in step.values and cleared and not outcome.error)
+
+
+def _are_plain(values: Values) -> bool:
+    """Whether all steps have these options, and a step's command and cells say all about it."""
+    more = (batch_table.PLAN, table.INPUT, table.CONTAINS_FILE)
+    return not (build.is_auto(values) or any(option in values for option in more))
 
 
 class Serial:
@@ -58,6 +67,8 @@ class Serial:
                     raise Refused(f"{where}{error}", *error.advice) from None
         for ledger in self._ledgers.values():
             ledger.read_ahead(s.key for s in keyed if s.key and self.ledger(s) is ledger)
+        is_plain = bool(keyed) and _are_plain(keyed[0].values)
+        self._done_keys = DoneKeys(self.ledger(keyed[0])) if is_plain else None
 
     def close(self) -> None:
         os.close(self._nothing)
@@ -84,6 +95,17 @@ class Serial:
                 parts = [step._replace(refusal=error.at(step.where))]
             replaced(step, parts)
             yield from parts
+
+    def done_unchanged(self, step: Step) -> Summary | None:
+        """The step's record, if `take` would only skip it. None says nothing about the step.
+
+        Building a job and parsing a whole record take ten times as long as this.
+        """
+        if self._done_keys is None:
+            return None
+        inbox.stop_if_asked()
+        found = self._done_keys.unchanged(step.key, step.plain_fingerprint())
+        return found if found and (found.remote_id or table.PRINT_ID not in step.values) else None
 
     def job(self, step: Step) -> Job:
         job = step._replace(ids=self._ids).job()
@@ -132,6 +154,8 @@ class Serial:
         """Time has passed, in which a person may have cleared a key that was read ahead."""
         for ledger in self._ledgers.values():
             ledger.read_ahead(())
+        if self._done_keys:
+            self._done_keys.outdate()
 
     def take(self, step: Step, job: Job, tell: Callable[[Notice], None]) -> Tried:
         def waiting(notice: Notice) -> None:

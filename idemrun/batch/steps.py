@@ -129,12 +129,25 @@ class Step(NamedTuple):
             return {n: text for n, text in cells.items() if f"{n}={text}" in self.bearing}
         return {} if self.item is None else {"IDEMRUN_ITEM": self.item}
 
+    def _own_part_of_fingerprint(self) -> str:
+        meaning = self.meaning()
+        return keys.JOINT + keys.digest_of_texts(meaning)[:32] if meaning else ""
+
+    def plain_fingerprint(self) -> str:
+        """That of its job, for an item or a row that has no rule and reads no file."""
+        if self.template and self.row:
+            command = self.template.filled_command(self.row.named())
+        else:
+            command = self.filled()[1]
+        return keys.fingerprint(command) + self._own_part_of_fingerprint()
+
     def job(self) -> Job:
         job = self.outline()
         # A rule's key, or a fingerprint that the target confirms, says all that the step means.
-        if (meaning := self.meaning()) and not (job.is_keyed_by_rule or job.action.distrusts):
-            digest = keys.digest_of_texts(meaning)[:32]
-            fingerprint = f"{job.action.fingerprint}{keys.JOINT}{digest}"
+        if (own := self._own_part_of_fingerprint()) and not (
+            job.is_keyed_by_rule or job.action.distrusts
+        ):
+            fingerprint = f"{job.action.fingerprint}{own}"
             job = job._replace(action=job.action._replace(fingerprint=fingerprint))
         return job._replace(
             executable=job.executable if self.call else self.executable,

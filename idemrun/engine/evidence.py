@@ -171,6 +171,15 @@ def find(ledger: Ledger, record: Record) -> Evidence | None:
     return next(filter(None, map(_read, _paths(ledger, record.attempt_id))), None)
 
 
+def attempt_ids(ledger: Ledger) -> set[str]:
+    """The attempts, in any ledger, of which this host may have kept something."""
+    found: set[str] = set()
+    for place in ledger.home.existing(_PLACE):
+        with suppress(OSError):
+            found.update(name.removesuffix(_DATA_SUFFIX) for name in os.listdir(place))
+    return found
+
+
 def listed(ledger: Ledger) -> Iterator[Evidence]:
     """Every file that is provably evidence, and about this ledger."""
     for place in ledger.home.existing(_PLACE):

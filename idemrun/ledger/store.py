@@ -137,6 +137,10 @@ class Store(ABC):
         """As `read`, but a `done` record may be one that was read ahead."""
         return self.read(slug)
 
+    def peek(self, slug: str) -> bytes | None:
+        """The record's bytes, from a store that has them at hand. None says nothing about it."""
+        return None
+
     @abstractmethod
     def hold(self, slug: str, force: bool = False) -> AbstractContextManager[Hold]:
         """Take the key, making the ledger on first use. `force` takes it from a holder."""

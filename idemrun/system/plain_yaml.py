@@ -22,10 +22,10 @@ _UNESCAPED = {letter: char for char, letter in _SHORT_ESCAPES.items()}
 _LONGEST_NAME = 100  # YAML limits the length of a name that shares a line with its value
 _PIECE = 64 * 1024  # characters
 
-_QUOTED = r'"(?:[^"\\\0-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]++|\\[0abtnvfre"\\NLP])*+"'
+QUOTED = r'"(?:[^"\\\0-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]++|\\[0abtnvfre"\\NLP])*+"'
 _NAME = r"([A-Za-z0-9]{1,99}):(?: (?=.)|$)"
 # The groups are the indent or the dash, the name, and the value.
-_LINE = rf"(?m)^(- |  |)(?:{_NAME})?({_QUOTED}|-?[0-9][0-9.]*|true|false|\[\]|)$"
+_LINE = rf"(?m)^(- |  |)(?:{_NAME})?({QUOTED}|-?[0-9][0-9.]*|true|false|\[\]|)$"
 
 Plain = str | list["Plain"] | dict[str, "Plain"]
 
@@ -84,6 +84,13 @@ def _lines(collection: object, only_ascii: bool) -> Iterator[str]:
             yield from [f"  {line}" for line in rest]
 
 
+def unquoted(written: str) -> str:
+    """The text that a match of `QUOTED` stands for."""
+    if "\\" not in written:
+        return written[1:-1]
+    return re.sub(r"\\(.)", lambda escape: _UNESCAPED[escape[1]], written[1:-1])
+
+
 def load(text: str) -> dict[str, Plain] | None:
     """Read what `dump` makes of a record: values, lists of values, and mappings of values, alone or
     in a list. Every value comes back as text. None if `text` is anything else.
@@ -104,9 +111,7 @@ def load(text: str) -> dict[str, Plain] | None:
             else:
                 document[opened] = inner = {}
             opened = None
-        value = written[1:-1] if written[:1] == '"' else [] if written == "[]" else written
-        if "\\" in written:
-            value = re.sub(r"\\(.)", lambda escape: _UNESCAPED[escape[1]], written[1:-1])
+        value = unquoted(written) if written[:1] == '"' else [] if written == "[]" else written
         if not lead and name and name not in document:
             document[name], opened, items, inner = value, None if written else name, None, None
         elif lead == "- " and items is not None and written:

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from idemrun.core.record import STATES, Record
 from idemrun.ledger import codec
+from idemrun.ledger.summary import summary
 from idemrun.system import plain_yaml, yamltext
 
 from support import released
@@ -73,6 +74,26 @@ def test_an_ordinary_record_is_read_without_ruamel(monkeypatch):
     record = record._replace(command=("a", "b"), details={"rule": "r"})
     monkeypatch.delattr(yamltext, "load")
     assert codec.decode(codec.encode(record), "k", "here") == record
+
+
+# A text may hold what looks like a line of the record.
+posing = texts | st.sampled_from(["fingerprint", "output", "key"]).map('\n{}: "x"\n'.format)
+
+
+@seeded
+@given(records, st.tuples(*[posing] * 4), st.dictionaries(names, posing, max_size=2))
+def test_the_summary_of_a_record_has_what_ruamel_reads(record, chosen, extra):
+    fields = dict(zip(("key", "created_at", "fingerprint", "program"), chosen, strict=True))
+    data = codec.encode(record._replace(**fields, extra=extra))
+    read, found = YAML(typ="base", pure=True).load(data), summary(data)
+    if read["state"] != "done" or "output" not in read:
+        assert found is None
+    elif found is None:
+        assert b"\\x" in data or b"\\u" in data  # such escapes are left to the full reader
+    else:
+        named = [read[name] for name in ("key", "remoteId", "createdAt", "fingerprint")]
+        assert found[:5] == (*named, read["output"].encode())
+        assert summary(data.replace(b'"k"', b'"j"')) is None  # it fails the seal
 
 
 _READER = """

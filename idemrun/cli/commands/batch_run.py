@@ -1,5 +1,6 @@
 """Running a list of steps: the loop, its messages, the report and the exit status."""
 
+import gc
 import os
 import time
 from contextlib import closing
@@ -17,6 +18,7 @@ from idemrun.command.signals import inbox
 from idemrun.command.tries import Tried
 from idemrun.core.errors import REFUSED, UNRECORDED, Interrupted, Refused
 from idemrun.core.outcome import Outcome, Status
+from idemrun.ledger.summary import Summary
 from idemrun.options import batch_table, table
 from idemrun.options.values import Values
 from idemrun.system import signal_names
@@ -38,6 +40,7 @@ def run_steps(listed: list[Step], values: Values, refusal: Refused | None = None
     Returns the exit status. If a signal stopped the batch, this process dies of the same signal. A
     `refusal` stops the batch before its first step, with a report that says so.
     """
+    gc.freeze()  # or the collector would look through a long list of steps again and again
     steps = [step for step in listed if not step.repeats]
     refuse_unset_variables(steps)
     if reconciles := table.RECONCILE in values:
@@ -112,6 +115,9 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
             report.replace(step, parts)
 
     for step in serial.in_turn(steps, replaced):
+        if done := serial.done_unchanged(step):
+            _skip(step, done, serial, tally, report)
+            continue
         try:
             job = serial.job(step)
         except Refused as error:  # by the step's rule, or a file has gone since it was validated
@@ -144,6 +150,26 @@ def _run_each(steps: list[Step], serial: Serial, tally: Tally, report: "Report |
     return None
 
 
+def _skip(step: Step, done: Summary, serial: Serial, tally: Tally, report: "Report | None") -> None:
+    """Count, report and print a step as the rest of the loop would, but with no job."""
+    tally.begin(step.key)
+    tally.passed += 1
+    if report:
+        report.note_unchanged(done)
+    values = step.values
+    if table.JSON in values:
+        outcomes.show_skip(done, serial.ledger(step), step.labels)
+    elif table.NO_REPLAY not in values:
+        outcomes.replay(done.remote_id, None if table.PRINT_ID in values else done.output)
+    if table.QUIET not in values:
+        _print_progress(tally, step.key, _PROGRESS_WORDS[Status.SKIPPED], done.remote_id)
+
+
+def _print_progress(tally: Tally, key: str, words: str, remote_id: str | None) -> None:
+    if tally.draw is None:
+        streams.say(f"[{tally.passed}/{tally.total}] {key}: {words}{id_suffix(remote_id)}")
+
+
 def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally) -> None:
     outcome = tried.outcome
     if step.always:
@@ -152,8 +178,7 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
         quiet = step.values.having(table.QUIET, True)
         labels = step.labels if table.JSON in step.values else None
         outcomes.report(outcome, job, serial.ledger(step), quiet, labels)
-    if outcome.done and table.QUIET not in step.values and tally.draw is None:
-        position = f"[{tally.passed}/{tally.total}]"
+    if outcome.done and table.QUIET not in step.values:
         found = tried.ran and outcome.status is Status.ALREADY_EXISTED
         progress = (
             "done, says the check, though it failed" if found else _PROGRESS_WORDS[outcome.status]
@@ -162,7 +187,7 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
             progress = MARKED
         if outcome.said_it_exists:
             progress = "there already, says the reply"
-        streams.say(f"{position} {job.key}: {progress}{id_suffix(outcome.remote_id)}")
+        _print_progress(tally, job.key, progress, outcome.remote_id)
 
 
 def _needs_no_ledger(step: Step) -> bool:

@@ -7,12 +7,16 @@ from binascii import b2a_base64
 from idemrun.cli.render import streams
 from idemrun.command.job import Job
 from idemrun.core import errors, keys
+from idemrun.core.light_typing import TYPE_CHECKING
 from idemrun.core.outcome import Outcome, Status
-from idemrun.core.record import WITNESS, Record
+from idemrun.core.record import DONE, WITNESS, Record
 from idemrun.ledger.ledger import Ledger
 from idemrun.options import table
 from idemrun.options.values import Values
 from idemrun.wording import done_lines
+
+if TYPE_CHECKING:
+    from idemrun.ledger.summary import Summary
 
 
 def with_id_to_print(outcome: Outcome, job: Job, values: Values) -> Outcome:
@@ -182,15 +186,28 @@ def _print_result(outcome: Outcome, values: Values) -> None:
     """Print the id for --print-id, or replay the kept output of a skipped command."""
     record = outcome.record
     assert record
-    id_line = f"{record.remote_id}\n".encode() if record.remote_id else b""
     if table.PRINT_ID in values:
-        streams.write(id_line)
+        replay(record.remote_id, None)
     elif outcome.said_it_exists:
         return  # the command has run, and has printed its own output
     elif outcome.skipped and record.output_dropped:
         _warn_that_output_was_dropped(outcome)
     elif outcome.skipped:
-        streams.write(id_line if record.output is None else record.output)
+        replay(record.remote_id, record.output)
+
+
+def replay(remote_id: str | None, output: bytes | None) -> None:
+    """Print the output, or the id if there is none."""
+    if output is not None:
+        streams.write(output)
+    elif remote_id:
+        streams.write(f"{remote_id}\n".encode())
+
+
+def show_skip(done: "Summary", ledger: Ledger, labels: dict[str, object]) -> None:
+    """Print the JSON of a skip for which only a summary of the record was read."""
+    record = Record(keys.slug(done.key), DONE, done.key, done.remote_id, output=done.output)
+    streams.show_json(as_json(Outcome(Status.SKIPPED, done.key, record), ledger, 0, []) | labels)
 
 
 def as_json(

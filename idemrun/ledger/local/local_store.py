@@ -35,6 +35,9 @@ class LocalStore(Store):
     def read(self, slug: str) -> Record | None:
         return self._files.read(slug)
 
+    def peek(self, slug: str) -> bytes | None:
+        return read_bytes(self._files.record(slug))
+
     def hold(self, slug: str, force: bool = False) -> AbstractContextManager[Hold]:
         from idemrun.ledger.local.local_hold import holding  # not needed for a skip
 
