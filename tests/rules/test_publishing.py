@@ -445,7 +445,8 @@ def test_npm_a_check_that_compares_no_bytes_does_not_vouch_for_the_sources(box, 
 def test_npm_the_sources_of_a_failed_attempt_do_not_pass_for_those_published(box, npm):
     commit_built_package(box, npm, "prepack")
     npm.upload_rule = lambda request, store: proxy.Reply(403)
-    publish(npm).expect(1)
+    lost_once_built = "test -e built.js && exit 7"  # or the check would clear the key
+    publish(npm, "--auto", "--check", lost_once_built).expect(1)
     assert box.run("status").status == 122
     npm.upload_rule = proxy.passing
     box.sh(f"{OTHER_SOURCES} && npm publish && rm built.js").expect(0)

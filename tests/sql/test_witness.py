@@ -417,9 +417,11 @@ def test_through_pgbouncer_in_transaction_mode(db, box, postgres):
         db.write(EFFECT + GATE)
         cut_off_at_gate(db, *db.line(url=url)).close()
         with db.closed_gate():
-            ledgers = [box.ledger, box.root / "l1", box.root / "l2"]
-            racers = [box.start(*db.line("--ledger", each, url=url)) for each in ledgers]
-            db.await_waiting(3)
+            racers = []
+            # The ledger in doubt goes first: behind another session, it would rightly say "busy".
+            for ledger in (box.ledger, box.root / "l1", box.root / "l2"):
+                racers.append(box.start(*db.line("--ledger", ledger, url=url)))
+                db.await_waiting(len(racers))
         assert [racer.finish().status for racer in racers] == [0] * 3
         blocks = f"BEGIN; {SECOND} COMMIT; BEGIN; {SECOND} COMMIT; {BROKEN}"
         for _ in range(2):
