@@ -52,7 +52,9 @@ class Columns:
                     raise Refused(f"the column {excerpt(one, 60)!r} is there twice{also}")
                 self.at.pop(name, None)  # as for `Tax` and `Tax %`: neither has the name
         self.is_report = any(name in self.at for name in REPORTED)
-        self.own = [at for at, name in enumerate(self.names) if name not in REPORTED]
+        # The positions of the columns that no earlier report added.
+        self.own_places = [at for at, name in enumerate(self.names) if name not in REPORTED]
+        # For each of those that a command can read, by name: its `NAME=`, and its position.
         self.variables = [
             (f"{prefix}{name.upper()}=", at)
             for name, at in sorted(self.at.items())
@@ -85,7 +87,7 @@ class Row(NamedTuple):
     def own(self) -> list[tuple[str, str]]:
         """Each heading with its cell, without what an earlier report added."""
         headings, cells = self.columns.headings, self.cells
-        return [(headings[at], cells[at]) for at in self.columns.own]
+        return [(headings[at], cells[at]) for at in self.columns.own_places]
 
     def meaning(self) -> list[str]:
         """The cells that a command can read, as NAME=VALUE, for the fingerprint.

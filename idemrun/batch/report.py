@@ -129,8 +129,8 @@ class Report:
         writer.writerow(defused_row((*headings, *REPORTED)))
         for step, result in lines:
             if (row := step.row) and row.columns in places:
-                given = [*row.cells, ""]
-                cells = [given[at] for at in places[row.columns]]
+                given = row.cells
+                cells = ["" if at is None else given[at] for at in places[row.columns]]
             else:
                 cells = [cell for _, cell in _input_cells(step)]
             writer.writerow(defused_row(cells + result.cells()))
@@ -140,8 +140,8 @@ class Report:
         data = raw.getvalue()
         return data if data.isascii() else "\ufeff".encode() + data
 
-    def _layout(self) -> tuple[dict[Columns, list[int]], list[str]]:
-        """The headings, and which cell of each kind of row goes under each, or -1 if none does.
+    def _layout(self) -> tuple[dict[Columns, list[int | None]], list[str]]:
+        """The headings, and which cell of each kind of row goes under each, if any does.
 
         In JSON Lines, each row may have other fields.
         """
@@ -151,12 +151,12 @@ class Report:
         headings: dict[Column, str] = {}
         for columns in dict.fromkeys(step.row.columns for step in self._steps if step.row):
             kinds[columns], counts = {}, dict.fromkeys(columns.names, 0)
-            for at in columns.own:
+            for at in columns.own_places:
                 name = columns.names[at]
                 kinds[columns][name, counts[name]] = at
                 headings.setdefault((name, counts[name]), columns.headings[at])
                 counts[name] += 1
-        places = {kind: [has.get(each, -1) for each in headings] for kind, has in kinds.items()}
+        places = {kind: [has.get(each) for each in headings] for kind, has in kinds.items()}
         return places, [*headings.values()]
 
 

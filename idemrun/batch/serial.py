@@ -38,7 +38,10 @@ def may_pass(step: Step, outcome: Outcome) -> bool:
 
 
 def _are_plain(values: Values) -> bool:
-    """Whether all steps have these options, and a step's command and cells say all about it."""
+    """Whether all steps have these options, and a step's command and cells say all about it.
+
+    An option that can turn the skip of an unchanged command into anything else belongs here.
+    """
     more = (batch_table.PLAN, table.INPUT, table.CONTAINS_FILE)
     return not (build.is_auto(values) or any(option in values for option in more))
 

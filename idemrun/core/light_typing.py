@@ -1,7 +1,8 @@
 """What the modules of a plain run import in place of `typing`, which would take a sixth of the run.
 
 `typing` is slow to import, and its `NamedTuple` compiles a constructor for each of forty classes.
-mypy sees the real names. At run time, only `NamedTuple` has anything to do.
+mypy sees the real names. At run time, only `NamedTuple` has anything to do. It lacks `_asdict`
+and `_make`, and mypy will not warn of that.
 """
 
 from operator import itemgetter
@@ -36,6 +37,8 @@ else:
 
     class NamedTuple(tuple):
         def __init_subclass__(cls):
+            if NamedTuple not in cls.__bases__:  # it inherits its fields
+                return
             cls._fields = cls.__match_args__ = tuple(cls.__annotations__)
             cls._field_defaults = {n: vars(cls)[n] for n in cls._fields if n in vars(cls)}
             cls._defaults = tuple(map(cls._field_defaults.get, cls._fields))

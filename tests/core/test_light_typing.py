@@ -47,6 +47,7 @@ USES = [
     lambda kind: repr(kind("n", 1)).removeprefix(kind.__name__),
     lambda kind: copy.deepcopy(kind("n", 1, kind("m", 2))).later.label,
     lambda kind: pickle.loads(pickle.dumps(kind("n", 1))).label,
+    lambda kind: type("Subclass", (kind,), {})("n", 1)._replace(count=2).label,
     matched,
 ]
 MISTAKES = [
