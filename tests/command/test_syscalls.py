@@ -49,9 +49,19 @@ def traced(box, *line):
     return result, [Call(*call) for call in found]
 
 
-def test_the_order_of_calls(box):
+# The orders that a busy machine can bring about, each made likely by having strace delay a call.
+PACES = {
+    "no delay": (),
+    "the command ends during a wait4": ("--inject=wait4:delay_enter=200ms",),
+    "the command outlives the side threads' start": ("--inject=exit_group:delay_enter=200ms",),
+    "the side threads start after the command's end": ("--inject=wait4:delay_exit=200ms",),
+}
+
+
+@pytest.mark.parametrize("pace", PACES)
+def test_the_order_of_calls(box, pace):
     box.run("-k", "warm-up", "--", "true").expect(0)
-    result, calls = traced(box, IDEMRUN)
+    result, calls = traced(box, *PACES[pace], IDEMRUN)
     result.expect(0)
     started = next(at for at, call in enumerate(calls) if call.rest.startswith('"/bin/sh", ['))
     renamed = max(at for at, call in enumerate(calls) if call.name.startswith("rename"))
@@ -67,12 +77,16 @@ def test_the_order_of_calls(box):
 
     wanted = ["write", "fsync", "rename", "fsync directory"]
     assert durable_steps(calls[:started]) == durable_steps(calls[ended:]) == wanted
-    window = [call for call in calls[ended:renamed] if call.pid == recorder]
-    reaped = max(at for at, call in enumerate(window) if call.name == "wait4")
-    for _, name, rest in window[:reaped]:  # waking up: no file, no program and no stream
+
+    def by_the_recorder(part):
+        return [call for call in part if call.pid == recorder]
+
+    # strace lists a call where it began, so the wait4 that sees the end may stand before that end.
+    reaped = max(at for at in range(renamed) if calls[at][:2] == (recorder, "wait4"))
+    for _, name, rest in by_the_recorder(calls[ended:reaped]):  # no file, program or stream
         assert not re.match(r"open|exec|v?fork|\w*stat", name), (name, rest)
         assert not (name == "write" and rest.startswith(("1<", "2<"))), rest
-    for _, name, rest in window[reaped + 1 :]:
+    for _, name, rest in by_the_recorder(calls[reaped + 1 : renamed]):
         memory = name in ("brk", "mmap", "mremap", "munmap", "madvise", "futex")
         last_output = name == "read" and "<pipe:" in rest
         late_sigchld = name == "rt_sigreturn" or (name == "write" and '"\\21", 1' in rest)
