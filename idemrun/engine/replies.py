@@ -28,6 +28,9 @@ _WORDS = {
     Reading.UNFINISHED: "the reply could not be searched to its end",
     Reading.FAILURE: "the reply says that it failed",
 }
+# What curl prints where it repeats its request: under -v, under --trace and under --libcurl. Its
+# options cannot tell us where that is, since a wrapper or a log that fails to open changes it.
+_TRACE_MARKS = (b"> Host: ", b"> User-Agent: ", b"=> Send header", b"curl_easy_setopt(")
 
 
 class Exchange(NamedTuple):
@@ -44,8 +47,6 @@ class Reply(NamedTuple):
     output: Output  # the id is looked for here
     more: Sequence[Output] = ()  # only the patterns are looked for here, as in stderr
     exchange: Exchange = Exchange(None)
-    # If an output also holds the client's trace of the request: the text that is surely the reply.
-    apart_from_trace: bytes | None = None
 
 
 class _Signs(NamedTuple):
@@ -115,15 +116,18 @@ def _reading(
         if _server_broke_down(exchange, rules):
             return Reading.NO_EFFECT_SERVER_ERROR
         return Reading.NO_EFFECT
-    is_failure = succeeded and exchange.says_failed and not _has_id(reply, signs)
+    is_failure = succeeded and exchange.says_failed and not _has_servers_id(reply, signs)
     return Reading.FAILURE if is_failure else None
 
 
-def _has_id(reply: Reply, signs: _Signs) -> bool:
-    """Whether the id that was found is surely the server's, and not from the traced request."""
-    if not signs.remote_id or reply.apart_from_trace is None:
-        return bool(signs.remote_id)
-    return signs.remote_id.encode(errors="replace") in reply.apart_from_trace
+def _has_servers_id(reply: Reply, signs: _Signs) -> bool:
+    """Whether an id was found that cannot have come from the traced request."""
+    return bool(signs.remote_id) and not _holds_trace(reply.output.texts())
+
+
+def _holds_trace(texts: Sequence[bytes]) -> bool:
+    """Whether these parts of one output repeat the request, so that its words may be the user's."""
+    return any(mark in text for text in texts for mark in _TRACE_MARKS)
 
 
 def _may_hide_objection(reply: Reply, rules: OutputRules) -> bool:
@@ -150,25 +154,26 @@ def _search(reply: Reply, rules: OutputRules, in_time: TimeLimit) -> _Signs | No
     if not all(each.is_intact for each in (reply.output, *reply.more)):
         return None
     own = reply.output.texts()
-    others = [text for each in reply.more for text in each.texts()]
-    texts = [text for text in (_status_line(reply.exchange), *own, *others) if text]
+    outputs = [[_status_line(reply.exchange)], own, *(each.texts() for each in reply.more)]
 
     def id_in(text: bytes) -> str | None:
         with suppress(ValueError, TypeError):  # as when the text is not JSON
             return rules.find_id(text) if rules.find_id else None
         return None
 
-    def matched(where: Sequence[bytes]) -> tuple[bool, ...]:
+    def matched(where: Sequence[Sequence[bytes]]) -> tuple[bool, ...]:
+        texts = [text for output in where for text in output if text]
         patterns = (rules.no_effect_if, rules.exists_if)
-        return tuple(bool(each and any(map(each, filter(None, where)))) for each in patterns)
+        return tuple(bool(each and any(map(each, texts))) for each in patterns)
 
     def search() -> str:
         """One text, since the answer may have to come back from another process."""
-        no_effect, exists = found = matched(texts)
-        sure = reply.apart_from_trace
-        may_be_trace = sure is not None and matched([_status_line(reply.exchange), sure]) != found
+        no_effect, exists = found = matched(outputs)
+        sure = [output for output in outputs if not _holds_trace(output)]
+        may_be_trace = len(sure) < len(outputs) and matched(sure) != found
         return f"{no_effect:d}{exists:d}{may_be_trace:d}{next(filter(None, map(id_in, own)), '')}"
 
-    if (answer := in_time(search, sum(map(len, texts)))) is None:
+    size = sum(len(text) for output in outputs for text in output)
+    if (answer := in_time(search, size)) is None:
         return None
     return _Signs(answer[0] == "1", answer[1] == "1", answer[3:] or None, answer[2] == "1")

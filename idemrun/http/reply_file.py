@@ -27,14 +27,27 @@ def destination(given: CurlArguments) -> str:
     return "-" if to in STDOUT else to
 
 
+def may_pick_name(given: CurlArguments) -> bool:
+    """Whether curl saves the body under another name if `destination` exists: --no-clobber."""
+    return destination(given) != "-" and not getattr(given.last("clobber"), "on", True)
+
+
 def refuse_unseen_body(given: CurlArguments, rules: OutputRules) -> None:
-    """A pattern that never sees the body would let the failure that it names count as done."""
+    """A pattern that misses the body as it was sent would let a failure count as done."""
     patterns = (each.pattern.pattern for each in (rules.no_effect_if, rules.exists_if) if each)
-    if not all(map(_ABOUT_STATUS.fullmatch, patterns)) and _hides_body(given):
+    if all(map(_ABOUT_STATUS.fullmatch, patterns)):
+        return
+    if _hides_body(given):
         raise Refused(
             "the reply is to be searched for a pattern, and curl is told to put it where idemrun "
             "cannot read it",
-            "Drop curl's -o or -O, or give -o the name of a regular file that curl may overwrite.",
+            "Drop curl's -o or -O, or give -o the name of a regular file.",
+        )
+    if is_mixed(given):
+        raise Refused(
+            "the reply is to be searched for a pattern, and curl is told to put other text amid "
+            "it, which could keep the pattern from matching",
+            "Give --trace, --stderr and the like a file of their own, and drop --raw and -C.",
         )
 
 
@@ -45,31 +58,20 @@ def _hides_body(given: CurlArguments) -> bool:
     if first and (first.expands or (first.name == "remote-name" and first.on)):
         return True
     to = destination(given)
-    picks_other_name = not getattr(given.last("clobber"), "on", True)
-    return to != "-" and os.path.exists(to) and (picks_other_name or not os.path.isfile(to))
+    return to in STDERR or (to != "-" and os.path.exists(to) and not os.path.isfile(to))
 
 
 def is_mixed(given: CurlArguments) -> bool:
-    """Whether curl writes something else amid the body, which may then not be JSON."""
-    to = destination(given)
-    places = STDOUT if to == "-" else (to,)
-    others = [given.last("trace", "trace-ascii"), *map(given.last, _SIDE_OUTPUTS)]
-    if to != "-":  # on stdout the headers come first, and are easily told from the body
-        others.append(given.last("dump-header"))
-    return given.on("raw") or any(option and option.value in places for option in others)
-
-
-def shows_trace(given: CurlArguments) -> bool:
-    """Whether curl's running remarks, such as the text of the request, go where patterns look."""
-    searched = (*STDOUT, *STDERR, destination(given))
-    copies = (given.last("trace", "trace-ascii"), given.last("libcurl"))
-    if any(option and option.value in searched for option in copies):
+    """Whether something else stands amid the body, which may then not be JSON."""
+    if given.on("raw"):
         return True
-    stderr = given.last("stderr")
-    if given.on("verbose"):
-        return stderr is None or stderr.value in searched
-    has_meter = not given.on("silent") and getattr(given.last("progress-meter"), "on", True)
-    return bool(has_meter and stderr and stderr.value in STDOUT)
+    others = [given.last("trace", "trace-ascii"), *map(given.last, _SIDE_OUTPUTS)]
+    if (to := destination(given)) == "-":
+        # Headers on stdout do not count: they come first, and are easily told from the body.
+        return any(option and option.value in STDOUT for option in others)
+    others.append(given.last("dump-header"))
+    paths = {os.path.realpath(option.value) for option in others if option}
+    return os.path.realpath(to) in paths or bool(given.all("continue-at"))
 
 
 class ReplyFile:
@@ -77,22 +79,27 @@ class ReplyFile:
 
     def __init__(self, given: CurlArguments) -> None:
         self._path = destination(given)
-        self._before = self._version()
+        self._before = _version(self._path)
 
-    def _version(self) -> tuple[int, int, int] | None:
-        with suppress(OSError):
-            if self._path != "-" and stat.S_ISREG((found := os.stat(self._path)).st_mode):
-                return found.st_ino, found.st_ctime_ns, found.st_size
-        return None
+    def read(self, picked_name: str = "") -> Capture | None:
+        """What curl has written. None if it wrote no file, or one too long to be a message.
 
-    def read(self) -> Capture | None:
-        """What curl has written. None if it wrote no file, or one too long to be a message."""
-        if (now := self._version()) is None or now == self._before or now[2] > ids.WINDOW:
+        `picked_name` is where curl says that it saved the body, if it was asked.
+        """
+        path = picked_name or self._path
+        if (now := _version(path)) is None or now == self._before or now[2] > ids.WINDOW:
             return None
         body = Capture()
         try:
-            with open(self._path, "rb") as file:
+            with open(path, "rb") as file:
                 body.add(file.read(ids.WINDOW))
         except OSError:
             body.is_intact = False
         return body
+
+
+def _version(path: str) -> tuple[int, int, int] | None:
+    with suppress(OSError):
+        if path != "-" and stat.S_ISREG((found := os.stat(path)).st_mode):
+            return found.st_ino, found.st_ctime_ns, found.st_size
+    return None

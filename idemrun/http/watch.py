@@ -21,7 +21,8 @@ from idemrun.system import host, stdio
 
 _READ_SIZE = 1024 * 1024  # one read of this size empties the pipe
 _HEADERS_LIMIT = 8 * 1024 * 1024
-_ACCOUNT_LIMIT = 1024
+_ACCOUNT_LIMIT = 8192  # room for a path
+_BEFORE_NAME = b"\x1d"  # in an account, it parts the figures from the name of the body's file
 _END = b"\x1f"
 
 
@@ -134,10 +135,12 @@ class CurlWatch:
             os.close(self.writer)
             raise
         theirs = request.write_out
+        picks_name = reply_file.may_pick_name(request.arguments)
+        name = f"{_BEFORE_NAME.decode()}%{{filename_effective}}" if picks_name else ""
         added = (
             *(("--dump-header", pipe) if piped else ()),
             "--expand-write-out" if theirs.expands else "--write-out",
-            f"{mark}{FORMAT}{_END.decode()}{theirs.value}",
+            f"{mark}{FORMAT}{name}{_END.decode()}{theirs.value}",
             *("--retry", "0"),  # overrides a --retry in a config file
         )
         end = request.arguments.end
@@ -176,13 +179,12 @@ class CurlWatch:
     def judge(self, exit: int) -> Judgement:
         """Judge the request, once curl has ended by itself and all its stdout is sifted."""
         self._read_headers()
-        return judge(
-            self._request.arguments, exit, self._account_filter.accounts, bytes(self._headers)
-        )
+        figures = [each.partition(_BEFORE_NAME)[0] for each in self._account_filter.accounts]
+        return judge(self._request.arguments, exit, figures, bytes(self._headers))
 
     def reply(self, judgement: Judgement, stdout: Output) -> Reply:
         """What the server said, wherever curl has put it. `stdout` is curl's, once sifted."""
-        saved = self._reply_file.read()
+        saved = self._saved_body(judgement)
         output = _CurlOutput(stdout, self._account_filter, saved)
         given, body = self._request.arguments, output.body()
         is_mixed = reply_file.is_mixed(given)
@@ -191,10 +193,16 @@ class CurlWatch:
         is_post = given.method.upper() == "POST"
         failed = is_post and any(failure_body.says_failed(text, is_mixed) for text in texts)
         exchange = Exchange(judgement.http_status, judgement.redirected, failed)
-        if not reply_file.shows_trace(given):
-            return Reply(output, (), exchange)
-        is_pure = not is_mixed and (saved or reply_file.destination(given) == "-")
-        return Reply(output, (), exchange, apart_from_trace=body if is_pure else b"")
+        # The saved body is also given by itself, so that it counts even if stdout holds a trace.
+        return Reply(output, (saved,) if saved else (), exchange)
+
+    def _saved_body(self, judgement: Judgement) -> Output | None:
+        """The file of -o, unless curl had no body to save: then a change is another writer's."""
+        status, given = judgement.http_status, self._request.arguments
+        if not status or (status >= 400 and given.on("fail") and not given.on("fail-with-body")):
+            return None
+        picked_name = self._account_filter.accounts[0].partition(_BEFORE_NAME)[2]
+        return self._reply_file.read(os.fsdecode(picked_name))
 
     def close(self) -> tuple[str, ...]:
         """Pass on the rest of the headers. Returns warnings. `writer` is the caller's to close."""

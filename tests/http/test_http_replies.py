@@ -50,15 +50,17 @@ ROWS = [
     ("", "-i", [WITH_TRAILER], 120, "failed"),
     ("", "-i", [Reply(200, body=NOT_OK + b'\n{"ok": true}\n')], 0, "done"),
     ("--id-regex refused", TRACED, [Reply(200, body=NOT_OK)], 120, "failed"),
-    (EXISTS, TRACED, [Reply(400)], 22, "failed"),
-    (EXISTS, TRACED, [Reply(200, body=NOT_OK)], 120, "failed"),
-    (EXISTS, TRACED, [CREATED], 0, "done"),
-    (NO_EFFECT, TRACED, [Reply(400)], 22, "cleared"),
+    ("--id-regex 'id=(.)'", f"{TRACED} -d id=u -o saved", [Reply(200, body=NOT_OK)], 120, "failed"),
+    (EXISTS, f"{TRACED} -o saved", [Reply(400)], 22, "failed"),
+    (EXISTS, f"{TRACED} -o saved", [Reply(200, body=NOT_OK)], 120, "failed"),
+    (EXISTS, f"{TRACED} -o saved", [CREATED], 0, "done"),
+    (EXISTS, "-v --stderr no/log -A refused", [Reply(500)], 22, "failed"),
+    (NO_EFFECT, f"{TRACED} -o saved", [Reply(400)], 22, "cleared"),
     (NO_EFFECT, f"{TRACED} -o saved", [Reply(409, body=REFUSED)], 22, "cleared"),
     (NO_EFFECT, "-v -A refused", [Reply(200, body=REFUSED)], 1, "cleared"),
     (EXISTS, "-v -A refused", [Reply(400)], 22, "failed"),
     ("--exists-if 409", "-v --stderr log -w %{http_code}", [Reply(409)], 0, "done"),
-    (NO_EFFECT, "--stderr -", [Reply(409, body=REFUSED)], 22, "cleared"),
+    ("--exists-if 'error: 409'", "-f", [Reply(409)], 0, "done"),
     ("--exists-if '^HTTP 409$'", TRACED, [Reply(409)], 0, "done"),
     ("--id-json id", "", [Reply(200, body=NOT_OK)], 120, "failed"),
     ("--id-json id", "-w !", [Reply(200, body=b'{"ok": false, "id": 7}')], 0, "done"),
@@ -90,13 +92,16 @@ def test_what_a_reply_comes_to(box, web, options, curl, script, status, state):
 
 
 REPEATING = [
-    TRACED,
     f"{TRACED} -o saved",
-    "-v --stderr - -A refused",
+    "-v --stderr - -A refused -o saved",
     "-v -A refused",
+    "-vvv --trace-time -A refused",
+    "-v -A refused -H Host:",
+    "-v --stderr no/log -A refused",  # with a file that it cannot open, curl uses stderr
+    "--trace-ascii no/log -d refused",
     "--trace-ascii % -d refused",
     "--trace-ascii /dev/stderr -d refused -o saved",
-    "--libcurl - -d refused",
+    "--libcurl - -d refused -o saved",
 ]
 
 
@@ -107,12 +112,56 @@ def test_the_traced_request_is_not_taken_for_a_refusal(box, web, curl):
     assert len(web.effects) == 1
 
 
-def test_a_reply_that_curl_would_save_under_another_name_is_refused(box, web):
-    (box.work / "saved").write_text("an earlier reply")
-    assert (
-        "cannot read" in post(box, web.url, NO_EFFECT, "--no-clobber -o saved").expect(125).stderr
-    )
-    assert not web.effects
+@pytest.mark.parametrize("wrapper", [(), ("sh", "-c", '"$@" 2>&1', "sh")])
+@pytest.mark.parametrize(
+    ("options", "reply", "status"), [(NO_EFFECT, CREATED, 120), (EXISTS, Reply(500), 22)]
+)
+def test_a_trace_settles_nothing_without_http_either(box, web, wrapper, options, reply, status):
+    web.script.append(reply)
+    line = ("--key", "k", *options.split(), "--", *wrapper, "curl", "-fsv", "-Arefused", "-dx")
+    assert "curl's trace" in box.run(*line, web.url).expect(status).stderr
+    box.run(*line, web.url).expect(122)
+    assert len(web.requests) == 1
+
+
+@pytest.fixture
+def no_clobber(box, web):
+    if "--no-clobber" not in box.call("curl", "--help", "all").stdout:
+        pytest.skip("this curl has no --no-clobber")
+    return "--no-clobber -o saved"
+
+
+@pytest.mark.parametrize("in_the_way", ["nothing", "a file", "a broken link"])
+@pytest.mark.parametrize(
+    ("options", "reply", "status", "state"),
+    [
+        ("", Reply(200, body=NOT_OK), 120, "failed"),
+        (NO_EFFECT, Reply(200, body=REFUSED), 1, "cleared"),
+        (NO_EFFECT, CREATED, 0, "done"),
+    ],
+)
+def test_a_reply_is_read_under_the_name_that_curl_picks(
+    box, web, no_clobber, in_the_way, options, reply, status, state
+):
+    if in_the_way == "a file":
+        (box.work / "saved").write_bytes(REFUSED)
+    elif in_the_way == "a broken link":
+        (box.work / "saved").symlink_to("nowhere")
+    web.script.append(reply)
+    assert post(box, web.url, options, no_clobber).expect(status).stdout == ""
+    assert box.record("k")["state"] == state
+
+
+@pytest.mark.parametrize(
+    ("curl", "reply", "status"),
+    [("", CUT_OFF_AT_ONCE, 52), ("-f", Reply(409, body=b"busy", commits=True), 22)],
+)
+def test_what_another_writer_saves_is_not_taken_for_a_missing_reply(box, web, curl, reply, status):
+    real = need("curl")
+    box.script("curl", f'echo refused > saved; exec {real} "$@"')
+    web.script.append(reply)
+    post(box, web.url, NO_EFFECT, f"{curl} -o saved").expect(status)
+    assert box.record("k")["state"] == "failed"
 
 
 def test_a_failure_is_seen_after_the_trace_of_a_long_request(box, web):
@@ -129,10 +178,24 @@ def test_a_request_that_was_never_sent_does_not_exist(box):
 
 
 @pytest.mark.parametrize("options", [NO_EFFECT, EXISTS, "--no-effect-if '^HTTP 503$|refused'"])
-@pytest.mark.parametrize("curl", ["-o /dev/null", "-O", "--remote-name-all -w %{http_code}"])
+@pytest.mark.parametrize(
+    "curl", ["-o /dev/null", "-o /dev/stderr", "-O", "--remote-name-all -w %{http_code}"]
+)
 def test_a_pattern_that_could_not_see_the_body_is_refused(box, web, options, curl):
     web.script.append(Reply(200, body=REFUSED))
     assert "cannot read it" in post(box, f"{web.url}/name", options, curl).expect(125).stderr
+    assert web.requests == []
+
+
+MIXED = [TRACED, "--stderr -", "--raw", "-o saved --stderr ./saved", "-o saved -C -"]
+
+
+@pytest.mark.parametrize("curl", MIXED)
+def test_a_pattern_that_other_text_could_hide_is_refused(box, web, curl):
+    web.script.append(Reply(200, body=REFUSED))
+    assert (
+        "other text" in post(box, web.url, "--no-effect-if '^..state.*}$'", curl).expect(125).stderr
+    )
     assert web.requests == []
 
 
