@@ -28,9 +28,13 @@ _WORDS = {
     Reading.UNFINISHED: "the reply could not be searched to its end",
     Reading.FAILURE: "the reply says that it failed",
 }
-# What curl prints where it repeats its request: under -v, under --trace and under --libcurl. Its
-# options cannot tell us where that is, since a wrapper or a log that fails to open changes it.
-_TRACE_MARKS = (b"> Host: ", b"> User-Agent: ", b"=> Send header", b"curl_easy_setopt(")
+# Words by which curl's trace is known. Its options cannot tell us where the trace is, since a
+# script around curl, or a log that fails to open, changes that.
+_TRACE_MARKS = (
+    *(b"*   Trying ", b"> Host: ", b" HTTP/1.1\r\n"),  # -v
+    *(b"== Info: ", b"=> Send ", b"<= Recv "),  # --trace
+    b"curl_easy_setopt(",  # --libcurl
+)
 
 
 class Exchange(NamedTuple):
@@ -126,7 +130,7 @@ def _has_servers_id(reply: Reply, signs: _Signs) -> bool:
 
 
 def _holds_trace(texts: Sequence[bytes]) -> bool:
-    """Whether these parts of one output repeat the request, so that its words may be the user's."""
+    """Whether these parts of one output hold a trace, whose words need not be the server's."""
     return any(mark in text for text in texts for mark in _TRACE_MARKS)
 
 

@@ -70,8 +70,8 @@ def is_mixed(given: CurlArguments) -> bool:
         # Headers on stdout do not count: they come first, and are easily told from the body.
         return any(option and option.value in STDOUT for option in others)
     others.append(given.last("dump-header"))
-    paths = {os.path.realpath(option.value) for option in others if option}
-    return os.path.realpath(to) in paths or bool(given.all("continue-at"))
+    paths = {os.path.normpath(option.value) for option in others if option}
+    return os.path.normpath(to) in paths or bool(given.all("continue-at"))
 
 
 class ReplyFile:

@@ -96,7 +96,7 @@ REPEATING = [
     "-v --stderr - -A refused -o saved",
     "-v -A refused",
     "-vvv --trace-time -A refused",
-    "-v -A refused -H Host:",
+    "-v -H Host: -H User-Agent: -H X:refused",
     "-v --stderr no/log -A refused",  # with a file that it cannot open, curl uses stderr
     "--trace-ascii no/log -d refused",
     "--trace-ascii % -d refused",
@@ -122,6 +122,29 @@ def test_a_trace_settles_nothing_without_http_either(box, web, wrapper, options,
     assert "curl's trace" in box.run(*line, web.url).expect(status).stderr
     box.run(*line, web.url).expect(122)
     assert len(web.requests) == 1
+
+
+def test_the_end_of_a_trace_is_known_too(box, web):
+    script = f"curl -s --trace-ascii log -d refused {web.url}; sed '1,/Send data/d' log >&2"
+    line = ("--key", "k", *NO_EFFECT.split(), "--", "sh", "-c", script)
+    box.run(*line).expect(120)
+    box.run(*line).expect(122)
+    assert len(web.effects) == 1
+
+
+@pytest.mark.parametrize("trace", ["-v", "--trace-ascii %"])
+def test_the_trace_of_a_failed_connection_does_not_say_that_anything_exists(box, trace):
+    need("curl")
+    with Deaf() as deaf:
+        line = ("curl", "-s", *trace.split(), "-dx", f"http://{deaf.address}/")
+        box.run("--key", "k", "--exists-if", "Trying", "--", *line).expect(7)
+    assert box.record("k")["state"] == "failed"
+
+
+def test_a_reply_is_judged_in_a_directory_that_is_gone(box, web):
+    line = f"idemrun --key k --http -- curl -sS -D - -o {box.work}/saved -d x {web.url}"
+    assert box.sh(f"mkdir gone; cd gone; rmdir ../gone; {line}").expect(0).stdout.startswith("HTTP")
+    assert box.record("k")["state"] == "done"
 
 
 @pytest.fixture
