@@ -70,8 +70,16 @@ def is_mixed(given: CurlArguments) -> bool:
         # Headers on stdout do not count: they come first, and are easily told from the body.
         return any(option and option.value in STDOUT for option in others)
     others.append(given.last("dump-header"))
-    paths = {os.path.normpath(option.value) for option in others if option}
-    return os.path.normpath(to) in paths or bool(given.all("continue-at"))
+    paths = {_real_path(option.value) for option in others if option}
+    return _real_path(to) in paths or bool(given.all("continue-at"))
+
+
+def _real_path(name: str) -> str:
+    """This runs between an effect and its record, so it must not fail."""
+    try:
+        return os.path.realpath(name)
+    except OSError:  # the working directory was removed
+        return os.path.normpath(name)
 
 
 class ReplyFile:

@@ -222,6 +222,14 @@ def test_a_pattern_that_other_text_could_hide_is_refused(box, web, curl):
     assert web.requests == []
 
 
+@pytest.mark.parametrize("name", ["{work}/saved", "link", "../{work.name}/saved"])
+def test_a_log_in_the_file_of_the_reply_is_known_under_any_name(box, web, name):
+    (box.work / "link").symlink_to("saved")
+    curl = f"-o saved --stderr {name.format(work=box.work)}"
+    assert "other text" in post(box, web.url, NO_EFFECT, curl).expect(125).stderr
+    assert web.requests == []
+
+
 def test_an_old_file_is_not_taken_for_the_reply(box, web):
     (box.work / "saved").write_bytes(REFUSED)
     web.script.append(Reply(409, commits=True))
