@@ -31,8 +31,8 @@ _WORDS = {
 # Words by which curl's trace is known. Its options cannot tell us where the trace is, since a
 # script around curl, or a log that fails to open, changes that.
 _TRACE_MARKS = (
-    *(b"*   Trying ", b"> Host: ", b" HTTP/1.1\r\n"),  # -v
-    *(b"== Info: ", b"=> Send ", b"<= Recv "),  # --trace
+    *(b"*   Trying ", b"> Host: ", b"> User-Agent: ", b" HTTP/1.1\r\n"),  # -v
+    *(b"== Info: ", b"=> Send header, ", b"=> Send data, ", b"<= Recv "),  # --trace
     b"curl_easy_setopt(",  # --libcurl
 )
 

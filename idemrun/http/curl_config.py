@@ -54,8 +54,13 @@ def peek(path: str, option: str) -> str:
     return os.fsdecode(data)
 
 
-def lines(text: str) -> Iterator[list[str]]:
+def options(path: str) -> Iterator[list[str]]:
     """Each option in a config file, as it would be on the command line."""
+    if "\0" in (text := peek(path, "--config")):
+        raise Refused(
+            f"{path} holds a NUL byte, so idemrun cannot tell which options curl would read in it",
+            "Save it as plain text, in UTF-8.",
+        )
     for line in text.split("\n"):
         if match := _LINE.match(line):
             dashed, bare, quoted, plain = match.groups()

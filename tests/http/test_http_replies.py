@@ -132,6 +132,20 @@ def test_the_end_of_a_trace_is_known_too(box, web):
     assert len(web.effects) == 1
 
 
+def test_a_trace_is_known_by_its_user_agent_alone(box, web):
+    script = f"curl -sv --http1.0 -H Host: -A refused -d x {web.url} 2>&1 | grep -v '^[*]'"
+    line = ("--key", "k", *NO_EFFECT.split(), "--", "sh", "-c", script)
+    box.run(*line).expect(120)
+    box.run(*line).expect(122)
+    assert len(web.effects) == 1
+
+
+def test_a_scripts_own_heading_is_not_taken_for_a_trace(box):
+    script = "echo '==> Send invoice'; echo already exists; exit 1"
+    box.run("--key", "k", "--exists-if", "already exists", "--", "sh", "-c", script).expect(0)
+    assert box.record("k")["state"] == "done"
+
+
 @pytest.mark.parametrize("trace", ["-v", "--trace-ascii %"])
 def test_the_trace_of_a_failed_connection_does_not_say_that_anything_exists(box, trace):
     need("curl")
@@ -228,6 +242,14 @@ def test_a_log_in_the_file_of_the_reply_is_known_under_any_name(box, web, name):
     curl = f"-o saved --stderr {name.format(work=box.work)}"
     assert "other text" in post(box, web.url, NO_EFFECT, curl).expect(125).stderr
     assert web.requests == []
+
+
+@pytest.mark.parametrize("option", ["dump-header", "write-out", "output"])
+def test_a_config_file_with_a_nul_byte_is_refused(box, web, option):
+    (box.work / "config").write_text(f'{option} = "a\0b"\n')
+    assert "NUL byte" in post(box, web.url, "", "-K config").expect(125).stderr
+    assert web.requests == []
+    post(box, web.url).expect(0)
 
 
 def test_an_old_file_is_not_taken_for_the_reply(box, web):
