@@ -76,7 +76,7 @@ def read(command: Sequence[str], environment: Mapping[str, str]) -> CurlArgument
         files.append(path)
         if len(files) > _MAX_FILES:
             raise Refused(f"curl is given over {_MAX_FILES} config files: does {path} name itself?")
-        for word, *value in curl_config.options(path):
+        for word, *value in curl_config.lines(curl_config.peek(path, "--config")):
             # Each option has its own line here, so skipping an unknown one misreads no other.
             with suppress(_BadCurlOption):
                 for option in _options(word, iter(value)):

@@ -54,15 +54,10 @@ def peek(path: str, option: str) -> str:
     return os.fsdecode(data)
 
 
-def options(path: str) -> Iterator[list[str]]:
+def lines(text: str) -> Iterator[list[str]]:
     """Each option in a config file, as it would be on the command line."""
-    if "\0" in (text := peek(path, "--config")):
-        raise Refused(
-            f"{path} holds a NUL byte, so idemrun cannot tell which options curl would read in it",
-            "Save it as plain text, in UTF-8.",
-        )
     for line in text.split("\n"):
-        if match := _LINE.match(line):
+        if match := _LINE.match(line.partition("\0")[0]):  # curl reads no further either
             dashed, bare, quoted, plain = match.groups()
             if quoted is not None:
                 plain = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted)

@@ -245,11 +245,18 @@ def test_a_log_in_the_file_of_the_reply_is_known_under_any_name(box, web, name):
 
 
 @pytest.mark.parametrize("option", ["dump-header", "write-out", "output"])
-def test_a_config_file_with_a_nul_byte_is_refused(box, web, option):
-    (box.work / "config").write_text(f'{option} = "a\0b"\n')
-    assert "NUL byte" in post(box, web.url, "", "-K config").expect(125).stderr
-    assert web.requests == []
-    post(box, web.url).expect(0)
+def test_a_nul_byte_in_a_config_file_ends_its_line(box, web, option):
+    (box.work / "config").write_text(f"{option} = a\0b\n")
+    for _ in range(2):
+        post(box, web.url, "", "-K config").expect(0)
+    assert len(web.effects) == 1
+
+
+def test_a_nul_byte_in_a_config_file_hides_no_request_from_guard(box, web):
+    (box.work / "config").write_text(f"url = {web.url}\ndata = x\n\0")
+    for _ in range(2):
+        box.run("guard", "--task", "t", "--url", "127.0.0.1*", "--", "curl", "-sKconfig").expect(0)
+    assert len(web.effects) == 1
 
 
 def test_an_old_file_is_not_taken_for_the_reply(box, web):
