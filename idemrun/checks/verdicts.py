@@ -43,13 +43,27 @@ def ask(
 
         return arrivals.weigh(check, environment, earlier, counts)
     if verdict.answer is Answer.THERE and (rules.find_id or check.any_output):
-        return verdict._replace(remote_id=rules.id_in(capture))
+        return _with_id(verdict, check, rules, capture)
     if verdict.answer is Answer.UNKNOWN and run.stderr.strip():
         said = run.stderr.decode(errors="replace").strip().splitlines()[-5:]
         first, *rest = verdict.evidence
         stderr = (f"its stderr: {excerpt(line)}" for line in said)
         return verdict._replace(evidence=(first, *stderr, *rest))
     return verdict
+
+
+def _with_id(there: Verdict, check: Question, rules: OutputRules, printed: Capture) -> Verdict:
+    """Give "there" its id, unless all that the check printed may be a list with nothing in it."""
+    remote_id, whole = rules.id_in(printed), printed.whole(ids.WINDOW) or b""
+    if check.any_output and not (rules.find_id and remote_id) and b"{" in whole:
+        from idemrun.checks.empty_reply import may_be_empty
+
+        if may_be_empty(whole, lacks_id=bool(rules.find_id)):
+            return _unknown(
+                "the check printed a JSON object that may mean that it found nothing",
+                "have the check print only the list of what it found, as with `| jq .data`",
+            )
+    return there._replace(remote_id=remote_id)
 
 
 def _look_up(path: str) -> Verdict:

@@ -11,6 +11,7 @@ from support.sandbox import is_gone, quote, until
 
 THERE, ABSENT, UNKNOWN = "already_existed", "created", "cannot_tell"
 LIMITED = "(echo rate limit exceeded >&2; exit 1)"
+BY_ID = ("--any-output", "--id-json", "id")
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,14 @@ LIMITED = "(echo rate limit exceeded >&2; exit 1)"
         ("echo '[ ]'; echo '[]'", ("--any-output",), ABSENT),
         ("echo {}", ("--any-output",), ABSENT),
         ("echo null", ("--any-output",), ABSENT),
+        ("""echo '{"data": []}'""", ("--any-output",), UNKNOWN),
+        ("""echo '{"total": 0, "page": {"items": [], "next": null}}'""", BY_ID, UNKNOWN),
+        ("""echo '{"object": "list", "data": []}'""", BY_ID, UNKNOWN),
+        ("""echo '{"data": [{"id": 7}], "errors": []}'""", BY_ID, THERE),
+        ("""echo '{"id": 7, "labels": []}'""", BY_ID, THERE),
+        ("""echo '{"number": 7, "labels": []}'""", ("--any-output",), THERE),
+        ("""echo '{"number": 7}'""", BY_ID, THERE),
+        ("""echo '{"data": []}'""", ("--id-json", "id"), THERE),  # only its status counts
         ("false", ("--any-output",), UNKNOWN),
         ("echo partial; exit 18", ("--any-output",), UNKNOWN),
         ("echo an invoice 12.", ("--contains", "invoice 12"), THERE),
