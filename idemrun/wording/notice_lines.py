@@ -46,4 +46,5 @@ def describe(notice: notices.Notice) -> str:
             why = f"the command {outcome.ending.how}" if outcome.ending else status
             if outcome.ending and outcome.record and outcome.reading:
                 why = f"the command {outcome.record.ending}"
-            return f"{why}; deciding again in {span(seconds)} ({left} to go)"
+            tries = "1 try" if left == 1 else f"{left} tries"
+            return f"{why}; deciding again in {span(seconds)} ({tries} left)"

@@ -181,7 +181,9 @@ def _print_step(step: Step, tried: Tried, job: Job, serial: Serial, tally: Tally
     if outcome.done and table.QUIET not in step.values:
         found = tried.ran and outcome.status is Status.ALREADY_EXISTED
         progress = (
-            "done, says the check, though it failed" if found else _PROGRESS_WORDS[outcome.status]
+            "done: the command failed, but the check found the effect"
+            if found
+            else _PROGRESS_WORDS[outcome.status]
         )
         if outcome.marked:
             progress = MARKED
