@@ -91,6 +91,7 @@ def test_a_witness_counts_as_a_record_for_a_respelt_path(db, box):
 
 def test_adopting_and_a_file_that_cannot_have_a_witness(db):
     add(db, "a")
+    db.write("migrations/a.sql\n", "applied.txt")
     follow(db, "ADOPTING A DATABASE").expect(0)
     db.write(f"{EFFECT}\\connect\n".replace("'a'", "'b'"), "migrations/b.sql")
     add(db, "c")
