@@ -53,15 +53,19 @@ def ask(
 
 
 def _with_id(there: Verdict, check: Question, rules: OutputRules, printed: Capture) -> Verdict:
-    """Give "there" its id, unless all that the check printed may be a list with nothing in it."""
+    """Give "there" its id, unless the check has printed an error or an empty list, as JSON."""
     remote_id, whole = rules.id_in(printed), printed.whole(ids.WINDOW) or b""
     if check.any_output and not (rules.find_id and remote_id) and b"{" in whole:
         from idemrun.checks.empty_reply import may_be_empty
+        from idemrun.core.failure_body import says_failed
 
+        if says_failed(whole):
+            return _unknown("the check exited 0, but the JSON that it printed says that it failed")
         if may_be_empty(whole, lacks_id=bool(rules.find_id)):
             return _unknown(
                 "the check printed a JSON object that may mean that it found nothing",
-                "have the check print only the list of what it found, as with `| jq .data`",
+                "have the check print only the list or the id that it found, as with "
+                "`| jq -e .FIELD`, where -e makes it fail if there is no such field",
             )
     return there._replace(remote_id=remote_id)
 

@@ -57,7 +57,7 @@ def peek(path: str, option: str) -> str:
 def lines(text: str) -> Iterator[list[str]]:
     """Each option in a config file, as it would be on the command line."""
     for line in text.split("\n"):
-        if match := _LINE.match(line.partition("\0")[0]):  # curl reads no further either
+        if match := _LINE.match(line.partition("\0")[0]):  # curl drops the rest of it too
             dashed, bare, quoted, plain = match.groups()
             if quoted is not None:
                 plain = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted)

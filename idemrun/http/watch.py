@@ -10,11 +10,11 @@ import os
 import select
 from contextlib import suppress
 
-from idemrun.core import ids
+from idemrun.core import failure_body, ids
 from idemrun.core.errors import Refused, reason
 from idemrun.engine.output import Output
 from idemrun.engine.replies import Exchange, Reply
-from idemrun.http import failure_body, reply_file
+from idemrun.http import reply_file
 from idemrun.http.judge import FORMAT, Judgement, judge
 from idemrun.http.one_request import STDERR, STDOUT, CurlRequest
 from idemrun.system import host, stdio

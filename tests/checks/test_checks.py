@@ -37,6 +37,8 @@ BY_ID = ("--any-output", "--id-json", "id")
         ("""echo '{"data": []}'""", ("--any-output",), UNKNOWN),
         ("""echo '{"total": 0, "page": {"items": [], "next": null}}'""", BY_ID, UNKNOWN),
         ("""echo '{"object": "list", "data": []}'""", BY_ID, UNKNOWN),
+        ("""echo '{"ok": false, "error": "ratelimited"}'""", BY_ID, UNKNOWN),
+        ("""echo '{"data": null, "errors": ["busy"]}'""", ("--any-output",), UNKNOWN),
         ("""echo '{"data": [{"id": 7}], "errors": []}'""", BY_ID, THERE),
         ("""echo '{"id": 7, "labels": []}'""", BY_ID, THERE),
         ("""echo '{"number": 7, "labels": []}'""", ("--any-output",), THERE),

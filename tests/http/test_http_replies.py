@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from idemrun.http import failure_body
+from idemrun.core import failure_body
 
 from support.programs import need
 from support.web import CREATED, DROP, HANG, Deaf, Reply, Web

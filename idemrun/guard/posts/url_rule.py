@@ -8,12 +8,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from idemrun.command.job import Job
-from idemrun.core import ids, keys
+from idemrun.core import failure_body, ids, keys
 from idemrun.core.errors import Refused
 from idemrun.engine.output import Output
 from idemrun.engine.replies import Exchange
 from idemrun.guard.posts import gh_api, gh_api_status, replay
-from idemrun.http import curl_posts, failure_body, posts
+from idemrun.http import curl_posts, posts
 from idemrun.http.posts import Shape
 from idemrun.options import build, table
 from idemrun.rules import rule_keys, scripts, url_fields
