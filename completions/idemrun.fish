@@ -115,7 +115,7 @@ complete -c idemrun -n '__idemrun_in run batch key' -l timeout -x -d 'Send TERM 
 complete -c idemrun -n '__idemrun_in run batch key' -l kill-after -x -d 'Send KILL this long after TERM'
 complete -c idemrun -n '__idemrun_in run batch key' -l lease -x -d 'On a shared ledger, the silence after which an attempt is in doubt'
 complete -c idemrun -n '__idemrun_in run batch key' -l tty -d 'Give the command a terminal as its stdout, for colours and unbuffered lines'
-complete -c idemrun -n '__idemrun_in run batch key' -l tries -x -d 'Decide about an action that is not done up to N times, with back-off'
+complete -c idemrun -n '__idemrun_in run batch key' -l tries -x -d 'Try up to N times, with back-off, where that cannot make a duplicate'
 complete -c idemrun -n '__idemrun_in run batch guard mcp status show log resolve prune doctor key' -l ledger -x -a '(__fish_complete_directories)' -d 'An absolute path, git+REMOTE, s3://BUCKET/PREFIX or postgresql://USER@HOST/DB'
 complete -c idemrun -n '__idemrun_in run batch status key' -l need-ledger -d 'Refuse a ledger that has no record and no mark from doctor'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l id-regex -x -d 'Take the id from stdout: the first group, else the match'

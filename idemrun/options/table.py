@@ -224,7 +224,7 @@ CATCH_UP = Option(
 TRIES = Option(
     "tries",
     "N",
-    "Decide about an action that is not done up to N times, with back-off.",
+    "Try up to N times, with back-off, where that cannot make a duplicate.",
     lambda text: units.whole_number(text, 1, 1000),
 )
 MARK_APPLIED = flag("mark-applied", "For psql under --auto: write the witness, and run no SQL.")

@@ -34,7 +34,16 @@ def test_a_reworded_restart_makes_one_ticket(box, stored, title):
     assert box.target.read_text() == f"{OLDER}fix-login:{title}\n"
 
 
-def test_without_its_last_three_fields_a_restart_stops(box):
+def test_without_its_check_a_restart_stops(box):
     crash_in_the_call(box, "".join(RULE.splitlines(keepends=True)[:-3]), stored=True)
     box.call("sh", "-c", LINE, env={"title": "Login is broken"}).expect(122)
     assert box.target.read_text() == f"{OLDER}fix-login:Fix the login\n"
+
+
+def test_outside_guard_the_check_cannot_tell(box):
+    box.target.write_text(OLDER)
+    (box.work / "tickets.yaml").write_text(RULE)
+    tickets(box, STORE)
+    call = ("tickets", "create", "--title", "a")
+    box.run("--rules", "tickets.yaml", "--task", "t", "--", *call).expect(121)
+    assert box.target.read_text() == OLDER
