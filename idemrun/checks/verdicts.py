@@ -64,8 +64,8 @@ def _with_id(there: Verdict, check: Question, rules: OutputRules, printed: Captu
         if may_be_empty(whole, lacks_id=bool(rules.find_id)):
             return _unknown(
                 "the check printed a JSON object that may mean that it found nothing",
-                "have the check print only the list or the id that it found, as with "
-                "`| jq -e .FIELD`, where -e makes it fail if there is no such field",
+                "have the check print only the list of what it found, as with "
+                "`| jq -en input.FIELD`, which fails if the reply has no such field",
             )
     return there._replace(remote_id=remote_id)
 

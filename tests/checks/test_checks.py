@@ -315,3 +315,16 @@ def test_a_dry_run_exits_as_the_run_would_stop_and_never_waits(box):
 def test_no_advice_would_turn_an_outage_into_absent(box, check):
     said = box.run("--key", "k", "--check", check, *box.effect()).expect(121).stderr
     assert not re.search(r"--absent-on \d", said) and box.effects() == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [('{"data": []}', ABSENT), ('{"data": [7]}', THERE), ('{"error": 1}', UNKNOWN), ("", UNKNOWN)],
+)
+def test_the_pipe_that_is_advised_for_a_wrapped_list(box, reply, status):
+    need("jq")
+    line = ("-k", "k", "--json", "--any-output", "--check")
+    wrapped = box.run(*line, """echo '{"data": []}'""", *box.effect()).expect(121)
+    (pipe,) = re.findall(r"`(\| jq .*?)`", wrapped.stderr)
+    ran = box.run(*line, f"printf %s '{reply}' {pipe.replace('FIELD', 'data')}", *box.effect())
+    assert ran.json["status"] == status
