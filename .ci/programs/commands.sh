@@ -1,2 +1,2 @@
 # The commands that tests run through idemrun, and the tools that watch or disturb a run.
-from_debian curl faketime gh git openssl strace
+from_debian curl faketime gh git jq openssl strace

@@ -32,7 +32,7 @@ def test_a_failure_that_the_check_calls_absent_is_cleared(box, failure, options,
 
 def test_a_failure_that_had_its_effect_is_done(box):
     ended = box.run(*LINE, "--check", LOOK, *when_b(f"{EFFECT}; exit 9")).expect(0)
-    assert "k-b: done, says the check" in ended.stderr
+    assert "k-b: done: the command failed" in ended.stderr
     assert (box.lines(), box.record("k-b")["state"]) == (["a", "b", "c"], "done")
 
 
