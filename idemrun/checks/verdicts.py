@@ -43,7 +43,7 @@ def ask(
 
         return arrivals.weigh(check, environment, earlier, counts)
     if verdict.answer is Answer.THERE and (rules.find_id or check.any_output):
-        return _with_id(verdict, check, rules, capture)
+        verdict = _with_id(verdict, check, rules, capture)
     if verdict.answer is Answer.UNKNOWN and run.stderr.strip():
         said = run.stderr.decode(errors="replace").strip().splitlines()[-5:]
         first, *rest = verdict.evidence
@@ -54,7 +54,7 @@ def ask(
 
 def _with_id(there: Verdict, check: Question, rules: OutputRules, printed: Capture) -> Verdict:
     """Give "there" its id, unless the check has printed an error or an empty list, as JSON."""
-    remote_id, whole = rules.id_in(printed), printed.whole(ids.WINDOW) or b""
+    remote_id, whole = rules.id_in(printed), _whole_text(printed) or b""
     if check.any_output and not (rules.find_id and remote_id) and b"{" in whole:
         from idemrun.checks.empty_reply import may_be_empty
         from idemrun.core.failure_body import says_failed
@@ -95,11 +95,17 @@ def _read(check: Question, run: ShellRun, capture: Capture) -> tuple[Verdict, tu
         reading = search(check.contains, chunks(), exact=check.exact)
         return reading.verdict, reading.counts
     only_empties = all([not chunk.translate(None, b" \t\r\n[]{}nul") for chunk in chunks()])  # noqa: C419
-    whole = capture.whole(ids.WINDOW)
-    if whole and whole.startswith(files.UTF16_MARKS):
-        whole = files.decoded(whole, errors="replace").encode()
+    whole = _whole_text(capture)
     nothing = only_empties if whole is None else _NOTHING.fullmatch(whole)
     return Verdict(Answer.ABSENT if check.any_output and nothing else Answer.THERE), ()
+
+
+def _whole_text(printed: Capture) -> bytes | None:
+    """All that the check printed, in UTF-8. None if it is too long to look at as a whole."""
+    whole = printed.whole(ids.WINDOW)
+    if whole and whole.startswith(files.UTF16_MARKS):
+        return files.decoded(whole, errors="replace").encode()
+    return whole
 
 
 def _judge(check: Question, run: ShellRun, reading: Verdict) -> Verdict:

@@ -28,6 +28,14 @@ def test_a_check_that_prints_an_empty_list_has_found_nothing(box, encoding):
 
 
 @ENCODINGS
+def test_a_check_that_prints_an_error_cannot_tell(box, encoding):
+    save(box, "reply", marked('{"ok": false, "error": "busy"}\n', encoding))
+    check = ("--check", "cat reply; echo slow down >&2", "--any-output")
+    assert "slow down" in box.run("--key", "k", *check, *box.effect()).expect(121).stderr
+    assert box.effects() == 0
+
+
+@ENCODINGS
 def test_a_plan(box, encoding):
     plan = 'steps:\n  - key: a\n    run: |\n      echo Zoë >> "$TARGET"\n'
     save(box, "plan.yaml", marked(plan, encoding))
