@@ -124,17 +124,16 @@ def test_a_trace_settles_nothing_without_http_either(box, web, wrapper, options,
     assert len(web.requests) == 1
 
 
-def test_the_end_of_a_trace_is_known_too(box, web):
-    script = f"curl -s --trace-ascii log -d refused {web.url}; sed '1,/Send data/d' log >&2"
-    line = ("--key", "k", *NO_EFFECT.split(), "--", "sh", "-c", script)
-    box.run(*line).expect(120)
-    box.run(*line).expect(122)
-    assert len(web.effects) == 1
-
-
-def test_a_trace_is_known_by_its_user_agent_alone(box, web):
-    script = f"curl -sv --http1.0 -H Host: -A refused -d x {web.url} 2>&1 | grep -v '^[*]'"
-    line = ("--key", "k", *NO_EFFECT.split(), "--", "sh", "-c", script)
+@pytest.mark.parametrize(
+    "script",
+    [
+        "curl -s --trace-ascii log -d refused {url}; sed '1,/Send data/d' log >&2",
+        "curl -sv --http1.0 -H Host: -A refused -d x {url} 2>&1 | grep -v '^[*]'",
+    ],
+    ids=["its end", "its user agent"],
+)
+def test_a_trace_is_known_by_a_part_of_it(box, web, script):
+    line = ("--key", "k", *NO_EFFECT.split(), "--", "sh", "-c", script.format(url=web.url))
     box.run(*line).expect(120)
     box.run(*line).expect(122)
     assert len(web.effects) == 1
