@@ -98,7 +98,7 @@ complete -c idemrun -n '__idemrun_in run batch resolve key' -l check -x -d 'Ask 
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l contains -x -d 'The effect is there if the check prints this text'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l contains-file -r -F -d 'The same, with the text from a file'
 complete -c idemrun -n '__idemrun_in run batch resolve key contains' -l exact -d 'The text must be a whole line, tab-separated cell or JSON string'
-complete -c idemrun -n '__idemrun_in run batch resolve key' -l any-output -d 'The effect is there if the check prints anything'
+complete -c idemrun -n '__idemrun_in run batch resolve key' -l any-output -d 'The effect is there if the check prints anything but JSON that is empty or says it failed'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l creates -r -F -d 'The effect is this file, given by its absolute path'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l absent-on -x -d 'More exit statuses of the check that mean "absent", as 2 or 1,64-69'
 complete -c idemrun -n '__idemrun_in run batch resolve key' -l check-timeout -x -d 'Give up on the check after this long'

@@ -75,7 +75,7 @@ def is_mixed(given: CurlArguments) -> bool:
 
 
 def _real_path(name: str) -> str:
-    """This runs between an effect and its record, so it must not fail."""
+    """The path with links resolved. It never raises, since it runs just before the record."""
     try:
         return os.path.realpath(name)
     except OSError:  # the working directory was removed

@@ -104,7 +104,10 @@ CONTAINS_FILE = CHECKING.option(
     "contains-file", "FILE", "The same, with the text from a file.", not_blank
 )
 EXACT = CHECKING.flag("exact", "The text must be a whole line, tab-separated cell or JSON string.")
-ANY_OUTPUT = CHECKING.flag("any-output", "The effect is there if the check prints anything.")
+ANY_OUTPUT = CHECKING.flag(
+    "any-output",
+    "The effect is there if the check prints anything but JSON that is empty or says it failed.",
+)
 CREATES = CHECKING.option(
     "creates", "FILE", "The effect is this file, given by its absolute path.", not_blank
 )
